@@ -1,0 +1,8 @@
+"""`python -m cmrc`."""
+
+import sys
+
+from cmrc._cli import main as _main
+
+if __name__ == "__main__":
+    sys.exit(_main())

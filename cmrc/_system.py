@@ -1,0 +1,56 @@
+"""A loaded model that answers questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cmrc._calibration import soften
+from cmrc.model._encoder import Encoder
+from cmrc.model._folder import ModelFolder
+from cmrc.model._runtime import Exported
+from cmrc.preprocess._example import Example
+from cmrc.preprocess._inputs import number_candidates
+
+
+@dataclass(frozen=True)
+class Prediction:
+    example: Example
+    probabilities: NDArray[np.floating]  # of each candidate, in order of appearance
+    attention: NDArray[np.floating]  # on each word of the passage
+
+    def position(self, candidate: int) -> int:
+        """The most attended of the places where a candidate stands."""
+        places = np.flatnonzero(number_candidates(self.example.passage.keys) == candidate + 1)
+        return int(places[self.attention[places].argmax()])
+
+    @property
+    def answer(self) -> str:
+        """The likeliest candidate, as the passage spells it. A tie goes to the first."""
+        return self.example.passage.spelling(self.position(int(self.probabilities.argmax())))
+
+
+class System:
+    """One model, or an ensemble that averages the calibrated probabilities of several."""
+
+    def __init__(self, models: Sequence[ModelFolder], encoder_folder: Path | None = None) -> None:
+        # Models on the same encoder share its work.
+        self._encoders: dict[str | None, Encoder | None] = {}
+        self._members = []
+        for model in models:
+            key = model.encoder_source.identity if model.encoder_source else None
+            if key not in self._encoders:
+                self._encoders[key] = model.encoder(encoder_folder)
+            self._members.append((key, model.inputs(), Exported(model.export), model.temperature))
+
+    def answer(self, example: Example) -> Prediction:
+        seen = {key: e.encode([example])[0] if e else {} for key, e in self._encoders.items()}
+        probabilities, attention = [], []
+        for key, inputs, network, temperature in self._members:
+            # A batch of one has no padding, so no answer depends on another question.
+            outputs = network(inputs.batch([inputs.encode(example) | seen[key]]))
+            probabilities.append(soften(outputs["probabilities"][0], temperature))
+            attention.append(outputs["attention"][0])
+        return Prediction(example, np.mean(probabilities, axis=0), np.mean(attention, axis=0))

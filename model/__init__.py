@@ -1,0 +1,1 @@
+"""The Keras reader, its export and its folder on disk. Every module here is private."""

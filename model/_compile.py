@@ -1,0 +1,113 @@
+"""Join the encoder's exported graph to its weights, as int8, once for each machine.
+
+The graph is exported from Keras without weights, so it is small enough to keep in a model
+folder, and a user who only predicts needs no TensorFlow.
+"""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from cmrc.model import _pretrained as pretrained
+from cmrc.model._pretrained import BertConfig
+from cmrc.preprocess._cache import building, cache_folder
+from cmrc.preprocess._errors import InputError
+from cmrc.preprocess._files import sha256
+from cmrc.preprocess._progress import say
+
+GRAPH = "graph.onnx"
+COMPILED = "int8.onnx"
+# Raise this when the graph or its quantisation changes.
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class EncoderSource:
+    """Which pretrained encoder a model was trained on."""
+
+    repository: str | None  # none for one that came from a folder
+    revision: str | None
+    sha256: dict[str, str]
+
+    @property
+    def identity(self) -> str:
+        key = json.dumps([_VERSION, self.sha256], sort_keys=True)
+        return hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    return {name: sha256(folder / name) for name in pretrained.FILES}
+
+
+def identify(name: str) -> tuple[EncoderSource, Path]:
+    """Find the encoder to train on: a folder, or REPOSITORY[@REVISION] on the hub."""
+    if Path(name).exists() or name.startswith(("/", ".", "~")):
+        folder = pretrained.local_folder(Path(name))
+        return EncoderSource(None, None, _checksums(folder)), folder
+    repository, _, revision = name.partition("@")
+    folder = pretrained.download(repository, revision or None)
+    return EncoderSource(repository, folder.name, _checksums(folder)), folder
+
+
+def prepare(
+    source: EncoderSource, folder: Path | None, graph: Callable[[BertConfig], bytes]
+) -> Path:
+    """Return the cache's folder for this encoder, filling it from `folder` or the hub."""
+    prepared = cache_folder() / "encoders" / source.identity
+    if folder is not None:
+        pretrained.local_folder(folder)
+    if prepared.exists():
+        return prepared
+    if folder is None:
+        if source.repository is None:
+            raise InputError("this model's encoder came from a folder. Name it with --encoder.")
+        folder = pretrained.download(source.repository, source.revision)
+    for name, checksum in _checksums(folder).items():
+        if checksum != source.sha256[name]:
+            raise InputError(
+                f"{folder / name}: is not the file that this model was trained on. Use "
+                f"{source.repository or 'the same encoder'}, revision {source.revision or 'and all'}."
+            )
+    config = BertConfig.read(folder / pretrained.CONFIG)
+    say(f"preparing the encoder in {prepared.parent}. This happens once.")
+    with building(prepared) as partial:
+        for name in (pretrained.CONFIG, pretrained.TOKENS):
+            shutil.copyfile(folder / name, partial / name)
+        (partial / GRAPH).write_bytes(graph(config))
+        fill(partial / GRAPH, folder, partial / "float32.onnx")
+        _quantise(partial / "float32.onnx", partial / COMPILED)
+        (partial / "float32.onnx").unlink()
+    return prepared
+
+
+def fill(graph: Path, folder: Path, out: Path) -> None:
+    """Write the graph with the checkpoint's weights in place of the inputs named for them."""
+    import onnx
+
+    model = onnx.load(graph)
+    config = BertConfig.read(folder / pretrained.CONFIG)
+    ports = {port.name.lower(): port for port in model.graph.input}
+    for name, weight in pretrained.read_weights(folder, config):
+        port = ports[port_name(name)]
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weight, port.name))
+        model.graph.input.remove(port)
+    onnx.save(model, out)
+
+
+def port_name(weight: str) -> str:
+    return weight.lower().replace(".", "_")
+
+
+def _quantise(source: Path, out: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)  # it advises, on the root logger, steps that we do not need
+    try:
+        # Without `reduce_range`, sums overflow on processors that lack VNNI.
+        quantize_dynamic(source, out, ["MatMul"], per_channel=True, reduce_range=True)
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,142 @@
+"""Export Keras networks to ONNX, and prove that the two agree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import keras
+import numpy as np
+import onnx
+import tensorflow as tf
+import tf2onnx
+from onnx import helper, numpy_helper
+
+from cmrc.model._bert import Bert
+from cmrc.model._compile import port_name
+from cmrc.model._keras import quietly
+from cmrc.model._layers import Tensor
+from cmrc.model._network import feed
+from cmrc.model._pretrained import BertConfig
+from cmrc.model._runtime import Exported
+from cmrc.preprocess._inputs import Arrays
+
+_OPSET = 17
+_TOLERANCE = 1e-3
+_STAND_IN = "PyFunc"
+
+
+def _convert(
+    forward: Callable[[dict[str, Tensor]], dict[str, Tensor]], signature: list[tf.TensorSpec]
+) -> onnx.ModelProto:
+    def flat(*tensors: Tensor) -> dict[str, Tensor]:
+        return dict(forward({s.name: t for s, t in zip(signature, tensors, strict=True)}))
+
+    with quietly():
+        function = tf.function(flat, input_signature=signature, autograph=False)
+        model: onnx.ModelProto = tf2onnx.convert.from_function(
+            function, signature, opset=_OPSET, custom_ops={_STAND_IN: "cmrc"}
+        )[0]
+    for opset in [opset for opset in model.opset_import if opset.domain]:
+        model.opset_import.remove(opset)
+    return model
+
+
+@contextmanager
+def _standing_in(gru: keras.layers.Bidirectional) -> Iterator[None]:
+    """Trace this BiGRU as one opaque node.
+
+    Its own trace is a loop of small steps, or on a GPU a cuDNN call that ONNX lacks.
+    """
+
+    def call(sequences: Tensor, mask: Tensor, **_: Any) -> Tensor:
+        lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
+        arguments = [tf.transpose(sequences, [1, 0, 2]), lengths]
+        states = tf.raw_ops.PyFunc(input=arguments, token=gru.name, Tout=[tf.float32])[0]
+        width = gru.forward_layer.units
+        states.set_shape([None, 2, None, width])  # (words, directions, batch, width)
+        shape = tf.concat([tf.shape(sequences)[:2], [2 * width]], axis=0)
+        merged = tf.reshape(tf.transpose(states, [2, 0, 1, 3]), shape)
+        merged.set_shape([None, None, 2 * width])
+        return merged
+
+    gru.call = call
+    try:
+        yield
+    finally:
+        del gru.call
+
+
+def _fuse(graph: onnx.GraphProto, node: onnx.NodeProto, gru: keras.layers.Bidirectional) -> None:
+    """Turn a stand-in into ONNX's GRU, whose gates come in the same order as Keras's."""
+    cells = (gru.forward_layer.cell, gru.backward_layer.cell)
+    weights = {
+        "kernel": [cell.kernel.numpy().T for cell in cells],
+        "recurrent_kernel": [cell.recurrent_kernel.numpy().T for cell in cells],
+        "bias": [cell.bias.numpy().ravel() for cell in cells],
+    }
+    names = [f"{gru.name}/{name}" for name in weights]
+    if names[0] not in (tensor.name for tensor in graph.initializer):
+        graph.initializer.extend(
+            map(numpy_helper.from_array, map(np.stack, weights.values()), names)
+        )
+    fused = helper.make_node(
+        "GRU",
+        [node.input[0], *names, node.input[1]],
+        list(node.output),
+        node.name,
+        direction="bidirectional",
+        hidden_size=gru.forward_layer.units,
+        linear_before_reset=1,
+    )
+    node.CopyFrom(fused)
+
+
+def export(network: keras.Model, batches: Sequence[Arrays]) -> bytes:
+    """Return a reader's ONNX file, having compared it with Keras on these batches."""
+    grus = {x.name: x for x in network.layers if isinstance(x, keras.layers.Bidirectional)}
+    signature = [tf.TensorSpec(x.shape, x.dtype, name) for name, x in network.input.items()]
+    with ExitStack() as stack:
+        for gru in grus.values():
+            stack.enter_context(_standing_in(gru))
+        model = _convert(lambda inputs: network(inputs, training=False), signature)
+    for node in model.graph.node:
+        if node.op_type == _STAND_IN:
+            name = helper.get_node_attr_value(node, "token").decode()
+            _fuse(model.graph, node, grus[name])
+
+    data: bytes = model.SerializeToString()
+    exported = Exported(data)
+    for batch in batches:
+        actual = exported(batch)
+        for name, expected in network.predict_on_batch(feed(network, batch)).items():
+            difference = float(np.abs(actual[name] - expected).max())
+            if not difference <= _TOLERANCE:
+                raise RuntimeError(f"The export's {name} differ from Keras's by {difference}.")
+    return data
+
+
+def export_encoder(config: BertConfig) -> bytes:
+    """Return BERT's graph, with an input in the place of each weight."""
+    bert = Bert(config)
+    past = (config.heads, None, config.width // config.heads)
+    signature = [
+        *(tf.TensorSpec([None], "int32", n) for n in ("tokens", "positions", "segments", "rows")),
+        tf.TensorSpec([None, None], "bool", "visible"),
+        *(
+            tf.TensorSpec(past, "float32", f"past_{part}_{index}")
+            for index in range(config.layers)
+            for part in ("keys", "values")
+        ),
+        *(
+            tf.TensorSpec(weight.shape, "float32", port_name(weight.name))
+            for weight in bert.weights
+        ),
+    ]
+
+    def forward(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        weights = [inputs.pop(port_name(weight.name)) for weight in bert.trainable_variables]
+        outputs: dict[str, Tensor] = bert.stateless_call(weights, [], inputs)[0]
+        return outputs
+
+    data: bytes = _convert(forward, signature).SerializeToString()
+    return data

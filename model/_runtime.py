@@ -1,0 +1,24 @@
+"""Run an exported network with ONNX Runtime. Nothing here imports Keras."""
+
+import os
+from pathlib import Path
+
+from cmrc.preprocess._inputs import Arrays
+
+
+class Exported:
+    def __init__(self, model: Path | bytes, threads: int = 1) -> None:
+        # Read at import. The product contacts nothing but the downloads that its docs name.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = threads
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._inputs = [port.name for port in self._session.get_inputs()]
+        self._outputs = [port.name for port in self._session.get_outputs()]
+
+    def __call__(self, batch: Arrays) -> Arrays:
+        results = self._session.run(None, {name: batch[name] for name in self._inputs})
+        return dict(zip(self._outputs, results, strict=True))

@@ -1,0 +1,1 @@
+"""Files and raw text to examples, and examples to arrays. Every module here is private."""

@@ -1,0 +1,46 @@
+"""The two kinds of bad input: one stops a command, the other costs a single question."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_MOST_WARNINGS = 50
+
+
+class InputError(ValueError):
+    """A problem that the user can fix. Its message names the place and the remedy."""
+
+
+def warn(message: str) -> None:
+    print(f"cmrc: warning: {message}", file=sys.stderr)
+
+
+def some(names: Sequence[str], most: int = 10) -> str:
+    """List the first few of many names."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+@dataclass
+class Faults:
+    """Warns of faults in single questions and counts them, or refuses the first if strict."""
+
+    strict: bool = False
+    silent: bool = False
+    count: int = 0
+
+    def report(self, place: str, problem: str) -> None:
+        if self.strict:
+            raise InputError(f"{place}: {problem}")
+        self.count += 1
+        if self.silent:
+            return
+        if self.count <= _MOST_WARNINGS:
+            warn(f"{place}: {problem}")
+        elif self.count == _MOST_WARNINGS + 1:
+            warn("further faults are counted but not shown.")
+
+    def summary(self) -> str:
+        """A sentence to append to a command's last line."""
+        plural = "" if self.count == 1 else "s"
+        return f" {self.count:,} fault{plural} in the input: see above." if self.count else ""

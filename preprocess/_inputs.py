@@ -1,0 +1,120 @@
+"""Examples to arrays and arrays to batches, alike for training and prediction."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cmrc.preprocess._example import Example, is_answerable
+from cmrc.preprocess._features import Words, match_features
+from cmrc.preprocess._query import to_query
+from cmrc.vocab._fold import fold
+from cmrc.vocab._lexicon import WORD_CLASSES, Lexicon
+from cmrc.vocab._vocabulary import Vocabulary
+
+# Each array has one row for each word of the passage or of the query.
+Arrays = dict[str, NDArray[Any]]
+
+STATE_STEP = 1 / 24  # an encoder's states are stored as int8 multiples of this
+LANGUAGE_FEATURES = 18
+
+_IS_NOUN = np.array([name[0] in "?ns" for name in WORD_CLASSES])
+
+
+def number_candidates(keys: Sequence[str]) -> NDArray[np.int32]:
+    """Number the possible answers from 1 in order of appearance; other positions get 0.
+
+    Words are told apart by their text, so unknown words never pool into one candidate.
+    """
+    numbers: dict[str, int] = {}
+    return np.array(
+        [numbers.setdefault(key, len(numbers) + 1) if is_answerable(key) else 0 for key in keys],
+        np.int32,
+    )
+
+
+def answer_position(example: Example) -> int | None:
+    """The first position of the right answer, if the passage has it as a word."""
+    key = fold(example.answer or "")
+    keys = example.passage.keys
+    return keys.index(key) if key in keys and is_answerable(key) else None
+
+
+class Inputs:
+    """Makes a network's inputs. Without a lexicon they are word ids and nothing more."""
+
+    def __init__(self, vocabulary: Vocabulary, lexicon: Lexicon | None) -> None:
+        self.vocabulary = vocabulary
+        self.lexicon = lexicon
+
+    def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
+        other = copy.copy(self)
+        other.vocabulary = vocabulary
+        return other
+
+    def encode(self, example: Example) -> Arrays:
+        query = to_query(example)
+        sides = {"passage": example.passage.keys, "query": query.keys}
+        arrays: Arrays = {"candidates": number_candidates(sides["passage"])}
+        for side, keys in sides.items():
+            arrays[f"{side}_words"] = np.array([self.vocabulary[key] for key in keys], np.int32)
+        if self.lexicon is not None:
+            words = []
+            for side, keys in sides.items():
+                entries = arrays[f"{side}_entries"] = self.lexicon.look_up(keys)
+                vectors = self.lexicon.word_vectors[entries[:, 0]]
+                directions = vectors / np.float32(np.sqrt(vectors.shape[1]))
+                words.append(Words(keys, directions, entries[:, 4] / 255))
+            features = match_features(words[0], words[1], query)
+            arrays["passage_features"], arrays["query_features"] = features
+            arrays["passage_blank"] = np.arange(len(sides["passage"])) == query.passage_blank
+            arrays["query_blank"] = np.arange(len(query.keys)) == query.blank
+        return arrays
+
+    def batch(self, encoded: Sequence[Arrays]) -> Arrays:
+        """Pad on the right with zeros, and unpack what was stored compactly."""
+        batch = {name: _pad([arrays[name] for arrays in encoded]) for name in encoded[0]}
+        numbers = np.arange(1, batch["candidates"].max() + 1, dtype=np.int32)
+        batch["numbers"] = np.tile(numbers, (len(encoded), 1))
+        if self.lexicon is not None:
+            for side in ("passage", "query"):
+                entries = batch.pop(f"{side}_entries")
+                characters = self.lexicon.character_vectors.take(entries[..., 1:3], axis=0)
+                batch[f"{side}_vectors"] = self.lexicon.word_vectors.take(entries[..., 0], axis=0)
+                batch[f"{side}_characters"] = characters.reshape(*entries.shape[:2], -1)
+                batch[f"{side}_classes"] = entries[..., 3].astype(np.int32)
+                batch[f"{side}_features"] = batch[f"{side}_features"] * np.float32(1 / 255)
+                batch[f"{side}_blank"] = batch[f"{side}_blank"].astype(np.float32)
+            batch["passage_nouns"] = _recurring_nouns(batch["candidates"], batch["passage_classes"])
+        if "passage_clues" in batch:
+            for name in ("passage_states", "query_states"):
+                batch[name] = batch[name] * np.float32(STATE_STEP)
+            batch["passage_clues"] = batch["passage_clues"] * np.float32(1 / 255)
+            batch["passage_language"] = _compare(batch["passage_language"], batch["candidates"])
+        return batch
+
+
+def _compare(scores: NDArray[np.float16], candidates: NDArray[np.int32]) -> NDArray[np.float32]:
+    """Give each log probability three ways: by itself, and twice against the passage's best."""
+    known = np.where(candidates[:, :, None] > 0, scores.astype(np.float32).clip(-40), -40)
+    behind = known - known.max(axis=1, keepdims=True)
+    return np.concatenate([known / 10 + 1, behind.clip(-20) / 5 + 1, np.exp(behind / 2)], axis=2)
+
+
+def _recurring_nouns(
+    candidates: NDArray[np.int32], classes: NDArray[np.int32]
+) -> NDArray[np.float32]:
+    """Mark nouns that occur twice or more. An unlisted word is most often a name."""
+    counts = np.array([np.bincount(row)[row] for row in candidates])
+    marked: NDArray[np.bool_] = (counts > 1) & (candidates > 0) & _IS_NOUN[classes]
+    return marked.astype(np.float32)
+
+
+def _pad(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    first = arrays[0]
+    padded = np.zeros((len(arrays), max(map(len, arrays)), *first.shape[1:]), first.dtype)
+    for row, array in zip(padded, arrays, strict=True):
+        row[: len(array)] = array
+    return padded

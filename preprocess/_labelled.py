@@ -1,0 +1,199 @@
+"""Question files with their answers, checked and encoded once for training."""
+
+import hashlib
+import json
+import multiprocessing
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cmrc.preprocess._cache import EncodedFile, building, cache_folder, write_encoded
+from cmrc.preprocess._doc_query import read_questions, read_reference
+from cmrc.preprocess._errors import Faults, InputError
+from cmrc.preprocess._example import Example
+from cmrc.preprocess._files import sha256
+from cmrc.preprocess._inputs import Arrays, Inputs, answer_position
+from cmrc.preprocess._progress import progress
+from cmrc.preprocess._squad import is_squad, read_squad
+from cmrc.vocab._vocabulary import OpenVocabulary, Vocabulary
+
+# Raise this when the arrays of a question change, so that old caches are passed over.
+_CACHE_VERSION = 2
+_BYTES_WORTH_A_PROCESS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    questions: Path
+    answers: Path | None  # a SQuAD-layout file holds its own
+    encoding: str | None = None
+    strict: bool = False
+    only: frozenset[str] | None = None  # ids to keep, as for one fold of a cross-validation
+
+    def examples(self, faults: Faults) -> Iterator[Example]:
+        """Yield the questions that have an answer, with it."""
+        if self.answers is None:
+            yield from read_squad(self.questions, self.encoding)
+            return
+        reference = read_reference(self.answers, faults, self.encoding)
+        seen = set()
+        for example in read_questions(self.questions, faults, self.encoding):
+            if example.qid in seen:
+                raise InputError(
+                    f"{example.place}: {example.qid} is repeated, so its answer is ambiguous. "
+                    "Pass joined files one by one, each with its own answer file."
+                )
+            seen.add(example.qid)
+            if example.qid in reference:
+                yield replace(example, answer=reference[example.qid])
+            else:
+                faults.report(
+                    example.place,
+                    f"{example.qid} is not in {self.answers} and is left out. "
+                    "Pass the matching answer file.",
+                )
+
+
+def pair_sources(
+    questions: Sequence[Path],
+    answers: Sequence[Path],
+    flag: str,
+    encoding: str | None,
+    strict: bool,
+) -> list[Source]:
+    """Give every question file the one answer file, or each its own."""
+    needed = sum(not is_squad(path) for path in questions)
+    if len(answers) not in ((1, needed) if needed else (0,)):
+        raise InputError(
+            f"{flag}: got {len(answers)} answer files for {needed} doc_query files. "
+            "Pass one that covers them all, or one for each, in the same order."
+        )
+    queue = iter(list(answers) * needed)
+    return [
+        Source(path, None if is_squad(path) else next(queue), encoding, strict)
+        for path in questions
+    ]
+
+
+def sources_path(questions: Path) -> Path:
+    """The file in which `cmrc data` notes what it made these questions from."""
+    return questions.with_suffix(".sources.json")
+
+
+class LabelledFile:
+    """A file's encoded questions. Word ids are the file's own until `adopt` is called."""
+
+    def __init__(self, source: Source, folder: Path) -> None:
+        self.source, self.key = source, folder.name
+        self._encoded = EncodedFile(folder)
+        # Further arrays for each question, such as an encoder's, by its place in the whole file.
+        self.extra: Callable[[int], Arrays] = lambda _: {}
+        self._words = Vocabulary.load(folder / "words.json")
+        self._ids = np.arange(len(self._words), dtype=np.int32)
+        self.record: dict[str, Any] = {
+            "file": source.questions.name,
+            **json.loads((folder / "record.json").read_text(encoding="utf-8")),
+        }
+        self.record.update(_made_from(source.questions, self.record["sha256"]))
+        qids = json.loads((folder / "qids.json").read_text(encoding="utf-8"))
+        self.all_qids: list[str] = qids
+        self._kept = [i for i, qid in enumerate(qids) if source.only is None or qid in source.only]
+        self.record["questions"] = len(self._kept)
+
+    def lengths(self) -> list[int]:
+        lengths = self._encoded.lengths("candidates")
+        return [lengths[index] for index in self._kept]
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def __getitem__(self, index: int) -> Arrays:
+        arrays = self._encoded[self._kept[index]] | self.extra(self._kept[index])
+        for name in ("passage_words", "query_words"):
+            arrays[name] = self._ids[arrays[name]]
+        return arrays
+
+    def word_counts(self) -> Counter[str]:
+        counts = np.zeros(len(self._words), np.int64)
+        for name in ("passage_words", "query_words"):
+            np.add.at(counts, self._encoded.rows(name), 1)
+        return Counter({word: int(counts[self._words[word]]) for word in self._words.words})
+
+    def adopt(self, vocabulary: Vocabulary) -> None:
+        self._ids = np.array(self._words.ids_in(vocabulary), np.int32)
+
+
+def _made_from(questions: Path, checksum: str) -> dict[str, Any]:
+    try:
+        note = json.loads(sources_path(questions).read_text(encoding="utf-8"))
+        return {"made": note["made"]} if note["sha256"] == checksum else {}
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}  # not made by us, or edited since
+
+
+def _checksums(source: Source) -> dict[str, str | None]:
+    answers = sha256(source.answers) if source.answers else None
+    return {"sha256": sha256(source.questions), "answers_sha256": answers}
+
+
+def _encode(source: Source, inputs: Inputs, folder: Path) -> None:
+    vocabulary = OpenVocabulary()
+    inputs = inputs.with_vocabulary(vocabulary)
+    faults = Faults(source.strict)
+    qids, left_out = [], []
+
+    def encoded() -> Iterator[Arrays]:
+        with progress(f"reading {source.questions.name}", None) as bar:
+            for example in source.examples(faults):
+                position = answer_position(example) if example.readable else None
+                if position is None:
+                    left_out.append(example.qid)
+                    # Longer answers are the rule in the SQuAD layout, and no fault.
+                    if example.readable and source.answers:
+                        faults.report(
+                            example.place,
+                            f"the answer of {example.qid}, {example.answer}, is not a word of "
+                            "its passage, so it is left out. Check the answer file.",
+                        )
+                    continue
+                arrays = inputs.encode(example)
+                yield {**arrays, "answer": arrays["candidates"][[position]] - 1}
+                qids.append(example.qid)
+                bar.update()
+
+    with building(folder) as partial:
+        write_encoded(partial, encoded())
+        if not qids:
+            raise InputError(
+                f"{source.questions}:1: no question has an answer that is a word of its passage. "
+                "Pass the matching answer file."
+            )
+        record = {**_checksums(source), "left_out": len(left_out), "faults": faults.count}
+        (partial / "words.json").write_bytes(vocabulary.to_bytes())
+        (partial / "qids.json").write_text(json.dumps(qids), encoding="utf-8")
+        (partial / "record.json").write_text(json.dumps(record), encoding="utf-8")
+
+
+def load_labelled(sources: Sequence[Source], inputs: Inputs) -> list[LabelledFile]:
+    """Encode the files that the cache lacks, side by side where they are large."""
+    folders = {}
+    lexicon = sha256(inputs.lexicon.path) if inputs.lexicon else None
+    for source in sources:
+        key = [_CACHE_VERSION, _checksums(source), source.encoding, source.strict, lexicon]
+        name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
+        folders[source] = cache_folder() / "questions" / name
+    missing = {folder: source for source, folder in folders.items() if not folder.exists()}
+    large = sum(s.questions.stat().st_size > _BYTES_WORTH_A_PROCESS for s in missing.values())
+    if (workers := min(large, os.cpu_count() or 1)) > 1:
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+            list(pool.map(_encode, missing.values(), [inputs] * len(missing), missing))
+    else:
+        for folder, source in missing.items():
+            _encode(source, inputs, folder)
+    return [LabelledFile(source, folders[source]) for source in sources]

@@ -1,0 +1,44 @@
+"""Progress and notes, on stderr."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+
+def say(message: str) -> None:
+    tqdm.write(f"cmrc: {message}", file=sys.stderr)
+
+
+class _Lines:
+    """Turns a bar's redrawn line into one line after another, for a log file."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+    def flush(self) -> None:
+        pass
+
+
+def progress(what: str, total: int | None, unit: str = "questions", done: int = 0) -> Any:
+    """A bar with the time left. Call `update` on it, inside a `with`."""
+    terminal = sys.stderr.isatty()
+    layout = "{n:,} {unit}, {elapsed} spent"
+    if total:
+        layout = "{n:,}/{total:,} {unit}, {remaining} left"
+    return tqdm(
+        desc=what,
+        total=total,
+        initial=done,
+        unit=unit,
+        file=sys.stderr if terminal else _Lines(),
+        bar_format="cmrc: {desc}: "
+        + ("{bar:20} " if terminal and total else "")
+        + layout
+        + "{postfix}",
+        mininterval=0.2 if terminal else 15,
+        maxinterval=60,
+        delay=0.2,
+        smoothing=0.05,
+    )

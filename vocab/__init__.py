@@ -1,0 +1,1 @@
+"""Vocabularies and pretrained vectors. Every module here is private."""
