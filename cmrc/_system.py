@@ -1,6 +1,6 @@
 """A loaded model that answers questions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from cmrc.model._encoder import Encoder
 from cmrc.model._folder import ModelFolder
 from cmrc.model._runtime import Exported
 from cmrc.preprocess._example import Example
-from cmrc.preprocess._inputs import number_candidates
+from cmrc.preprocess._inputs import Arrays, number_candidates
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,14 @@ class System:
 
     def answer(self, example: Example) -> Prediction:
         seen = {key: e.encode([example])[0] if e else {} for key, e in self._encoders.items()}
+        return self.answer_encoded(example, seen)
+
+    def answer_encoded(self, example: Example, seen: Mapping[str | None, Arrays]) -> Prediction:
+        """Answer, given what each encoder saw, by the encoder's identity."""
         probabilities, attention = [], []
         for key, inputs, network, temperature in self._members:
             # A batch of one has no padding, so no answer depends on another question.
-            outputs = network(inputs.batch([inputs.encode(example) | seen[key]]))
+            outputs = network(inputs.batch([inputs.encode(example) | seen.get(key, {})]))
             probabilities.append(soften(outputs["probabilities"][0], temperature))
             attention.append(outputs["attention"][0])
         return Prediction(example, np.mean(probabilities, axis=0), np.mean(attention, axis=0))

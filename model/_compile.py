@@ -70,7 +70,7 @@ def prepare(
         if checksum != source.sha256[name]:
             raise InputError(
                 f"{folder / name}: is not the file that this model was trained on. Use "
-                f"{source.repository or 'the same encoder'}, revision {source.revision or 'and all'}."
+                "the encoder that its model.json describes."
             )
     config = BertConfig.read(folder / pretrained.CONFIG)
     say(f"preparing the encoder in {prepared.parent}. This happens once.")

@@ -148,10 +148,12 @@ class WordFit(keras.layers.Layer):
         self.width, self.probes = width, probes
         self._hidden = keras.layers.Dense(2 * width, activation="relu", name="hidden")
         self._expected = keras.layers.Dense(width, name="expected")
+        self._usage = keras.layers.Dense(width, use_bias=False, name="usage")
         self._seed = keras.random.SeedGenerator()
 
     def build(self, gap_shape: tuple[int | None, ...]) -> None:
         self._hidden.build(gap_shape)
+        self._usage.build(gap_shape)
         self._expected.build((None, None, 2 * self.width))
 
     def call(
@@ -163,21 +165,23 @@ class WordFit(keras.layers.Layer):
         nouns: Tensor,  # (B, D), 1 on nouns that occur again and 0 elsewhere
         training: bool = False,
     ) -> Tensor:
+        # A word fits by what it means, and by how the passage uses it elsewhere.
+        words = meanings + self._usage(gaps)
         if training:
-            self.add_loss(self._probe(gaps, meanings, candidates, nouns))
-        return self._fit(gap, meanings)[:, 0]  # (B, D)
+            self.add_loss(self._probe(gaps, words, candidates, nouns))
+        return self._fit(gap, words)[:, 0]  # (B, D)
 
-    def _fit(self, gaps: Tensor, meanings: Tensor) -> Tensor:
+    def _fit(self, gaps: Tensor, words: Tensor) -> Tensor:
         expected = self._expected(self._hidden(gaps)) * self.width**-0.5
-        return ops.matmul(expected, ops.swapaxes(meanings, 1, 2))
+        return ops.matmul(expected, ops.swapaxes(words, 1, 2))
 
-    def _probe(self, gaps: Tensor, meanings: Tensor, candidates: Tensor, nouns: Tensor) -> Tensor:
+    def _probe(self, gaps: Tensor, words: Tensor, candidates: Tensor, nouns: Tensor) -> Tensor:
         logits = ops.where(nouns > 0, 0.0, EXCLUDED)
         places = keras.random.categorical(logits, self.probes, seed=self._seed)  # (B, K)
         chosen = ops.equal(places[:, :, None], ops.arange(ops.shape(nouns)[1], dtype="int32"))
         picks = ops.cast(chosen, gaps.dtype)  # (B, K, D)
         others = ops.logical_and(candidates[:, None, :] > 0, ops.logical_not(chosen))
-        scores = self._fit(ops.matmul(picks, gaps), meanings)
+        scores = self._fit(ops.matmul(picks, gaps), words)
         attention = ops.softmax(ops.where(others, scores, EXCLUDED), axis=2)
         answers = ops.take_along_axis(candidates, places, axis=1)
         right = ops.sum(

@@ -31,7 +31,7 @@ _SIDES = ("passage", "query")
 _PRIOR_WIDTH = 64
 _CLUE_WIDTH = 48
 _STATE_WIDTH = 48
-_PROBES = 24
+_PROBES = 32
 _BEST = 5
 
 

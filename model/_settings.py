@@ -109,7 +109,7 @@ _LITE = Settings(
     dropout=0.15,
     word_dropout=0.2,
     embedding_l2=0.0,
-    learning_rate=3e-3,
+    learning_rate=4e-3,
     decay=True,
     epochs=3,
 )

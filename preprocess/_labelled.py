@@ -103,18 +103,18 @@ class LabelledFile:
         self.record.update(_made_from(source.questions, self.record["sha256"]))
         qids = json.loads((folder / "qids.json").read_text(encoding="utf-8"))
         self.all_qids: list[str] = qids
-        self._kept = [i for i, qid in enumerate(qids) if source.only is None or qid in source.only]
-        self.record["questions"] = len(self._kept)
+        self.kept = [i for i, qid in enumerate(qids) if source.only is None or qid in source.only]
+        self.record["questions"] = len(self.kept)
 
     def lengths(self) -> list[int]:
         lengths = self._encoded.lengths("candidates")
-        return [lengths[index] for index in self._kept]
+        return [lengths[index] for index in self.kept]
 
     def __len__(self) -> int:
-        return len(self._kept)
+        return len(self.kept)
 
     def __getitem__(self, index: int) -> Arrays:
-        arrays = self._encoded[self._kept[index]] | self.extra(self._kept[index])
+        arrays = self._encoded[self.kept[index]] | self.extra(self.kept[index])
         for name in ("passage_words", "query_words"):
             arrays[name] = self._ids[arrays[name]]
         return arrays

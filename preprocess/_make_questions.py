@@ -9,6 +9,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cmrc.preprocess._example import Example, Text
 from cmrc.preprocess._make_cloze import answer_weight
@@ -21,7 +22,8 @@ _STOPS = frozenset(",。!?;:.")
 _PRONOUNS = frozenset("他 她 它 他们 她们 它们".split())
 _SPEAKERS = frozenset("我 你 您 我们 你们 咱们".split())
 _LIVING_ACTS = frozenset(
-    "说 问 想 喊 答 回答 笑 哭 听 听到 看见 看到 觉得 知道 高兴 生气 连忙 急忙 赶紧 发现 告诉 们".split()
+    "说 问 想 喊 答 回答 笑 哭 听 听到 看见 看到 觉得 知道 "
+    "高兴 生气 连忙 急忙 赶紧 发现 告诉 们".split()
 )
 _LIVING_ENDINGS = tuple(
     "人妈爸爷奶哥姐弟妹叔姨婶伯婆公娘孩王师夫友臣兔熊猫狗猪羊牛马鸡鸭鹅鼠猴虎狼狸鹿象鸟鸦雀鹰蛙龟蛇蚁蝶蜂驴猬"
@@ -30,8 +32,8 @@ _PLACE_BEFORE = frozenset("在 到 去 从 往 进 来到 回到 走进 住在".
 _PLACE_AFTER = frozenset("里 上 中 下 边 旁 旁边 里面 上面 下面".split())
 _TITLES = frozenset("小 老 大".split())
 _FILLERS = frozenset(
-    "就 便 又 也 却 才 都 还 正 很 真 可 可是 但是 但 于是 然后 忽然 突然 只好 终于 原来 这时 这时候 "
-    "结果 所以 因为 而 并 只见 呀 啊 吧 呢 啦 吗 嘛 哦".split()
+    "就 便 又 也 却 才 都 还 正 很 真 可 可是 但是 但 于是 然后 忽然 突然 只好 终于 "
+    "原来 这时 这时候 结果 所以 因为 而 并 只见 呀 啊 吧 呢 啦 吗 嘛 哦".split()
 )
 _PARAPHRASES = [
     group.split()
@@ -56,7 +58,7 @@ def _characters(passage: Sentences) -> set[str]:
     """The nouns that stand for someone: by their ending, or because they speak and think."""
     words = [word for sentence in passage for word in sentence]
     counts = Counter(words)
-    acting = {w for w, after in zip(words, words[1:], strict=False) if fold(after) in _LIVING_ACTS}
+    acting = {w for w, after in pairwise(words) if fold(after) in _LIVING_ACTS}
     return {
         word
         for word in counts

@@ -1,7 +1,8 @@
 """What the recipes share: the public data, the questions made from it, and resumable steps."""
 
+import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -106,7 +107,7 @@ class Workshop:
         valid: Sequence[Source] | None = None,
         init: ModelFolder | None = None,
         preset: str | None = None,
-        **changes: object,
+        changes: Mapping[str, object] | None = None,
     ) -> ModelFolder:
         """Train WORK/NAME, for one epoch unless told otherwise, or open it if it is there."""
         out = (self.work / name).absolute()
@@ -119,6 +120,17 @@ class Workshop:
             out,
             preset=preset,
             init=str(init.path) if init else None,
-            changes={"epochs": 1, **changes},
+            changes={"epochs": 1, **(changes or {})},
             resume=True,
         )
+
+
+def run_recipe(
+    parser: argparse.ArgumentParser, main: Callable[[Workshop, argparse.Namespace], None]
+) -> None:
+    parser.add_argument("--work", type=Path, default=Path("runs"), help="default: runs")
+    args = parser.parse_args()
+    try:
+        main(Workshop(args.work), args)
+    except InputError as error:
+        parser.exit(2, f"cmrc: {error}\n")

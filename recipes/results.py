@@ -1,0 +1,169 @@
+"""Print the tables of docs/results.md, training whatever they need that --work lacks.
+
+    CMRC_DATA=DIR scripts/python.sh train recipes.results TABLE...
+
+`folds` uses only `tune`, and is the one by which to choose between ideas. The others score
+`report`, and are for systems that will be published whatever they score.
+"""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cmrc._calibration import calibration_error
+from cmrc._encoder_cache import add_encoder_arrays
+from cmrc._statistics import interval_by_story, paired_test
+from cmrc._system import System
+from cmrc.model._folder import ModelFolder, open_model
+from cmrc.preprocess._doc_query import read_reference
+from cmrc.preprocess._errors import Faults
+from cmrc.preprocess._inputs import Arrays
+from cmrc.preprocess._labelled import Source, load_labelled
+from recipes._workshop import FOLDS, Workshop, run_recipe, stories_of
+from recipes.retrain import (
+    children_asked,
+    children_cloze,
+    encoded_questions,
+    full_fold,
+    full_step,
+    lite_steps,
+)
+
+WINNERS = ("cloze.6estates.ensemble", "user.ecnu.ensemble")
+LITE_ABLATIONS: dict[str, dict[str, object]] = {
+    "all": {},
+    "sum": {"attention": "sum"},
+    "no-attention": {"attention": "none"},
+    "no-features": {"match_features": False},
+    "no-vectors": {"word_vectors": False},
+    "no-characters": {"characters": False},
+    "no-fit": {"word_fit": False},
+}
+FULL_ABLATIONS: dict[str, dict[str, object]] = {
+    "all": {},
+    "sum": {},
+    "no-states": {"encoder_states": False},
+    "no-clues": {"encoder_clues": False},
+    "no-language": {"rerank": False},
+}
+
+
+@dataclass
+class Outcome:
+    right: list[bool] = field(default_factory=list)
+    confidence: list[float] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{100 * np.mean(self.right):.1f}"
+
+
+def answer(
+    models: Sequence[ModelFolder], source: Source, outcome: Outcome | None = None
+) -> Outcome:
+    """Answer as `cmrc predict` does, but with the encoder's work taken from the cache."""
+    outcome, system = outcome or Outcome(), System(models)
+    seen: dict[str, dict[str | None, Arrays]] = {}
+    for model in models:
+        if model.encoder_source and (encoder := model.encoder()):
+            (file,) = load_labelled([source], model.inputs())
+            add_encoder_arrays(file, encoder, 1)
+            for index in file.kept:
+                by_encoder = seen.setdefault(file.all_qids[index], {})
+                by_encoder[model.encoder_source.identity] = file.extra(index)
+    for example in source.examples(Faults()):
+        if source.only is None or example.qid in source.only:
+            cached = seen.get(example.qid)
+            found = system.answer_encoded(example, cached) if cached else system.answer(example)
+            outcome.right.append(found.answer == example.answer)
+            outcome.confidence.append(float(found.probabilities.max()))
+    return outcome
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def folds(shop: Workshop) -> None:
+    row("On tune", "Cloze", "User")
+    for name, model in (("lite", lite_steps(shop)["real"]), ("full", full_step(shop, "real"))):
+        row(f"{name}, before tune", *(answer([model], source) for source in shop.official("tune")))
+    outcomes = [Outcome(), Outcome()]
+    for fold in range(FOLDS):
+        for source, outcome in zip(shop.fold(fold)[1], outcomes, strict=True):
+            answer([full_fold(shop, fold)], source, outcome)
+    row("full, cross-validated", *outcomes)
+
+
+def systems(shop: Workshop) -> None:
+    row("Track", "System", "Accuracy", "95% interval", "Against the winner", "Calibration error")
+    for source, winner in zip(shop.official("report"), WINNERS, strict=True):
+        stories = stories_of([source])[0]
+        board = shop.data / "cmrc2017" / "leaderboard"
+        theirs = read_reference(board / f"{winner}.report.out", Faults())
+        best = Outcome([theirs.get(e.qid) == e.answer for e in source.examples(Faults())])
+        outcomes = {
+            " + ".join(names): answer(list(map(open_model, names)), source)
+            for names in (["full"], ["lite"], ["full", "lite"])
+        }
+        for name, outcome in {**outcomes, winner: best}.items():
+            low, high = interval_by_story(outcome.right, list(stories.values()))
+            cells = [winner.split(".")[0], name, outcome, f"{100 * low:.1f}–{100 * high:.1f}"]
+            if outcome is not best:
+                lead = 100 * (np.mean(outcome.right) - np.mean(best.right))
+                p = paired_test(outcome.right, best.right, list(stories.values()))
+                error = 100 * calibration_error(outcome.confidence, outcome.right)
+                cells += [f"{lead:+.1f}, p = {p:.2g}", f"{error:.1f}"]
+            row(*cells)
+
+
+def steps(shop: Workshop) -> None:
+    row("Step", "lite, cloze", "lite, user", "full, cloze", "full, user")
+    for name, lite in lite_steps(shop).items():
+        full = full_fold(shop, 0) if name == "tune" else full_step(shop, name)
+        row(
+            name, *(answer([m], source) for m in (lite, full) for source in shop.official("report"))
+        )
+
+
+def lite_ablation(shop: Workshop, name: str) -> ModelFolder:
+    sources = [children_cloze(shop, 2, 4), children_cloze(shop, 3, 4), children_asked(shop, 1, 3)]
+    return shop.step(f"lite.part.{name}", sources, preset="lite", changes=LITE_ABLATIONS[name])
+
+
+def full_ablation(shop: Workshop, name: str) -> ModelFolder:
+    init = lite_ablation(shop, "sum" if name == "sum" else "all")
+    sources = list(encoded_questions(shop).values())
+    changes = FULL_ABLATIONS[name]
+    return shop.step(f"full.part.{name}", sources, init=init, preset="full", changes=changes)
+
+
+def parts(shop: Workshop) -> None:
+    row("System", "Variant", "Cloze", "User", "Both", "Against all")
+    report = shop.official("report")
+    stories = [story for file in stories_of(report) for story in file.values()]
+    for system, variants, trained in (
+        ("lite", LITE_ABLATIONS, lite_ablation),
+        ("full", FULL_ABLATIONS, full_ablation),
+    ):
+        both = {}
+        for name in variants:
+            cloze, user = (answer([trained(shop, name)], source) for source in report)
+            both[name] = Outcome(cloze.right + user.right)
+            p = paired_test(both[name].right, both["all"].right, stories)
+            row(system, name, cloze, user, both[name], f"p = {p:.2g}")
+
+
+TABLES = {table.__name__: table for table in (folds, systems, steps, parts)}
+
+
+def main(shop: Workshop, args: argparse.Namespace) -> None:
+    for name in args.tables:
+        TABLES[name](shop)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Measure the published figures.")
+    parser.add_argument("tables", nargs="+", choices=list(TABLES))
+    run_recipe(parser, main)

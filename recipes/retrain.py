@@ -1,0 +1,103 @@
+"""Train the shipped models from the public data, and put them in model/weights.
+
+    CMRC_DATA=DIR scripts/python.sh train recipes.retrain lite
+    CMRC_DATA=DIR scripts/python.sh train recipes.retrain full
+
+Each step is kept in --work, so a stopped run continues where it was. Steps before the last never
+train on a story of `tune`, and the last leaves out those of fold 0, on which it validates.
+"""
+
+import argparse
+import shutil
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from cmrc.model._folder import ModelFolder
+from cmrc.preprocess._errors import Faults
+from cmrc.preprocess._inputs import answer_position
+from cmrc.preprocess._labelled import Source
+from recipes._workshop import CHILDREN, NOVELS, PROSE, Workshop, run_recipe
+
+WEIGHTS = Path(__file__).parent.parent / "model" / "weights"
+
+
+def children_cloze(shop: Workshop, seed: int, per_passage: int = 30) -> Source:
+    name = f"children.cloze.{seed}"
+    return shop.from_stories(name, "make-cloze", CHILDREN, seed=seed, per_passage=per_passage)
+
+
+def children_asked(shop: Workshop, seed: int, per_passage: int) -> Source:
+    name = f"children.asked.{seed}"
+    return shop.from_stories(name, "make-questions", CHILDREN, seed=seed, per_passage=per_passage)
+
+
+def lite_steps(shop: Workshop) -> dict[str, ModelFolder]:
+    """From cloze questions alone, add made questions, then real ones, then `tune`."""
+    prose = shop.from_stories("prose.cloze", "make-cloze", PROSE, per_passage=12)
+    novels = shop.from_stories("novels.cloze", "make-cloze", NOVELS, per_passage=3, limit=24_000)
+    sources = [children_cloze(shop, 0), children_cloze(shop, 1), prose, novels]
+    cloze = shop.step("lite.cloze", sources, preset="lite")
+
+    sources = [children_asked(shop, 0, 6), children_cloze(shop, 2, 4)]
+    made = shop.step("lite.made", sources, init=cloze)
+
+    real = [shop.real_questions(name) for name in ("cmrc2018_train", "drcd_dev", "drcd_test")]
+    sources = [*real, children_asked(shop, 1, 3), children_cloze(shop, 3, 4)]
+    with_real = shop.step("lite.real", sources, init=made)
+
+    kept, held_out = shop.fold(0)
+    sources = [
+        *shop.from_tune("cloze", "make-cloze", per_passage=30),
+        *shop.from_tune("asked", "make-questions", per_passage=4),
+        *kept * 4,
+        children_cloze(shop, 4, 2),
+    ]
+    final = shop.step(
+        "lite", sources, valid=held_out, init=with_real, changes={"learning_rate": 2e-3}
+    )
+    return {"cloze": cloze, "made": made, "real": with_real, "tune": final}
+
+
+def encoded_questions(shop: Workshop) -> dict[str, Source]:
+    """The few thousand questions that go through the encoder, which is the costly part."""
+    cloze = shop.from_stories(
+        "full.cloze", "make-cloze", CHILDREN, per_passage=16, limit=4000, seed=5
+    )
+    asked = shop.from_stories(
+        "full.asked", "make-questions", CHILDREN, per_passage=12, limit=2000, seed=5
+    )
+    real = shop.real_questions("drcd_dev")
+    usable = (e.qid for e in real.examples(Faults()) if answer_position(e) is not None)
+    return {
+        "cloze": cloze,
+        "made": asked,
+        "real": replace(real, only=frozenset(islice(usable, 250))),
+    }
+
+
+def full_step(shop: Workshop, name: str) -> ModelFolder:
+    """Give a step of `lite` the encoder, and train it on the kinds of question it has met."""
+    files = encoded_questions(shop)
+    sources = list(files.values())[: list(files).index(name) + 1]
+    return shop.step(f"full.{name}", sources, init=lite_steps(shop)[name], preset="full")
+
+
+def full_fold(shop: Workshop, fold: int) -> ModelFolder:
+    """Adapt to `tune` without one fold. Fold 0 is shipped; all five give the cross-validation."""
+    kept, held_out = shop.fold(fold)
+    init = full_step(shop, "real")
+    return shop.step(
+        f"full.fold{fold}", kept * 2, valid=held_out, init=init, changes={"blanks_per_pass": 1}
+    )
+
+
+def main(shop: Workshop, args: argparse.Namespace) -> None:
+    model = lite_steps(shop)["tune"] if args.system == "lite" else full_fold(shop, 0)
+    shutil.copytree(model.path, WEIGHTS / args.system, dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Retrain a shipped model.")
+    parser.add_argument("system", choices=["lite", "full"])
+    run_recipe(parser, main)

@@ -1,0 +1,82 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from cmrc._cli import main
+from cmrc.model._keras import load_keras
+from tests.helpers import TINY, toy_files, write_tiny_bert
+
+
+def pytest_addoption(parser):
+    parser.addoption("--download", action="store_true", help="also run tests that download")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("download") and not config.getoption("--download"):
+            item.add_marker(pytest.mark.skip(reason="downloads: pass --download"))
+        if item.get_closest_marker("data") and not os.environ.get("CMRC_DATA"):
+            item.add_marker(pytest.mark.skip(reason="needs the public data: set CMRC_DATA"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CMRC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    return Path(os.environ["CMRC_DATA"])
+
+
+@pytest.fixture
+def cmrc(capsys):
+    """Run the command in this process, and return its exit code, stdout and stderr."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def keras():
+    load_keras()
+    import keras
+
+    return keras
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """The data arguments of `cmrc train`, for a task that a tiny model can learn."""
+    return toy_files(tmp_path_factory.mktemp("toy"))
+
+
+def _trained(folder, *arguments):
+    assert main(["train", *map(str, arguments), "--out", str(folder / "model")]) == 0
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def tiny_lite(toy, tmp_path_factory):
+    return _trained(tmp_path_factory.mktemp("lite"), *toy, *TINY, "--set", "epochs=2")
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    return write_tiny_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def tiny_full(toy, tiny_lite, tiny_bert, tmp_path_factory):
+    options = ["--preset", "full", "--init", tiny_lite, "--encoder", tiny_bert]
+    return _trained(tmp_path_factory.mktemp("full"), *toy, *options, "--set", "epochs=1")

@@ -1,0 +1,88 @@
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from cmrc.model._pretrained import BertConfig
+from cmrc.preprocess._doc_query import write_labelled
+from cmrc.preprocess._example import Example, Text
+
+ROOT = Path(__file__).parent.parent
+STORY = ROOT / "examples" / "story.doc_query"
+STORY_ANSWERS = ROOT / "examples" / "story.answer"
+TINY = [
+    f"--set={setting}"
+    for setting in ("gru_width=8", "embedding_width=8", "batch_size=16", "learning_rate=0.02")
+]
+
+ANIMALS = "小熊 兔子 狐狸 松鼠 乌鸦 青蛙 老虎 山羊".split()
+THINGS = "苹果 雨伞 帽子 蘑菇 皮球 篮子 风筝 蛋糕".split()
+VERBS = "买 捡 画 找".split()
+
+
+def example(passage, question, answer=None):
+    texts = Text.from_segmented(passage), Text.from_segmented(question)
+    return Example("<qid_0>", *texts, answer=answer)
+
+
+def write(path, text, encoding="utf-8"):
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def toy_examples(count, seed):
+    """Three animals each get a thing; the question, on either track, is which one got what."""
+    generator = random.Random(seed)
+    for number in range(count):
+        size = generator.randint(3, 4)
+        facts = list(
+            zip(*(generator.sample(w, size) for w in (ANIMALS, VERBS, THINGS)), strict=True)
+        )
+        lines = [f"{animal} {verb} 了 {thing} 。" for animal, verb, thing in facts]
+        animal, verb, thing = generator.choice(facts)
+        question = f"{animal} {verb} 了 什么 ？"
+        if number % 2:
+            question = f"大家 都 说 {animal} {verb} 了 XXXXX 。"
+            lines.append(question)
+        texts = Text.from_segmented("\n".join(lines)), Text.from_segmented(question)
+        yield Example(f"<qid_{number}>", *texts, answer=thing)
+
+
+def toy_files(folder):
+    write_labelled(folder / "train", toy_examples(320, seed=1))
+    write_labelled(folder / "valid", toy_examples(48, seed=2))
+    return [
+        *("--train", folder / "train.doc_query", "--answers", folder / "train.answer"),
+        *("--valid", folder / "valid.doc_query", "--valid-answers", folder / "valid.answer"),
+    ]
+
+
+def write_tiny_bert(folder, seed=0):
+    """A random two-layer BERT, stored as the hub's checkpoints are."""
+    characters = sorted(set("".join([*ANIMALS, *THINGS, *VERBS, "了大家都说。，"])))
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "20", "##13", *characters]
+    write(folder / "vocab.txt", "\n".join(tokens) + "\n")
+    stated = {
+        "model_type": "bert",
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "hidden_size": 16,
+        "intermediate_size": 24,
+        "vocab_size": len(tokens),
+        "max_position_embeddings": 128,
+        "type_vocab_size": 2,
+    }
+    write(folder / "config.json", json.dumps(stated))
+    generator = np.random.RandomState(seed)  # its stream is frozen, and outputs are pinned
+    weights = {}
+    for name, shape in sorted(BertConfig.read(folder / "config.json").shapes().items()):
+        value = generator.normal("LayerNorm.weight" in name, 0.3, shape).astype("float32")
+        if name.endswith(".kernel"):
+            name, value = name.replace(".kernel", ".weight"), value.T.copy()
+        name = name.replace("decoder.bias", "bias")
+        weights[("cls." if name.startswith("predictions") else "bert.") + name] = value
+    del weights["cls.predictions.decoder.weight"]
+    save_file(weights, folder / "model.safetensors")
+    return folder
