@@ -28,7 +28,7 @@ def _encoding(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
-        raise argparse.ArgumentTypeError(f"got {name!r}; try gb18030, big5 or utf-16") from None
+        raise argparse.ArgumentTypeError(f"got {name!r}; try gb18030, big5 or utf-16-le") from None
     return name
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from cmrc._parallel import map_in_order
 from cmrc.model._encoder import Encoder
-from cmrc.preprocess._cache import EncodedFile, building, cache_folder, write_encoded
+from cmrc.preprocess._cache import EncodedFile, building, cache_folder, is_built, write_encoded
 from cmrc.preprocess._errors import Faults
 from cmrc.preprocess._example import Example
 from cmrc.preprocess._inputs import Arrays, answer_position
@@ -21,7 +21,7 @@ def add_encoder_arrays(file: LabelledFile, encoder: Encoder, blanks_per_pass: in
     name = f"{file.key}-{encoder.folder.name}-{blanks_per_pass}-{_VERSION}"
     numbers = sorted({index // _SHARD for index in file.kept})
     folders = {number: cache_folder() / "states" / name / str(number) for number in numbers}
-    if missing := [number for number, folder in folders.items() if not folder.exists()]:
+    if missing := [number for number, folder in folders.items() if not is_built(folder)]:
         # Their faults were reported when the file was first read.
         examples = file.source.examples(Faults(silent=True))
         usable = (e for e in examples if e.readable and answer_position(e) is not None)

@@ -8,6 +8,7 @@ from statistics import NormalDist
 from cmrc._subsets import select
 from cmrc.preprocess._doc_query import read_answers, read_reference
 from cmrc.preprocess._errors import Faults, some
+from cmrc.preprocess._progress import say
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -78,6 +79,8 @@ def evaluate(
     missing = [qid for qid in reference if not predicted.get(qid)]
     if strict and missing:
         faults.report(f"{predictions_path}:1", f"has no answer for {some(missing)}. Add them.")
+    if faults.count:
+        say(faults.summary().strip())
     return Score(
         right=sum(predicted.get(qid) == answer for qid, answer in reference.items()),
         total=len(reference),

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from cmrc.model import _pretrained as pretrained
 from cmrc.model._pretrained import BertConfig
-from cmrc.preprocess._cache import building, cache_folder
+from cmrc.preprocess._cache import building, cache_folder, is_built
 from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._files import sha256
 from cmrc.preprocess._progress import say
@@ -60,7 +60,7 @@ def prepare(
     prepared = cache_folder() / "encoders" / source.identity
     if folder is not None:
         pretrained.local_folder(folder)
-    if prepared.exists():
+    if is_built(prepared):
         return prepared
     if folder is None:
         if source.repository is None:

@@ -21,6 +21,7 @@ from cmrc.model._pretrained import CONFIG, TOKENS, BertConfig
 from cmrc.model._runtime import Exported
 from cmrc.model._tokens import Tokens
 from cmrc.preprocess._example import BLANK_KEY, Example, is_answerable
+from cmrc.preprocess._features import pack
 from cmrc.preprocess._inputs import STATE_STEP, Arrays
 from cmrc.preprocess._query import Query, to_query
 from cmrc.vocab._fold import fold
@@ -101,7 +102,7 @@ class Encoder:
 
         Any number of user questions can, at no loss. Cloze questions then see each other's blanks.
         """
-        groups: dict[object, list[int]] = {}
+        groups: dict[tuple[bool, tuple[Window, ...], tuple[str, ...]], list[int]] = {}
         for index, example in enumerate(examples):
             query, keys = to_query(example), example.passage.keys
             windows = tuple(self._windows(keys, query))
@@ -109,7 +110,9 @@ class Encoder:
             if blanked:
                 keys = [fold(example.answer or "") if key == BLANK_KEY else key for key in keys]
             groups.setdefault((blanked, windows, tuple(keys)), []).append(index)
-        for (blanked, *_), indices in groups.items():  # type: ignore[misc]
+        for (blanked, *_), indices in groups.items():
+            # Dealt out by answer, so that a pass seldom hides one word twice.
+            indices.sort(key=lambda index: examples[index].answer or "")
             passes = -(-len(indices) // most_blanks) if blanked else 1
             yield from (indices[first::passes] for first in range(passes))
 
@@ -272,7 +275,7 @@ def _clues(
     likeness = memory.directions @ _unit(states).swapaxes(1, 2)  # (L, words, N)
     columns.append(likeness[:, :, is_blank].mean(axis=2))
     columns.append(likeness[:, :, ~is_blank].max(axis=2, initial=0))
-    return np.rint(np.concatenate(columns).clip(0, 1) * 255).astype(np.uint8).T
+    return pack(np.concatenate(columns))
 
 
 def _language_scores(

@@ -162,7 +162,7 @@ def _lite_encoding(
     features = {side: _features(settings, ports, side) for side in _SIDES}
     matches = {side: layers.Dense(width, name=f"{side}_match")(features[side]) for side in _SIDES}
     hidden = layers.Dense(_PRIOR_WIDTH, use_bias=False, name="prior_match")(features["passage"])
-    if bert and settings.encoder_clues:
+    if bert and (settings.encoder_clues or settings.rerank):
         clues = _clues(settings, ports, bert)
         matches["passage"] += _addition(width, "clue_match")(clues)
         hidden += _addition(_PRIOR_WIDTH, "clue_prior")(clues)
@@ -213,13 +213,15 @@ def _addition(width: int, name: str) -> keras.Layer:
 
 def _clues(settings: Settings, ports: _Ports, bert: BertConfig) -> Tensor:
     """Condense what the encoder's heads attend to, and find alike, at each passage word."""
-    clues = ports.floats("passage_clues", bert.clues)
-    condensed = layers.Dense(_CLUE_WIDTH, activation="tanh", name="clues")(clues - 0.2)
-    condensed = layers.Dropout(settings.dropout)(condensed)
-    if not settings.rerank:
-        return condensed
-    # The reader sees the language model's scores too, or it would not short-list by them.
-    return ops.concatenate([condensed, ports.floats("passage_language", LANGUAGE_FEATURES)], axis=2)
+    parts = []
+    if settings.encoder_clues:
+        clues = ports.floats("passage_clues", bert.clues)
+        condensed = layers.Dense(_CLUE_WIDTH, activation="tanh", name="clues")(clues - 0.2)
+        parts.append(layers.Dropout(settings.dropout)(condensed))
+    if settings.rerank:
+        # The reader sees the language model's scores too, or it would not short-list by them.
+        parts.append(ports.floats("passage_language", LANGUAGE_FEATURES))
+    return ops.concatenate(parts, axis=2)
 
 
 def _with_encoder_states(

@@ -44,7 +44,7 @@ class BertConfig:
             names = "num_hidden_layers num_attention_heads hidden_size intermediate_size "
             names += "vocab_size max_position_embeddings type_vocab_size"
             sizes = [int(stated[name]) for name in names.split()]
-            config = cls(*sizes, float(stated.get("layer_norm_eps", 1e-12)))  # type: ignore[call-arg,arg-type]
+            config = cls(*sizes, float(stated.get("layer_norm_eps", 1e-12)))  # type: ignore[call-arg]
         except (ValueError, LookupError, TypeError) as error:
             raise InputError(
                 f"{path}: is not a BERT configuration ({type(error).__name__}: {error}). "

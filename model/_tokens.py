@@ -5,9 +5,8 @@ from pathlib import Path
 
 from cmrc.preprocess._errors import InputError
 
-# Chinese BERT's vocabulary lacks these, though stories are full of them.
-_STAND_INS = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "…": "⋯", "—": "-", ",": "，"})
-_STAND_INS |= str.maketrans("!?:;", "！？：；")
+# Chinese BERT's vocabulary lacks curly quotes and the like, and it expects full-width stops.
+_STAND_INS = str.maketrans("“”‘’…—,!?:;", "\"\"''⋯-，！？：；")
 _MOST_WORD_TOKENS = 8
 _MOST_WORD_CHARACTERS = 100
 _RUN = re.compile("[0-9a-z]+|.")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 
 from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._inputs import Arrays
+
+_LISTING = "files.txt"
 
 
 def cache_folder() -> Path:
@@ -48,6 +51,18 @@ class EncodedFile:
         return self._rows[name]
 
 
+def is_built(folder: Path) -> bool:
+    """Tell whether `building` filled this folder. One that has since lost a file is removed."""
+    if not folder.exists():
+        return False
+    listing = folder / _LISTING
+    names = listing.read_text(encoding="utf-8").split() if listing.exists() else [_LISTING]
+    if all((folder / name).exists() for name in names):
+        return True
+    shutil.rmtree(folder, ignore_errors=True)
+    return False
+
+
 @contextmanager
 def building(folder: Path) -> Iterator[Path]:
     """Give an empty folder that takes this name only once it has been filled."""
@@ -57,6 +72,8 @@ def building(folder: Path) -> Iterator[Path]:
             partial = Path(scratch) / folder.name
             partial.mkdir()
             yield partial
+            names = [path.name for path in partial.iterdir()]
+            (partial / _LISTING).write_text("\n".join(names), encoding="utf-8")
             if not folder.exists():  # another run may have finished the same work first
                 partial.rename(folder)
     except OSError as error:

@@ -18,6 +18,7 @@ _BARS = r"(?:\s*[|｜]){3}\s*"
 _SENTENCE = re.compile(rf"(\d{{1,9}}){_BARS}(.*)")
 # Any label but a number is an id. A <qid...> label is one even without its bars.
 _QUESTION = re.compile(rf"(<[^<>|]+>|[^\s|｜]+?){_BARS}(.*)|(<qid[^<>|]*>)[\s|｜]*(.*)", re.I)
+_DAMAGED_NUMBER = re.compile(r"[(（\[]?\d+[.,:、，。：)）\]]")
 
 
 def _question_line(line: str) -> tuple[str, str] | None:
@@ -58,24 +59,26 @@ def read_questions(path: Path, faults: Faults, encoding: str | None = None) -> I
             started = True
             yield from map(checked, early)
             early.clear()
-            if int(sentence[1]) == 1 and pending.last_number > 1:
+            if int(sentence[1]) == 1 and pending.last_number >= 1:
                 _report_unasked(path, pending, faults)
                 pending = _Passage()
             pending.first_line = pending.first_line or number
             pending.last_number = int(sentence[1])
             pending.sentences.append(sentence[2])
-        elif question := _question_line(line):
+        elif (question := _question_line(line)) and not _DAMAGED_NUMBER.fullmatch(question[0]):
             for stray in pending.strays:
                 faults.report(
                     f"{path}:{stray}",
-                    f"this line has no number, and is read as part of the passage of "
+                    f"this line has no plain number, and is read as part of the passage of "
                     f"{question[0]}. Write it as 'N ||| words'.",
                 )
-            if pending.sentences:
-                passage = Text.from_segmented("\n".join(pending.sentences))
-            pending = _Passage()
             # A third field would be the answer, which must not reach the model.
             query = Text.from_segmented(re.split(_BARS, question[1])[0])
+            if pending.sentences:
+                passage = Text.from_segmented("\n".join(pending.sentences))
+            elif _is_about_another_passage(query, passage):
+                passage = Text("", ())
+            pending = _Passage()
             example = Example(question[0], passage, query, f"{path}:{number}")
             if started:
                 yield checked(example)
@@ -84,7 +87,7 @@ def read_questions(path: Path, faults: Faults, encoding: str | None = None) -> I
         elif line and started:
             pending.first_line = pending.first_line or number
             pending.strays.append(number)
-            pending.sentences.append(line)
+            pending.sentences.append(re.split(_BARS, line, maxsplit=1)[-1])
         elif line and number > _MOST_TITLE_LINES:
             break
 
@@ -92,6 +95,12 @@ def read_questions(path: Path, faults: Faults, encoding: str | None = None) -> I
         raise InputError(f"{path}:1: {_why_unusable(started, bool(early))}")
     if pending.sentences:
         _report_unasked(path, pending, faults)
+
+
+def _is_about_another_passage(query: Text, passage: Text) -> bool:
+    """Questions may share a passage, but a cloze query is one of its passage's own sentences."""
+    words = set(filter(is_answerable, query.keys))
+    return BLANK_KEY in query.keys and 2 * len(words.intersection(passage.keys)) < len(words)
 
 
 def _why_unusable(has_sentences: bool, has_ids: bool) -> str:
@@ -129,7 +138,9 @@ def _check(example: Example, faults: Faults) -> Example:
                 example.place,
                 f"{example.qid} has several blanks, and only the first is answered. Keep one.",
             )
-        elif len(example.passage.source) > 8 * len(passage) + 12:
+        elif BLANK_KEY in passage and not example.is_cloze and "xxx" in "".join(question):
+            faults.report(example.place, f"{example.qid} has too short a blank. Write XXXXX.")
+        elif _is_unsegmented(example.passage.source):
             faults.report(
                 example.place,
                 f"the passage of {example.qid} is not segmented, so its answer will be too long. "
@@ -138,6 +149,12 @@ def _check(example: Example, faults: Faults) -> Example:
         return example
     faults.report(example.place, f"{example.qid} {problem}")
     return Example(example.qid, example.passage, example.question, example.place, readable=False)
+
+
+def _is_unsegmented(source: str) -> bool:
+    """Segmented text has a space every two or three characters, and raw text next to none."""
+    spaces = sum(len(line.split()[1:]) for line in source.split("\n"))
+    return spaces < len("".join(source.split())) // 20
 
 
 def holds_passages(path: Path, encoding: str | None = None) -> bool:

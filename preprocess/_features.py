@@ -8,6 +8,7 @@ Axes: D passage words, Q query words.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +19,7 @@ from cmrc.preprocess._query import KINDS, Query
 PASSAGE_FEATURES = 90
 QUERY_FEATURES = 5 + len(KINDS)
 
-Floats = NDArray[np.floating]
-Integers = NDArray[np.integer]
+Array = NDArray[Any]  # of numbers or truth values, which count as 0 and 1
 
 _SENTENCE_ENDS = frozenset("。!?.")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:")
@@ -32,8 +32,8 @@ class Words:
     """A passage or a query, with what the lexicon knows of its words."""
 
     keys: list[str]
-    directions: Floats  # (words, width), of unit length or zero
-    rarity: Floats  # (words,)
+    directions: Array  # (words, width), of unit length or zero
+    rarity: Array  # (words,)
 
 
 class _Layout:
@@ -82,23 +82,25 @@ class _Comparison:
         weights = (query_words.rarity + 0.05) * q.content / np.sqrt(np.maximum(repeats, 1))
         self.weights = weights / max(weights.sum(), 1e-6)  # (Q,)
 
-    def per_word(self, values: Floats, combine: np.ufunc = np.maximum) -> Floats:
+    def per_word(self, values: Array, combine: np.ufunc = np.maximum) -> Array:
         """Give each position the maximum, or the sum, over all positions of its word."""
         combined = np.zeros(len(self.distinct))
         combine.at(combined, self.d.types, values.astype(float))
-        return combined[self.d.types]
+        return combined.take(self.d.types)
 
 
-def _number_parts(keys: list[str], ends: frozenset[str]) -> Integers:
+def _number_parts(keys: list[str], ends: frozenset[str]) -> Array:
     closes = np.array([key in ends for key in keys])
-    return np.cumsum(closes) - closes
+    numbers: Array = np.cumsum(closes) - closes
+    return numbers
 
 
-def _log_count(counts: Floats | Integers) -> Floats:
-    return np.log1p(counts) / np.log(32)
+def _log_count(counts: Array) -> Array:
+    scaled: Array = np.log1p(counts) / np.log(32)
+    return scaled
 
 
-def _word_features(c: _Comparison) -> list[Floats]:
+def _word_features(c: _Comparison) -> list[Array]:
     """The word by itself: how often and where it occurs, and how it is written."""
     d, size = c.d, len(c.positions)
     count = np.bincount(d.types)[d.types]
@@ -124,7 +126,7 @@ def _word_features(c: _Comparison) -> list[Floats]:
     ]
 
 
-def _in_query_features(c: _Comparison) -> list[Floats]:
+def _in_query_features(c: _Comparison) -> list[Array]:
     """Whether the query already has the word, or one like it."""
     d, q, blank = c.d, c.q, c.query.blank
     offsets = np.arange(len(q.types)) - blank
@@ -148,7 +150,7 @@ def _in_query_features(c: _Comparison) -> list[Floats]:
     return features
 
 
-def _distance_features(c: _Comparison) -> list[Floats]:
+def _distance_features(c: _Comparison) -> list[Array]:
     """Where the word is from the passage's blank. A user question has none."""
     blank = c.query.passage_blank
     if blank is None:
@@ -176,7 +178,7 @@ def _distance_features(c: _Comparison) -> list[Floats]:
     ]
 
 
-def _context_features(c: _Comparison) -> list[Floats]:
+def _context_features(c: _Comparison) -> list[Array]:
     """Whether the word has the same neighbours here as the blank has."""
     d = c.d
     words, layout, blank = c.query_words, c.q, c.query.blank
@@ -203,18 +205,18 @@ def _context_features(c: _Comparison) -> list[Floats]:
     return [*features, *runs, both, *(c.per_word(run) for run in (*runs, both))]
 
 
-def _take(values: NDArray[np.generic], indices: Integers, outside: int) -> Floats:
+def _take(values: Array, indices: Array, outside: int) -> Array:
     inside = (indices >= 0) & (indices < len(values))
     return np.where(inside, values.take(indices, mode="clip"), outside)
 
 
-def _overlap_features(c: _Comparison) -> list[Floats]:
+def _overlap_features(c: _Comparison) -> list[Array]:
     """How much of the query stands around this position, and how well it lines up."""
     offsets = np.arange(len(c.weights)) - c.query.blank  # (Q,)
     near = c.weights / np.maximum(np.abs(offsets), 1)
     near /= max(near.sum(), 1e-6)
 
-    def best_in(parts: Integers) -> Floats:
+    def best_in(parts: Array) -> Array:
         return np.maximum.reduceat(c.similar, np.flatnonzero(np.diff(parts, prepend=-1)))
 
     in_clause, in_sentence = best_in(c.clause), best_in(c.sentence)  # (parts, Q)
@@ -231,7 +233,7 @@ def _overlap_features(c: _Comparison) -> list[Floats]:
     left, left_strength = _nearest_before(c.similar)  # (D, Q) each
     right, right_strength = (values[::-1] for values in _nearest_before(c.similar[::-1]))
 
-    def within(scale: float) -> tuple[Floats, Floats]:
+    def within(scale: float) -> tuple[Array, Array]:
         return left_strength / (1 + (left - 1) / scale), right_strength / (1 + (right - 1) / scale)
 
     before, after = within(3)
@@ -264,7 +266,7 @@ def _overlap_features(c: _Comparison) -> list[Floats]:
     ]
 
 
-def _nearest_before(similar: Floats) -> tuple[Integers, Floats]:
+def _nearest_before(similar: Array) -> tuple[Array, Array]:
     """For each position and query word: the distance back to its last match, and how good."""
     positions = np.arange(len(similar))[:, None]
     last = np.maximum.accumulate(np.where(similar >= 0.5, positions, -_FAR), axis=0)
@@ -272,7 +274,7 @@ def _nearest_before(similar: Floats) -> tuple[Integers, Floats]:
     return positions - last, np.take_along_axis(similar, np.maximum(last, 0), 0) * (last >= 0)
 
 
-def _query_features(c: _Comparison) -> list[Floats]:
+def _query_features(c: _Comparison) -> list[Array]:
     offsets = np.arange(len(c.weights)) - c.query.blank
     return [
         offsets < 0,
@@ -296,8 +298,10 @@ def match_features(
         _context_features,
         _overlap_features,
     )
-    return _pack([column for group in groups for column in group(c)]), _pack(_query_features(c))
+    return pack([column for group in groups for column in group(c)]), pack(_query_features(c))
 
 
-def _pack(columns: list[Floats]) -> NDArray[np.uint8]:
-    return np.rint(np.array(columns, np.float32).clip(0, 1) * 255).astype(np.uint8).T
+def pack(columns: list[Array] | Array) -> NDArray[np.uint8]:
+    """Store values from 0 to 1 as bytes, with one row for each word."""
+    steps: Array = np.rint(np.array(columns, np.float32).clip(0, 1) * 255)
+    return steps.astype(np.uint8).T

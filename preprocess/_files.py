@@ -39,23 +39,36 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
                 yield cast(IO[bytes], stream)
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path}: the archive is damaged ({error}). Fetch it again.") from None
+    except RuntimeError as error:  # a password, or a method that Python lacks
+        raise InputError(f"{path}: cannot be unpacked ({error}). Unzip it yourself.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def _encoding_of(start: bytes, named: str | None) -> str:
+    """One `--encoding` covers all of a command's files, but some, like our own, may be UTF-8."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(start)
+    is_utf8 = not text.isascii() and "\ufffd" not in text
+    return "utf-8" if is_utf8 or named is None else named
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """Yield numbered lines without surrounding space. The default is UTF-8, or marked UTF-16."""
     with _open(path) as stream:
-        if encoding is None:
-            mark = cast(io.BufferedReader, stream).peek(2)[:2]
-            encoding = "utf-16" if mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8"
-        for number, line in enumerate(io.TextIOWrapper(stream, encoding, "cmrc-mark"), 1):
-            if _UNDECODABLE in line or "\0" in line:
-                raise InputError(
-                    f"{path}:{number}: this is not {encoding} text. Save the file as UTF-8, "
-                    "or name its encoding, as in --encoding gb18030."
-                )
-            yield number, _INVISIBLE.sub("", line).strip()
+        encoding = _encoding_of(cast(io.BufferedReader, stream).peek(512), encoding)
+        number = 0
+        try:
+            for number, line in enumerate(io.TextIOWrapper(stream, encoding, "cmrc-mark"), 1):
+                if _UNDECODABLE in line or "\0" in line:
+                    raise UnicodeError
+                yield number, _INVISIBLE.sub("", line).strip()
+        except UnicodeError:
+            raise InputError(
+                f"{path}:{number or 1}: this is not {encoding} text. Save the file as UTF-8, "
+                "or name its encoding with --encoding, such as gb18030, big5 or utf-16-le."
+            ) from None
 
 
 def sha256(path: Path) -> str:

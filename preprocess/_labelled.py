@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from cmrc.preprocess._cache import EncodedFile, building, cache_folder, write_encoded
+from cmrc.preprocess._cache import EncodedFile, building, cache_folder, is_built, write_encoded
 from cmrc.preprocess._doc_query import read_questions, read_reference
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import Example
@@ -188,7 +188,7 @@ def load_labelled(sources: Sequence[Source], inputs: Inputs) -> list[LabelledFil
         key = [_CACHE_VERSION, _checksums(source), source.encoding, source.strict, lexicon]
         name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
         folders[source] = cache_folder() / "questions" / name
-    missing = {folder: source for source, folder in folders.items() if not folder.exists()}
+    missing = {folder: source for source, folder in folders.items() if not is_built(folder)}
     large = sum(s.questions.stat().st_size > _BYTES_WORTH_A_PROCESS for s in missing.values())
     if (workers := min(large, os.cpu_count() or 1)) > 1:
         with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:

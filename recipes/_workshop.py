@@ -1,6 +1,7 @@
 """What the recipes share: the public data, the questions made from it, and resumable steps."""
 
 import argparse
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from cmrc._train import train
 from cmrc.model._folder import MANIFEST, ModelFolder, open_model
 from cmrc.preprocess._doc_query import labelled_paths, write_labelled
 from cmrc.preprocess._errors import Faults, InputError
+from cmrc.preprocess._files import sha256
 from cmrc.preprocess._labelled import Source, sources_path
 from cmrc.preprocess._overlap import group_by_story
 from cmrc.preprocess._progress import say
@@ -64,7 +66,9 @@ class Workshop:
 
     def _make(self, name: str, command: str, paths: Sequence[Path], **options: Any) -> Source:
         source = Source(*labelled_paths(self.work / "data" / name))
-        if not sources_path(source.questions).exists():
+        note = sources_path(source.questions)
+        made = json.loads(note.read_text(encoding="utf-8"))["made"] if note.exists() else {}
+        if not made or any(made.get(option, value) != value for option, value in options.items()):
             make(command, paths, self.work / "data" / name, **options)
         return source
 
@@ -111,8 +115,17 @@ class Workshop:
     ) -> ModelFolder:
         """Train WORK/NAME, for one epoch unless told otherwise, or open it if it is there."""
         out = (self.work / name).absolute()
+        changes = {"epochs": 1, **(changes or {})}
         if (out / MANIFEST).exists():
-            return open_model(str(out))
+            model = open_model(str(out))
+            files = [record["sha256"] for record in model.history[-1]["train"]]
+            if (
+                files != [sha256(source.questions) for source in sources]
+                or model.settings != model.settings.changed(changes, name)
+                or model.history[:-1] != (init.history if init else [])
+            ):
+                raise InputError(f"{out}: was trained by another recipe. Delete it.")
+            return model
         say(f"step {name}")
         return train(
             sources,
@@ -120,7 +133,7 @@ class Workshop:
             out,
             preset=preset,
             init=str(init.path) if init else None,
-            changes={"epochs": 1, **(changes or {})},
+            changes=changes,
             resume=True,
         )
 

@@ -62,10 +62,10 @@ def lite_steps(shop: Workshop) -> dict[str, ModelFolder]:
 def encoded_questions(shop: Workshop) -> dict[str, Source]:
     """The few thousand questions that go through the encoder, which is the costly part."""
     cloze = shop.from_stories(
-        "full.cloze", "make-cloze", CHILDREN, per_passage=16, limit=4000, seed=5
+        "full.cloze", "make-cloze", CHILDREN, per_passage=16, limit=3250, seed=5
     )
     asked = shop.from_stories(
-        "full.asked", "make-questions", CHILDREN, per_passage=12, limit=2000, seed=5
+        "full.asked", "make-questions", CHILDREN, per_passage=12, limit=1750, seed=5
     )
     real = shop.real_questions("drcd_dev")
     usable = (e.qid for e in real.examples(Faults()) if answer_position(e) is not None)

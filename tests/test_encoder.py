@@ -1,5 +1,4 @@
 import json
-import shutil
 import socket
 import subprocess
 import sys
@@ -147,7 +146,7 @@ def test_encoding_resumes_at_the_missing_shard(encoder, tiny_full, toy, tmp_path
     (file,) = load_labelled([Source(toy[1], toy[3])], open_model(str(tiny_full)).inputs())
     add_encoder_arrays(file, encoder, 1)
     expected = file[300]["passage_clues"].copy()
-    shutil.rmtree(next(tmp_path.glob("states/*/1")))
+    next(tmp_path.glob("states/*/1/passage_states")).unlink()
     encode, encoded = encoder.encode, []
     monkeypatch.setattr(encoder, "encode", lambda group: encoded.extend(group) or encode(group))
     add_encoder_arrays(file, encoder, 1)

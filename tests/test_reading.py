@@ -51,6 +51,10 @@ def test_files_as_people_save_them(tmp_path, text):
 def test_encodings_and_archives(tmp_path):
     assert read(write(tmp_path / "wide", CLEAN, "utf-16")) == MEANING
     assert read(write(tmp_path / "gb", CLEAN, "gb18030"), "gb18030") == MEANING
+    assert read(write(tmp_path / "ours", CLEAN), "gb18030") == MEANING
+    with pytest.raises(InputError, match=r"bare:1: .*utf-16-le"):
+        read(write(tmp_path / "bare", CLEAN, "utf-16-le"), "utf-16")
+    assert read(tmp_path / "bare", "utf-16-le") == MEANING
     (tmp_path / "a.gz").write_bytes(gzip.compress(CLEAN.encode()))
     assert read(tmp_path / "a.gz") == MEANING
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
@@ -84,7 +88,11 @@ def test_unusable_files(tmp_path, name, content, message):
         ("1 ||| 小熊\n<qid_0> |||\n", 2, "has no text", [False]),
         (f"1 ||| {'熊 ' * (MOST_PASSAGE_WORDS + 1)}\n<qid_0> ||| 谁\n", 2, "over 20,000", [False]),
         ("1 ||| 小熊\n<qid_0> ||| XXXXX 和 XXXXX\n", 2, "several blanks", [True]),
-        ("1 ||| 小熊\n吃 蜂蜜\n<qid_0> ||| 谁\n", 2, "has no number", [True]),
+        ("1 ||| 小熊\n吃 蜂蜜\n<qid_0> ||| 谁\n", 2, "has no plain number", [True]),
+        ("1 ||| 小熊\n2. ||| 吃 蜂蜜\n<qid_0> ||| 谁\n", 2, "has no plain number", [True]),
+        ("1 ||| 小熊 吃 XXXXX\n<qid_0> ||| 小熊 吃 XXXX\n", 2, "too short a blank", [True]),
+        ("1 ||| 小熊\n<a> ||| 谁\n<b> ||| 兔子 种 XXXXX\n", 3, "has no passage", [True, False]),
+        ("1 ||| 小熊 吃 蜂蜜\n", 1, "passage has no question", []),
         ("1 ||| 小熊\n2 ||| 吃 蜂蜜\n", 1, "passage has no question", []),
         ("1 ||| 小熊\n<qid_7> ||| 谁\n", 5, "is repeated", [True]),
         (f"1 ||| {'小熊在河边捡到一把雨伞。' * 3}\n<qid_0> ||| 谁\n", 2, "not segmented", [True]),
