@@ -20,7 +20,8 @@ from cmrc.preprocess._errors import InputError
 # Undecodable bytes become this character, so that the error can name their line.
 _UNDECODABLE = "\udc80"
 codecs.register_error("cmrc-mark", lambda error: (_UNDECODABLE, cast(UnicodeError, error).end))  # type: ignore[attr-defined]
-_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
+# Byte-order marks, zero-width spaces, DOS's end of file, and a terminal's colour codes.
+_INVISIBLE = re.compile(r"[\ufeff\u200b\x1a]|\x1b\[[0-9;]*m")
 
 
 @contextmanager
@@ -96,7 +97,9 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 def _is_stream(path: Path) -> bool:
     """Tell whether this is a pipe or a device, which must be written and not replaced."""
-    return path.exists() and not path.is_file()
+    # Standard output may lead to an ordinary file, which the shell holds open.
+    redirected = re.fullmatch(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+", str(path))
+    return bool(redirected) or (path.exists() and not path.is_file())
 
 
 @contextmanager
@@ -106,7 +109,7 @@ def write_atomically(path: Path) -> Iterator[IO[bytes]]:
     partial = target.with_name(f".cmrc-{secrets.token_hex(6)}.partial")
     try:
         if _is_stream(path):
-            with path.open("wb") as stream:
+            with path.open("ab") as stream:
                 yield stream
             return
         with partial.open("xb") as stream:

@@ -80,7 +80,8 @@ def full_step(shop: Workshop, name: str) -> ModelFolder:
     """Give a step of `lite` the encoder, and train it on the kinds of question it has met."""
     files = encoded_questions(shop)
     sources = list(files.values())[: list(files).index(name) + 1]
-    return shop.step(f"full.{name}", sources, init=lite_steps(shop)[name], preset="full")
+    init = lite_steps(shop)[name]
+    return shop.step(f"full.{name}", sources * 2, init=init, preset="full")
 
 
 def full_fold(shop: Workshop, fold: int) -> ModelFolder:

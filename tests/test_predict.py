@@ -101,3 +101,11 @@ def test_temperature_undoes_overconfidence():
 def test_calibration_error_matches_hand_computation():
     # Two answers at 1.0, one of them right, and one right answer at 0.3: (1 + 0.7) / 3.
     assert calibration_error([1.0, 1.0, 0.3], [True, False, True]) == pytest.approx(1.7 / 3)
+
+
+def test_standard_output_redirected_to_a_file_is_written_and_not_replaced(tmp_path):
+    log = write(tmp_path / "log", "earlier\n")
+    command = [sys.executable, "-m", "cmrc", "predict", STORY, "/dev/stdout", *LITE]
+    with log.open("ab") as stream:
+        subprocess.run(command, cwd=ROOT, stdout=stream, check=True)
+    assert log.read_bytes() == b"earlier\n" + STORY_ANSWERS.read_bytes()

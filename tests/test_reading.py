@@ -33,6 +33,7 @@ def read(path, encoding=None):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "  \n\n"),
         CLEAN.rstrip(),
+        CLEAN.replace("2 |", "\x1b[32m2\x1b[0m |"),
         "我的 故事\n# 注释\n" + CLEAN,
         CLEAN.replace(" ||| ", "|||"),
         CLEAN.replace(" ||| ", "\t｜｜｜\t"),
