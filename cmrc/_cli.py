@@ -177,8 +177,16 @@ def _add_data(commands: Any) -> None:
 
         split(args.validation, args.out)
 
+    def run_fetch(args: argparse.Namespace) -> None:
+        from cmrc._fetch import fetch
+
+        fetch(args.folder, args.origin)
+
     data = commands.add_parser("data", help="make and prepare question files")
     commands = data.add_subparsers(required=True, metavar="COMMAND")
+    parser = _command(commands, "fetch", "download and verify the official files", run_fetch)
+    parser.add_argument("folder", metavar="DIR", type=Path, help="where to put them")
+    parser.add_argument("--from", dest="origin", metavar="URL|DIR", help="a mirror or a copy")
     _add_maker(commands, "make-cloze", "make cloze questions from stories")
     _add_maker(commands, "make-questions", "make questions as people ask them from stories")
     parser = _command(

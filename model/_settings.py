@@ -116,7 +116,13 @@ _LITE = Settings(
 PRESETS = {
     "lite": _LITE,
     "full": dataclasses.replace(
-        _LITE, encoder_states=True, encoder_clues=True, rerank=True, batch_size=16, learning_rate=2e-3, blanks_per_pass=8
+        _LITE,
+        encoder_states=True,
+        encoder_clues=True,
+        rerank=True,
+        batch_size=16,
+        learning_rate=2e-3,
+        blanks_per_pass=8,
     ),
     "paper": Settings(),
 }

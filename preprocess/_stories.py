@@ -65,7 +65,7 @@ def _json_texts(path: Path, lines: list[tuple[int, str]]) -> Iterator[str]:
             raise InputError(
                 f'{path}:{number}: this is not a story. Write each line as {{"text": "..."}}.'
             ) from None
-        yield text.replace("\0", "")  # which would make the question file unreadable
+        yield text.replace("\0", "").strip()  # a NUL would make the question file unreadable
 
 
 def _plain_texts(lines: list[tuple[int, str]]) -> Iterator[str]:
