@@ -178,6 +178,8 @@ def _lite_encoding(
     hidden += layers.Dense(_PRIOR_WIDTH, use_bias=False, name="prior_state")(states["passage"])
     hidden += layers.Dense(_PRIOR_WIDTH, name="prior_blank")(blank)
     prior = layers.Dense(1, use_bias=False, name="prior")(ops.relu(hidden))[:, :, 0]
+    if bert:
+        prior += _direct_vote(settings, ports, bert)
     if settings.word_fit:
         prior += _word_fit(settings, ports, states, meanings["passage"])
 
@@ -222,6 +224,20 @@ def _clues(settings: Settings, ports: _Ports, bert: BertConfig) -> Tensor:
         # The reader sees the language model's scores too, or it would not short-list by them.
         parts.append(ports.floats("passage_language", LANGUAGE_FEATURES))
     return ops.concatenate(parts, axis=2)
+
+
+def _direct_vote(settings: Settings, ports: _Ports, bert: BertConfig) -> Tensor:
+    """Add the encoder's evidence straight to the prior: few questions suffice to weigh it so."""
+    vote = 0.0
+    # The factors make Adam's steps, which are of one size for all weights, large enough.
+    if settings.encoder_clues:
+        vote += _addition(1, "clue_vote")(ports.floats("passage_clues", bert.clues))[:, :, 0] * 2
+    if settings.rerank:
+        language = ports.floats("passage_language", LANGUAGE_FEATURES)
+        is_cloze = ports.floats("passage_features", PASSAGE_FEATURES)[:, :, 0]
+        by_track = _addition(2, "language_vote")(language) * 4
+        vote += by_track[:, :, 0] + by_track[:, :, 1] * is_cloze
+    return vote
 
 
 def _with_encoder_states(

@@ -121,7 +121,7 @@ PRESETS = {
         encoder_clues=True,
         rerank=True,
         batch_size=16,
-        learning_rate=2e-3,
+        learning_rate=1.2e-3,
         blanks_per_pass=8,
     ),
     "paper": Settings(),

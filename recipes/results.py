@@ -134,7 +134,7 @@ def lite_ablation(shop: Workshop, name: str) -> ModelFolder:
 
 def full_ablation(shop: Workshop, name: str) -> ModelFolder:
     init = lite_ablation(shop, "sum" if name == "sum" else "all")
-    sources = list(encoded_questions(shop).values())
+    sources = [encoded_questions(shop)[kind] for kind in ("cloze", "real")]
     changes = FULL_ABLATIONS[name]
     return shop.step(f"full.part.{name}", sources, init=init, preset="full", changes=changes)
 

@@ -10,6 +10,7 @@ train on a story of `tune`, and the last leaves out those of fold 0, on which it
 import argparse
 import shutil
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def children_asked(shop: Workshop, seed: int, per_passage: int) -> Source:
     return shop.from_stories(name, "make-questions", CHILDREN, seed=seed, per_passage=per_passage)
 
 
+@cache
 def lite_steps(shop: Workshop) -> dict[str, ModelFolder]:
     """From cloze questions alone, add made questions, then real ones, then `tune`."""
     prose = shop.from_stories("prose.cloze", "make-cloze", PROSE, per_passage=12)
@@ -59,6 +61,7 @@ def lite_steps(shop: Workshop) -> dict[str, ModelFolder]:
     return {"cloze": cloze, "made": made, "real": with_real, "tune": final}
 
 
+@cache
 def encoded_questions(shop: Workshop) -> dict[str, Source]:
     """The few thousand questions that go through the encoder, which is the costly part."""
     cloze = shop.from_stories(
@@ -78,19 +81,21 @@ def encoded_questions(shop: Workshop) -> dict[str, Source]:
 
 def full_step(shop: Workshop, name: str) -> ModelFolder:
     """Give a step of `lite` the encoder, and train it on the kinds of question it has met."""
-    files = encoded_questions(shop)
-    sources = list(files.values())[: list(files).index(name) + 1]
-    init = lite_steps(shop)[name]
-    return shop.step(f"full.{name}", sources * 2, init=init, preset="full")
+    sources = []
+    for kind, source in encoded_questions(shop).items():
+        # Made user questions are too easy for `lite` to teach much more.
+        sources += [source] * (1 if kind == "made" else 2)
+        if kind == name:
+            break
+    return shop.step(f"full.{name}", sources, init=lite_steps(shop)[name], preset="full")
 
 
 def full_fold(shop: Workshop, fold: int) -> ModelFolder:
     """Adapt to `tune` without one fold. Fold 0 is shipped; all five give the cross-validation."""
     kept, held_out = shop.fold(fold)
     init = full_step(shop, "real")
-    return shop.step(
-        f"full.fold{fold}", kept * 2, valid=held_out, init=init, changes={"blanks_per_pass": 1}
-    )
+    changes = {"blanks_per_pass": 1, "learning_rate": 7e-4}
+    return shop.step(f"full.fold{fold}", kept * 3, valid=held_out, init=init, changes=changes)
 
 
 def main(shop: Workshop, args: argparse.Namespace) -> None:
