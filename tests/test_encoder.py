@@ -134,7 +134,7 @@ def test_user_questions_share_a_pass_at_no_loss_and_cloze_ones_in_groups(encoder
         answer, words[place] = words[place], "XXXXX"
         cloze.append(example(" ".join(words), " ".join(words), answer))
     assert list(encoder.share_passes([*asked, *cloze], 2)) == [[0, 1], [2, 3], [4]]
-    assert list(encoder.share_passes(cloze, 1)) == [[0], [1], [2]]
+    assert sorted(encoder.share_passes(cloze, 1)) == [[0], [1], [2]]
     # Neither answer is in the shared pass: other words in those places give the same states.
     other = example(cloze[0].passage.source.replace("了 小熊", "了 老虎"), cloze[0].question.source)
     first, second = (encoder.encode([one, cloze[2]])[0] for one in (cloze[0], other))

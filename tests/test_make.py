@@ -14,6 +14,7 @@ from cmrc.preprocess._query import to_query
 from cmrc.preprocess._segment import segment
 from cmrc.preprocess._stories import LONGEST_PASSAGE, passages, read_stories
 from cmrc.vocab._vocabulary import Vocabulary
+from recipes._workshop import CHILDREN
 from tests.helpers import ROOT, write
 
 STORIES = ROOT / "examples" / "stories.txt"
@@ -138,7 +139,9 @@ def test_unusable_stories_leave_earlier_output(cmrc, tmp_path, text, message):
 def test_made_cloze_resembles_the_official_questions(data, tmp_path):
     from cmrc._make import make
 
-    made = make("make-cloze", [data / "stories" / "cmrc2019.jsonl.gz"], tmp_path / "m", limit=2000)
+    # The files behind the table in docs/training.md.
+    paths = [data / "stories" / f"{name}.jsonl.gz" for name in CHILDREN]
+    made = make("make-cloze", paths, tmp_path / "m")
     assert made["longest passage, words"] <= 481
     assert made["passage words"] == pytest.approx(322, rel=0.1)
     for name, official in [
