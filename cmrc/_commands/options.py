@@ -1,0 +1,40 @@
+"""What the commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+Run = Callable[[argparse.Namespace], None]
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) < 2**32):
+            raise argparse.ArgumentTypeError(f"got {text!r}; use a whole number from {least} up")
+        return int(text)
+
+    return parse
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"got {name!r}; try gb18030, big5 or utf-16-le") from None
+    return name
+
+
+def command(commands: Any, name: str, summary: str, run: Run) -> argparse.ArgumentParser:
+    # Abbreviated flags would stop working whenever a flag was added.
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding", type=_encoding, help="of the input files (default: UTF-8, or marked UTF-16)"
+    )
+    parser.add_argument("--strict", action="store_true", help="refuse a fault in any question")
