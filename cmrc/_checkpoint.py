@@ -2,7 +2,10 @@
 
 import dataclasses
 import json
+import math
+import time
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,12 +18,15 @@ from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._files import write_atomically
 from cmrc.preprocess._inputs import Arrays
 
+_SECONDS_BETWEEN = 120
+
 
 @dataclass
 class Position:
     step: int = 0  # batches trained on, over all epochs
     loss_sum: float = 0.0  # over this epoch's batches so far
     epochs: list[dict[str, float]] = field(default_factory=list)  # the figures of those finished
+    log: list[dict[str, float]] = field(default_factory=list)  # the rows of metrics.csv
 
     @property
     def best_epoch(self) -> int:
@@ -64,3 +70,32 @@ class Checkpoint:
 
         position = Position(**state["position"])
         return cls(state["run"], position, list(part("variable/").values()), part("best/"))
+
+
+class Keeper:
+    """Restores Keras variables from a checkpoint, and then keeps it current on disk."""
+
+    def __init__(self, variables: Sequence[Any], checkpoint: Checkpoint, path: Path) -> None:
+        self._variables, self._checkpoint, self._path = variables, checkpoint, path
+        if checkpoint.variables:
+            for variable, value in zip(variables, checkpoint.variables, strict=True):
+                variable.assign(value)
+        self.save()
+
+    def check(self, value: float, rate: str = "the rate") -> None:
+        if not math.isfinite(value):
+            raise InputError(
+                f"{self._path}: training diverged at step {self._checkpoint.position.step + 1}, "
+                f"and this is the last good checkpoint. Train again, and lower {rate} with --set."
+            )
+
+    def save(self) -> None:
+        self._checkpoint.variables = [variable.numpy() for variable in self._variables]
+        # The loss is measured before a step, so the step itself may have spoilt the weights.
+        self.check(sum(float(values.sum()) for values in self._checkpoint.variables))
+        self._checkpoint.save(self._path)
+        self._saved = time.monotonic()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved > _SECONDS_BETWEEN

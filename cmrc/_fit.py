@@ -1,6 +1,5 @@
 """The training loop."""
 
-import math
 import time
 from pathlib import Path
 
@@ -10,16 +9,18 @@ from keras import ops
 
 from cmrc._batches import Batches
 from cmrc._calibration import Probabilities
-from cmrc._checkpoint import Checkpoint
+from cmrc._checkpoint import Checkpoint, Keeper
+from cmrc._metrics import write_metrics
+from cmrc._parallel import map_in_order
 from cmrc.model._layers import Tensor
 from cmrc.model._network import feed, set_weights, weights_of
 from cmrc.model._settings import Settings
-from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._inputs import Arrays
 from cmrc.preprocess._progress import progress, say
 from cmrc.vocab._vocabulary import PADDING, UNKNOWN
 
-_CHECKPOINT_SECONDS = 120
+_ROWS_AN_EPOCH = 20  # of metrics.csv, for a short epoch
+_MOST_STEPS_A_ROW = 200
 _LEAST_PROBABILITY = 1e-12  # keeps log(0) out of the loss
 
 
@@ -61,79 +62,108 @@ def _drop_words(batch: Arrays, share: float, generator: np.random.Generator) -> 
         words[(generator.random(words.shape) < share) & (words != PADDING)] = UNKNOWN
 
 
+def compiled(network: keras.Model, settings: Settings, steps: int) -> keras.Model:
+    """The network with its loss and optimiser, for `train_step`."""
+    model = keras.Model(network.input, network.output["probabilities"])
+    model.compile(_optimizer(settings, steps), _loss, jit_compile=False, auto_scale_loss=False)
+    model.optimizer.build(model.trainable_variables)
+    return model
+
+
+def train_step(model: keras.Model, batch: Arrays) -> float:
+    model.reset_metrics()
+    return float(model.train_on_batch(feed(model, batch), batch["answer"]))
+
+
 class Trainer:
     """Trains from a checkpoint's position, and keeps that checkpoint current on disk."""
 
     def __init__(
-        self, network: keras.Model, settings: Settings, seed: int, train: Batches, valid: Batches
+        self,
+        network: keras.Model,
+        settings: Settings,
+        seed: int,
+        train: Batches,
+        checkpoint: Checkpoint,
+        path: Path,
     ) -> None:
-        self._network, self._settings, self._seed = network, settings, seed
-        self._train, self._valid = train, valid
-        self._model = keras.Model(network.input, network.output["probabilities"])
-        optimizer = _optimizer(settings, settings.epochs * len(train))
-        # XLA would shut out cuDNN, and recompile for each new passage length.
-        self._model.compile(optimizer, _loss, jit_compile=False, auto_scale_loss=False)
-        optimizer.build(self._model.trainable_variables)
-        self._variables = [*network.variables, *optimizer.variables]
+        self._network, self._settings, self._seed, self._train = network, settings, seed, train
+        self._checkpoint, self._position = checkpoint, checkpoint.position
+        self._folder = path.parent
+        self._steps = [len(train.shuffled(seed, epoch)) for epoch in range(settings.epochs)]
+        self._model = compiled(network, settings, sum(self._steps))
+        variables = [*network.variables, *self._model.optimizer.variables]
+        self._keeper = Keeper(variables, checkpoint, path)
 
-    def run(self, checkpoint: Checkpoint, path: Path) -> None:
+    def run(self, valid: Batches) -> None:
         """Train to the end, and leave the best epoch's weights in the network."""
-        if checkpoint.variables:
-            for variable, value in zip(self._variables, checkpoint.variables, strict=True):
-                variable.assign(value)
-        position, settings = checkpoint.position, self._settings
-        self._save(checkpoint, path)
-        while (done := len(position.epochs)) < settings.epochs:
-            if done and done - position.best_epoch >= settings.patience:
+        position = self._position
+        while (done := len(position.epochs)) < self._settings.epochs:
+            if done and done - position.best_epoch >= self._settings.patience:
                 say(f"stopping early: no better score since epoch {position.best_epoch}.")
                 break
-            self._train_epoch(checkpoint, path)
-            loss, accuracy = _score(self._network, self._valid)
-            self._check_finite(loss, checkpoint, path)
-            mean = position.loss_sum / len(self._train)
-            position.epochs.append({"loss": mean, "valid_loss": loss, "valid_accuracy": accuracy})
+            self._train_epoch(done)
+            loss, accuracy = _score(self._network, valid)
+            self._keeper.check(loss, "learning_rate")
+            mean = position.loss_sum / self._steps[done]
+            scores = {"valid_loss": loss, "valid_accuracy": accuracy}
+            position.epochs.append({"loss": mean, **scores})
             position.loss_sum = 0.0
-            best = position.best_epoch == done + 1
-            if best:
-                checkpoint.best_weights = weights_of(self._network)
-            self._save(checkpoint, path)
+            for row in position.log[-1:]:
+                row.update(scores)
+            if best := position.best_epoch == done + 1:
+                self._checkpoint.best_weights = weights_of(self._network)
+            self._save()
             say(
                 f"epoch {done + 1}: loss {mean:.3f}, validation loss {loss:.3f}, "
                 f"accuracy {accuracy:.1%}{' (best)' if best else ''}"
             )
-        set_weights(self._network, checkpoint.best_weights)
+        set_weights(self._network, self._checkpoint.best_weights)
 
-    def _train_epoch(self, checkpoint: Checkpoint, path: Path) -> None:
-        position = checkpoint.position
-        epoch = len(position.epochs)
-        batches = self._train.shuffled(self._seed, epoch)
-        skip = position.step - epoch * len(batches)
-        title = f"epoch {epoch + 1}/{self._settings.epochs}"
-        with progress(title, self._train.questions, done=sum(map(len, batches[:skip]))) as bar:
-            for count, indices in enumerate(batches[skip:], skip + 1):
-                batch = self._train.load(indices)
-                generator = np.random.default_rng([self._seed, epoch, count])
-                _drop_words(batch, self._settings.word_dropout, generator)
-                self._model.reset_metrics()
-                loss = float(self._model.train_on_batch(feed(self._model, batch), batch["answer"]))
-                self._check_finite(loss, checkpoint, path)
+    def _train_epoch(self, epoch: int) -> None:
+        position, batches = self._position, self._train.shuffled(self._seed, epoch)
+        skip = position.step - sum(self._steps[:epoch])
+        every = min(-(-len(batches) // _ROWS_AN_EPOCH), _MOST_STEPS_A_ROW)
+
+        def load(count: int) -> Arrays:
+            batch = self._train.load(batches[count - 1])
+            generator = np.random.default_rng([self._seed, epoch, count])
+            _drop_words(batch, self._settings.word_dropout, generator)
+            return batch
+
+        counts = range(skip + 1, len(batches) + 1)
+        title, done = f"epoch {epoch + 1}/{self._settings.epochs}", sum(map(len, batches[:skip]))
+        recent: list[tuple[float, int]] = []  # each batch's loss and size, since the last row
+        since = time.monotonic()
+        with progress(title, self._train.questions, done=done) as bar:
+            for count, batch in zip(counts, map_in_order(load, counts), strict=True):
+                loss, size = train_step(self._model, batch), len(batch["answer"])
+                self._keeper.check(loss, "learning_rate")
                 position.step += 1
                 position.loss_sum += loss
-                bar.set_postfix_str(f"loss {position.loss_sum / count:.3f}", refresh=False)
-                bar.update(len(indices))
-                if time.monotonic() - self._saved > _CHECKPOINT_SECONDS:
-                    self._save(checkpoint, path)
+                done += size
+                recent.append((loss, size))
+                if count % every == 0 or count == len(batches):
+                    self._log(epoch, done, recent, time.monotonic() - since)
+                    recent, since = [], time.monotonic()
+                rate = f", {speed:,.0f} a second" if (speed := bar.format_dict["rate"]) else ""
+                bar.set_postfix_str(f"loss {position.loss_sum / count:.3f}{rate}", refresh=False)
+                bar.update(size)
+                if self._keeper.is_due:
+                    self._save()
 
-    def _check_finite(self, value: float, checkpoint: Checkpoint, path: Path) -> None:
-        if not math.isfinite(value):
-            raise InputError(
-                f"{path}: training diverged at step {checkpoint.position.step + 1}, and this is "
-                "the last good checkpoint. Train again with a lower --set learning_rate=RATE."
-            )
+    def _log(self, epoch: int, done: int, recent: list[tuple[float, int]], seconds: float) -> None:
+        log, (losses, sizes) = self._position.log, zip(*recent, strict=True)
+        row = {
+            "epoch": epoch + 1,
+            "step": self._position.step,
+            "questions": epoch * self._train.questions + done,
+            "seconds": seconds + (log[-1]["seconds"] if log else 0),
+            "questions_per_second": sum(sizes) / max(seconds, 1e-6),
+            "loss": float(np.mean(losses)),
+        }
+        log.append(row)
 
-    def _save(self, checkpoint: Checkpoint, path: Path) -> None:
-        checkpoint.variables = [variable.numpy() for variable in self._variables]
-        # The loss is measured before a step, so the step itself may have spoilt the weights.
-        self._check_finite(sum(float(v.sum()) for v in checkpoint.variables), checkpoint, path)
-        checkpoint.save(path)
-        self._saved = time.monotonic()
+    def _save(self) -> None:
+        self._keeper.save()
+        write_metrics(self._folder, self._position.log)

@@ -1,6 +1,7 @@
 """`cmrc train`: from labelled files to a model folder."""
 
 import dataclasses
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,16 +12,20 @@ from cmrc._batches import Batches
 from cmrc._calibration import fit_temperature
 from cmrc._checkpoint import Checkpoint
 from cmrc._encoder_cache import add_encoder_arrays
-from cmrc.model._compile import EncoderSource, identify, prepare
+from cmrc._tuning import tune_encoder
+from cmrc.model._compile import EncoderSource, identify, locate, read_tuning
+from cmrc.model._device import CPU, Device
 from cmrc.model._encoder import Encoder
+from cmrc.model._exporting import encoder_graph, reader_graph
 from cmrc.model._folder import CHECKPOINT, MANIFEST, ModelFolder, open_model
-from cmrc.model._keras import load_keras
-from cmrc.model._pretrained import BertConfig
+from cmrc.model._keras import explaining_memory, load_keras
+from cmrc.model._open_encoder import open_encoder
 from cmrc.model._settings import (
     DEFAULT_ENCODER,
     ENCODER_SETTINGS,
     NETWORK_SETTINGS,
     PRESETS,
+    TUNING_SHAPE_SETTINGS,
     Settings,
 )
 from cmrc.preprocess._errors import InputError
@@ -33,6 +38,7 @@ from cmrc.vocab._vocabulary import Vocabulary
 
 # A trained model needs smaller steps than a new one.
 _ADAPTING_RATE = 1 / 3
+_USE_LESS_MEMORY = "Raise --gpu-memory, or train afresh with a lower --set batch_words=N."
 
 
 def train(
@@ -46,14 +52,76 @@ def train(
     changes: Mapping[str, object] | None = None,
     seed: int = 0,
     resume: bool = False,
+    finetune: bool = False,
+    tuning: Path | None = None,
+    device: Device = CPU,
 ) -> ModelFolder:
+    """`tuning` names the result of a fine-tuning that has been run already, on other questions."""
     parent = open_model(init) if init else None
     preset, settings = _choose_settings(preset, parent, changes or {})
+    if not settings.uses_encoder and (encoder_name or finetune):
+        flag = "--finetune" if finetune else "--encoder"
+        raise InputError(f"{flag}: this model has no encoder. Add --preset full.")
     if resume and (out / MANIFEST).is_file():
         say(f"{out} is already fully trained. To train it further, use --init and a new --out.")
         return open_model(str(out.absolute()))
     _check_out(out, resume)
 
+    inputs, train_files, valid_files = _load_files(train_sources, valid_sources, settings, parent)
+    source, folder = _find_encoder(settings, parent, encoder_name)
+    tuning = tuning or (parent.tuning if parent else None)
+    run = {
+        "seed": seed,
+        "settings": dataclasses.asdict(settings),
+        "init_sha256": sha256(parent.path / MANIFEST) if parent else None,
+        "encoder_sha256": source and source.sha256,
+        "finetune": finetune,
+        "train": [file.record for file in train_files],
+        "valid": [file.record for file in valid_files],
+    }
+    checkpoint = _starting_point(out, run)
+    settings = Settings().changed(checkpoint.run["settings"], CHECKPOINT)
+
+    # Only now, with every input checked, is TensorFlow worth its seconds of start-up.
+    device = load_keras(device)
+    say(f"using {device}.")
+    with explaining_memory(device, _USE_LESS_MEMORY):
+        encoder = None
+        if source:
+            if finetune:
+                checkpoint.save(out / CHECKPOINT)
+                start, folder = read_tuning(tuning), locate(source, folder)
+                tuning = tune_encoder(train_files, folder, settings, seed, start, out)
+            if tuning:
+                source = dataclasses.replace(source, tuning_sha256=sha256(tuning))
+            graph = functools.partial(encoder_graph, tuned=bool(tuning))
+            encoder = open_encoder(source, folder, graph, tuning, device.card is not None)
+            # Validation sees one blank at a time, as prediction does.
+            for part, blanks in ((train_files, settings.blanks_per_pass), (valid_files, 1)):
+                for file in part:
+                    add_encoder_arrays(file, encoder, blanks)
+        batches = [Batches(files, inputs, settings) for files in (train_files, valid_files)]
+        temperature = _fit(settings, inputs, encoder, parent, batches, checkpoint, out)
+
+    position, weights = checkpoint.position, checkpoint.best_weights
+    run = checkpoint.run | {"epochs": position.epochs, "best_epoch": position.best_epoch}
+    history = [*(parent.history if parent else []), run]
+    model = ModelFolder(out, preset, settings, history, temperature, source)
+    samples = list(itertools.islice(batches[1], 3))
+    exported = reader_graph(settings, inputs, encoder.config if encoder else None, weights, samples)
+    model.save(inputs, weights, exported, encoder)
+    (out / CHECKPOINT).unlink()
+    accuracy = position.epochs[position.best_epoch - 1]["valid_accuracy"]
+    say(f"saved epoch {position.best_epoch} ({accuracy:.1%}). Use it with --system {out}")
+    return model
+
+
+def _load_files(
+    train_sources: Sequence[Source],
+    valid_sources: Sequence[Source],
+    settings: Settings,
+    parent: ModelFolder | None,
+) -> tuple[Inputs, list[LabelledFile], list[LabelledFile]]:
     inputs = parent.inputs() if parent else _new_inputs(settings)
     files = load_labelled([*train_sources, *valid_sources], inputs)
     train_files, valid_files = files[: len(train_sources)], files[len(train_sources) :]
@@ -63,50 +131,31 @@ def train(
     for file in files:
         file.adopt(inputs.vocabulary)
     say(f"training on {_describe(train_files)}; validating on {_describe(valid_files)}.")
+    return inputs, train_files, valid_files
 
-    source, encoder = _load_encoder(settings, parent, encoder_name)
-    run = {
-        "seed": seed,
-        "settings": dataclasses.asdict(settings),
-        "init_sha256": sha256(parent.path / MANIFEST) if parent else None,
-        "encoder_sha256": source and source.sha256,
-        "train": [file.record for file in train_files],
-        "valid": [file.record for file in valid_files],
-    }
-    checkpoint = _starting_point(out, run)
-    if encoder:
-        # Validation sees one blank at a time, as prediction does.
-        for part, blanks in ((train_files, settings.blanks_per_pass), (valid_files, 1)):
-            for file in part:
-                add_encoder_arrays(file, encoder, blanks)
-    train_batches = Batches(train_files, inputs, settings.batch_size)
-    valid_batches = Batches(valid_files, inputs, settings.batch_size)
 
-    # Only now, with every input checked, is TensorFlow worth its seconds of start-up.
-    load_keras()
+def _fit(
+    settings: Settings,
+    inputs: Inputs,
+    encoder: Encoder | None,
+    parent: ModelFolder | None,
+    batches: Sequence[Batches],
+    checkpoint: Checkpoint,
+    out: Path,
+) -> float:
+    """Train the reader into the checkpoint, and return the temperature that calibrates it."""
     import keras
 
     from cmrc._fit import Trainer, validate
-    from cmrc.model._export import export
     from cmrc.model._network import build_network, set_weights
 
+    seed, (train_batches, valid_batches) = checkpoint.run["seed"], batches
     keras.utils.set_random_seed(seed)
     network = build_network(settings, inputs, encoder.config if encoder else None)
     if parent:
         set_weights(network, parent.weights())
-    Trainer(network, settings, seed, train_batches, valid_batches).run(checkpoint, out / CHECKPOINT)
-
-    position = checkpoint.position
-    run |= {"epochs": position.epochs, "best_epoch": position.best_epoch}
-    temperature = fit_temperature(*validate(network, valid_batches))
-    history = [*(parent.history if parent else []), run]
-    model = ModelFolder(out, preset, settings, history, temperature, source)
-    exported = export(network, list(itertools.islice(valid_batches, 3)))
-    model.save(inputs, checkpoint.best_weights, exported, encoder)
-    (out / CHECKPOINT).unlink()
-    accuracy = position.epochs[position.best_epoch - 1]["valid_accuracy"]
-    say(f"saved epoch {position.best_epoch} ({accuracy:.1%}). Use it with --system {out}")
-    return model
+    Trainer(network, settings, seed, train_batches, checkpoint, out / CHECKPOINT).run(valid_batches)
+    return fit_temperature(*validate(network, valid_batches))
 
 
 def _choose_settings(
@@ -122,7 +171,8 @@ def _choose_settings(
         )
     preset = preset or parent.preset
     free = ENCODER_SETTINGS if grows else ()
-    fixed = {name: getattr(parent.settings, name) for name in NETWORK_SETTINGS if name not in free}
+    shaping = NETWORK_SETTINGS + (TUNING_SHAPE_SETTINGS if parent.tuning else ())
+    fixed = {name: getattr(parent.settings, name) for name in shaping if name not in free}
     rate = PRESETS[preset].learning_rate * (1 if grows else _ADAPTING_RATE)
     settings = dataclasses.replace(PRESETS[preset], learning_rate=rate, **fixed)
     settings = settings.changed(changes, "--set")
@@ -132,24 +182,14 @@ def _choose_settings(
     return preset, settings
 
 
-def _load_encoder(
+def _find_encoder(
     settings: Settings, parent: ModelFolder | None, name: str | None
-) -> tuple[EncoderSource | None, Encoder | None]:
+) -> tuple[EncoderSource | None, Path | None]:
     if not settings.uses_encoder:
-        if name:
-            raise InputError("--encoder: this model has no encoder. Add --preset full.")
         return None, None
     if parent and parent.encoder_source:
-        return parent.encoder_source, parent.encoder(Path(name) if name else None)
-
-    def graph(config: BertConfig) -> bytes:
-        load_keras()
-        from cmrc.model._export import export_encoder
-
-        return export_encoder(config)
-
-    source, folder = identify(name or DEFAULT_ENCODER)
-    return source, Encoder(prepare(source, folder, graph))
+        return parent.encoder_source, Path(name) if name else None
+    return identify(name or DEFAULT_ENCODER)
 
 
 def _new_inputs(settings: Settings) -> Inputs:
@@ -173,7 +213,8 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
         return Checkpoint(run)
     checkpoint = Checkpoint.load(out / CHECKPOINT)
     before, now = _essence(checkpoint.run), _essence(run)
-    if differing := [name for name in now if before[name] != now[name]]:
+    # A setting that is newer than the checkpoint keeps its default, which is the old behaviour.
+    if differing := [name for name in before if before[name] != now[name]]:
         raise InputError(
             f"{out}: this run began with a different {' and '.join(differing)}. "
             "Repeat its command exactly, or name a new folder."
@@ -184,13 +225,13 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
 
 def _essence(run: dict[str, Any]) -> dict[str, object]:
     """What decides the weights: not, for one, the names of the files."""
-    settings = Settings().changed(run["settings"], CHECKPOINT)
     data = {
         f"--{part}": [(record["sha256"], record["answers_sha256"]) for record in run[part]]
         for part in ("train", "valid")
     }
     origin = {"--init": run["init_sha256"], "--encoder": run["encoder_sha256"]}
-    return {"--seed": run["seed"], **origin, **data, **vars(settings)}
+    flags = {"--seed": run["seed"], "--finetune": run.get("finetune", False)}
+    return {**flags, **origin, **data, **run["settings"]}
 
 
 def _describe(files: Sequence[LabelledFile]) -> str:

@@ -16,6 +16,7 @@ from cmrc.model._compile import port_name
 from cmrc.model._keras import quietly
 from cmrc.model._layers import Tensor
 from cmrc.model._network import feed
+from cmrc.model._pointer import PointingBert
 from cmrc.model._pretrained import BertConfig
 from cmrc.model._runtime import Exported
 from cmrc.preprocess._inputs import Arrays
@@ -115,27 +116,21 @@ def export(network: keras.Model, batches: Sequence[Arrays]) -> bytes:
     return data
 
 
-def export_encoder(config: BertConfig) -> bytes:
+def export_encoder(config: BertConfig, tuned: bool = False) -> bytes:
     """Return BERT's graph, with an input in the place of each weight."""
-    bert = Bert(config)
-    past = (config.heads, None, config.width // config.heads)
+    bert = PointingBert(config) if tuned else Bert(config)
     signature = [
-        *(tf.TensorSpec([None], "int32", n) for n in ("tokens", "positions", "segments", "rows")),
-        tf.TensorSpec([None, None], "bool", "visible"),
-        *(
-            tf.TensorSpec(past, "float32", f"past_{part}_{index}")
-            for index in range(config.layers)
-            for part in ("keys", "values")
-        ),
-        *(
-            tf.TensorSpec(weight.shape, "float32", port_name(weight.name))
-            for weight in bert.weights
-        ),
+        *bert.signature(),
+        *(keras.InputSpec("float32", w.shape, name=port_name(w.name)) for w in bert.weights),
     ]
+    signature = [tf.TensorSpec(spec.shape, spec.dtype, spec.name) for spec in signature]
 
     def forward(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        weights = [inputs.pop(port_name(weight.name)) for weight in bert.trainable_variables]
-        outputs: dict[str, Tensor] = bert.stateless_call(weights, [], inputs)[0]
+        weights = (
+            [inputs.pop(port_name(weight.name)) for weight in part]
+            for part in (bert.trainable_variables, bert.non_trainable_variables)
+        )
+        outputs: dict[str, Tensor] = bert.stateless_call(*weights, inputs)[0]
         return outputs
 
     data: bytes = _convert(forward, signature).SerializeToString()

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from cmrc.model._compile import EncoderSource, prepare
+from cmrc.model._compile import TUNING, EncoderSource
 from cmrc.model._encoder import Encoder
+from cmrc.model._open_encoder import open_encoder
 from cmrc.model._settings import Settings
 from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._files import sha256, write_atomically
@@ -20,7 +21,7 @@ from cmrc.preprocess._inputs import Arrays, Inputs
 from cmrc.vocab._lexicon import Lexicon
 from cmrc.vocab._vocabulary import Vocabulary
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks fine-tuning, and is read as it is
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.npz"
 _WEIGHTS = "weights.npz"
@@ -46,16 +47,21 @@ class ModelFolder:
     def export(self) -> Path:
         return self.path / _EXPORT
 
+    @property
+    def tuning(self) -> Path | None:
+        tuned = self.encoder_source and self.encoder_source.tuning_sha256
+        return self.path / TUNING if tuned else None
+
     def inputs(self) -> Inputs:
         lexicon = Lexicon(self.path / _LEXICON) if self.settings.uses_lexicon else None
         return Inputs(Vocabulary.load(self.path / _VOCABULARY), lexicon)
 
-    def encoder(self, folder: Path | None = None) -> Encoder | None:
+    def encoder(self, folder: Path | None = None, in_keras: bool = False) -> Encoder | None:
         """Load the pretrained encoder, if there is one: from the cache, `folder` or the hub."""
         if self.encoder_source is None:
             return None
-        graph = self.path / _ENCODER_GRAPH
-        return Encoder(prepare(self.encoder_source, folder, lambda _: graph.read_bytes()))
+        graph = (self.path / _ENCODER_GRAPH).read_bytes
+        return open_encoder(self.encoder_source, folder, lambda _: graph(), self.tuning, in_keras)
 
     def weights(self) -> Arrays:
         with np.load(self.path / _WEIGHTS, allow_pickle=False) as stored:
@@ -71,6 +77,8 @@ class ModelFolder:
             contents[_LEXICON] = inputs.lexicon.path.read_bytes()
         if encoder is not None:
             contents[_ENCODER_GRAPH] = encoder.graph()
+            if self.tuning:
+                contents[TUNING] = (encoder.folder / TUNING).read_bytes()
         manifest = {
             "format": FORMAT,
             "preset": self.preset,
@@ -94,9 +102,10 @@ def archive(arrays: dict[str, Any]) -> bytes:
 
 
 def check_format(found: object, path: Path) -> None:
-    if found != FORMAT:
+    if found not in range(1, FORMAT + 1):
         raise InputError(
-            f"{path}: is in format {found}, and this release reads format {FORMAT}. Upgrade cmrc."
+            f"{path}: is in format {found}, and this release reads formats 1 to {FORMAT}. "
+            "Upgrade cmrc."
         )
 
 
@@ -119,7 +128,6 @@ def open_model(system: str) -> ModelFolder:
         settings = Settings().changed(manifest["settings"], str(manifest_path))
         names = [_WEIGHTS, _EXPORT, _VOCABULARY]
         names += [_LEXICON] * settings.uses_lexicon + [_ENCODER_GRAPH] * settings.uses_encoder
-        checksums = {name: manifest["sha256"][name] for name in names}
         model = ModelFolder(
             path,
             manifest["preset"],
@@ -128,6 +136,8 @@ def open_model(system: str) -> ModelFolder:
             float(manifest["temperature"]),
             EncoderSource(**manifest["encoder"]) if settings.uses_encoder else None,
         )
+        names += [TUNING] * bool(model.tuning)
+        checksums = {name: manifest["sha256"][name] for name in names}
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:

@@ -22,12 +22,11 @@ from cmrc.model._layers import (
 from cmrc.model._pretrained import BertConfig
 from cmrc.model._settings import Settings
 from cmrc.preprocess._features import PASSAGE_FEATURES, QUERY_FEATURES
-from cmrc.preprocess._inputs import LANGUAGE_FEATURES, Arrays, Inputs
+from cmrc.preprocess._inputs import LANGUAGE_FEATURES, SIDES, Arrays, Inputs
 from cmrc.preprocess._query import KINDS
 from cmrc.vocab._lexicon import WORD_CLASSES, Lexicon
 from cmrc.vocab._vocabulary import PADDING
 
-_SIDES = ("passage", "query")
 _PRIOR_WIDTH = 64
 _CLUE_WIDTH = 48
 _STATE_WIDTH = 48
@@ -86,7 +85,10 @@ def build_network(
         rerank = Rerank(_BEST, _PRIOR_WIDTH, name="rerank")
         probabilities = rerank(scores, probabilities, attention, *words)
     outputs = {"probabilities": probabilities, "attention": attention}
-    return keras.Model(dict(sorted(ports.items())), outputs, name="reader")
+    network = keras.Model(dict(sorted(ports.items())), outputs, name="reader")
+    # XLA would shut out cuDNN, and compile again for each new passage length.
+    network.jit_compile = False
+    return network
 
 
 def _attend(settings: Settings, ports: _Ports, encoding: _Encoding) -> Tensor:
@@ -115,7 +117,7 @@ def _bigru(width: int, name: str) -> keras.Layer:
 def _paper_encoding(settings: Settings, ports: _Ports, embedding: keras.Layer) -> _Encoding:
     """A shared embedding, and one BiGRU each for the passage and the query."""
     states = []
-    for side in _SIDES:
+    for side in SIDES:
         words = layers.Dropout(settings.dropout)(embedding(ports.ids(f"{side}_words")))
         states.append(_bigru(settings.gru_width, f"{side}_gru")(words, mask=ports.real(side)))
     return _Encoding(states[0], states[1], None)
@@ -137,7 +139,7 @@ def _meanings(
     classes = layers.Embedding(len(WORD_CLASSES), 8, name="classes")
     project = layers.Dense(2 * settings.gru_width, name="project")
     meanings = {}
-    for side in _SIDES:
+    for side in SIDES:
         parts = [embedding(ports.ids(f"{side}_words"))]
         if settings.word_vectors:
             parts.append(ports.floats(f"{side}_vectors", lexicon.word_vectors.shape[1]) * 0.5)
@@ -159,8 +161,8 @@ def _lite_encoding(
     """One BiGRU for both sides, over frozen vectors and match features, and a prior."""
     width = 2 * settings.gru_width
     meanings = _meanings(settings, ports, embedding, lexicon)
-    features = {side: _features(settings, ports, side) for side in _SIDES}
-    matches = {side: layers.Dense(width, name=f"{side}_match")(features[side]) for side in _SIDES}
+    features = {side: _features(settings, ports, side) for side in SIDES}
+    matches = {side: layers.Dense(width, name=f"{side}_match")(features[side]) for side in SIDES}
     hidden = layers.Dense(_PRIOR_WIDTH, use_bias=False, name="prior_match")(features["passage"])
     if bert and (settings.encoder_clues or settings.rerank):
         clues = _clues(settings, ports, bert)
@@ -168,11 +170,11 @@ def _lite_encoding(
         hidden += _addition(_PRIOR_WIDTH, "clue_prior")(clues)
 
     gru = _bigru(settings.gru_width, "gru")
-    words = {side: ops.tanh(meanings[side] + matches[side]) for side in _SIDES}
-    states = {side: gru(words[side], mask=ports.real(side)) for side in _SIDES}
+    words = {side: ops.tanh(meanings[side] + matches[side]) for side in SIDES}
+    states = {side: gru(words[side], mask=ports.real(side)) for side in SIDES}
 
     # The query is one sentence. The passage's own blank has seen the story around it.
-    blanks = [PickBlank()(states[side], ports.floats(f"{side}_blank")) for side in _SIDES]
+    blanks = [PickBlank()(states[side], ports.floats(f"{side}_blank")) for side in SIDES]
     blank = layers.Dense(width, activation="relu", name="blank")(ops.concatenate(blanks, axis=2))
 
     hidden += layers.Dense(_PRIOR_WIDTH, use_bias=False, name="prior_state")(states["passage"])
@@ -194,13 +196,13 @@ def _word_fit(
 ) -> Tensor:
     half = settings.gru_width
     gaps = {}
-    for side in _SIDES:
+    for side in SIDES:
         # The forward state of the word before and the backward state of the word after have
         # read everything but the word itself.
         real = states[side] * ops.cast(ports.real(side), "float32")[:, :, None]
         padded = ops.pad(real, [[0, 0], [1, 1], [0, 0]])
         gaps[side] = ops.concatenate([padded[:, :-2, :half], padded[:, 2:, half:]], axis=2)
-    in_passage, in_query = (PickBlank()(gaps[s], ports.floats(f"{s}_blank")) for s in _SIDES)
+    in_passage, in_query = (PickBlank()(gaps[s], ports.floats(f"{s}_blank")) for s in SIDES)
     has_blank = ops.max(ports.floats("passage_blank"), axis=1)[:, None, None]
     gap = in_passage + (1 - has_blank) * in_query
     return WordFit(2 * half, _PROBES, name="fit")(
@@ -247,7 +249,7 @@ def _with_encoder_states(
     project = layers.Dense(_STATE_WIDTH, activation="tanh", name="states")
     passage, query = (
         layers.Dropout(settings.dropout)(project(ports.floats(f"{side}_states", bert.width)))
-        for side in _SIDES
+        for side in SIDES
     )
     query = _addition(_STATE_WIDTH, "state_query")(query) * _STATE_WIDTH**-0.5
     return _Encoding(

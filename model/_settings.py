@@ -10,6 +10,7 @@ from cmrc.preprocess._errors import InputError
 
 ATTENTIONS = ("over-attention", "sum", "none")
 DEFAULT_ENCODER = "google-bert/bert-base-chinese@8f23c25b06e129b6c986331a13d8d025a92cf0ea"
+_MOST = 10**7
 _MOST_BLANKS = 16  # the encoder's windows leave room for this many
 
 
@@ -27,7 +28,7 @@ class Settings:
     characters: bool = False
     match_features: bool = False
     word_fit: bool = False
-    # Any of these three also brings in a frozen, pretrained encoder.
+    # Any of these three also brings in a pretrained encoder.
     encoder_states: bool = False
     encoder_clues: bool = False
     rerank: bool = False
@@ -39,10 +40,19 @@ class Settings:
     learning_rate: float = 1e-3
     decay: bool = False  # warm the rate up, then lower it to zero by the last epoch
     clip_norm: float = 5.0
-    batch_size: int = 32
+    batch_size: int = 32  # the most questions in a batch
+    batch_words: int = _MOST  # and the most words, padding included
     epochs: int = 10
     patience: int = 2  # epochs without a better validation score before stopping
     blanks_per_pass: int = 1  # cloze questions on one passage that the encoder takes at once
+
+    # Fine-tuning of the encoder, which comes first if it is asked for
+    tuned_layers: int = 8  # from the top
+    tuning_rank: int = 16
+    tuning_rate: float = 6e-4
+    tuning_epochs: int = 1
+    tuning_window: int = 512  # tokens of its passage that a user question is taught with
+    accumulate: int = 8  # passes whose gradients make one step
 
     @property
     def uses_encoder(self) -> bool:
@@ -80,6 +90,7 @@ NETWORK_SETTINGS = (
     "word_fit",
     *ENCODER_SETTINGS,
 )
+TUNING_SHAPE_SETTINGS = ("tuned_layers", "tuning_rank")
 
 
 def _requirement(name: str, value: object, current: object) -> str | None:
@@ -89,11 +100,11 @@ def _requirement(name: str, value: object, current: object) -> str | None:
     if isinstance(current, bool):
         return None if isinstance(value, bool) else "true or false"
     if isinstance(current, int):
-        most = _MOST_BLANKS if name == "blanks_per_pass" else 10**7
+        most = _MOST_BLANKS if name == "blanks_per_pass" else _MOST
         fits = type(value) is int and 0 < value <= most
         return None if fits else f"a whole number from 1 to {most:,}"
     number = value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan
-    if name in ("learning_rate", "clip_norm"):
+    if name in ("learning_rate", "tuning_rate", "clip_norm"):
         return None if 0 < number < math.inf else "a number above 0"
     return None if 0 <= number < 1 else "a number from 0 to below 1"
 
@@ -112,6 +123,7 @@ _LITE = Settings(
     learning_rate=4e-3,
     decay=True,
     epochs=3,
+    batch_words=16_000,
 )
 PRESETS = {
     "lite": _LITE,
@@ -124,5 +136,5 @@ PRESETS = {
         learning_rate=1.2e-3,
         blanks_per_pass=8,
     ),
-    "paper": Settings(),
+    "paper": Settings(batch_words=16_000),
 }

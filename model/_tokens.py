@@ -4,6 +4,9 @@ import re
 from pathlib import Path
 
 from cmrc.preprocess._errors import InputError
+from cmrc.preprocess._example import BLANK_KEY
+
+BLANK_MASKS = 2  # the commonest length of an answer
 
 # Chinese BERT's vocabulary lacks curly quotes and the like, and it expects full-width stops.
 _STAND_INS = str.maketrans("“”‘’…—,!?:;", "\"\"''⋯-，！？：；")
@@ -22,7 +25,7 @@ class Tokens:
         except KeyError as error:
             raise InputError(f"{path}: has no token {error}. Name a BERT checkpoint.") from None
         self._ids = ids
-        self._known: dict[str, list[int]] = {}
+        self._known = {BLANK_KEY: [self.mask] * BLANK_MASKS}
 
     def __getitem__(self, word: str) -> list[int]:
         """The tokens of a folded word. There is at least one, so that every word has a state."""

@@ -17,6 +17,7 @@ from cmrc.vocab._vocabulary import Vocabulary
 # Each array has one row for each word of the passage or of the query.
 Arrays = dict[str, NDArray[Any]]
 
+SIDES = ("passage", "query")
 STATE_STEP = 1 / 24  # an encoder's states are stored as int8 multiples of this
 LANGUAGE_FEATURES = 18
 
@@ -79,7 +80,7 @@ class Inputs:
         numbers = np.arange(1, batch["candidates"].max() + 1, dtype=np.int32)
         batch["numbers"] = np.tile(numbers, (len(encoded), 1))
         if self.lexicon is not None:
-            for side in ("passage", "query"):
+            for side in SIDES:
                 entries = batch.pop(f"{side}_entries")
                 characters = self.lexicon.character_vectors.take(entries[..., 1:3], axis=0)
                 batch[f"{side}_vectors"] = self.lexicon.word_vectors.take(entries[..., 0], axis=0)

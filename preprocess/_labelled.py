@@ -18,8 +18,9 @@ from cmrc.preprocess._doc_query import read_questions, read_reference
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import Example
 from cmrc.preprocess._files import sha256
-from cmrc.preprocess._inputs import Arrays, Inputs, answer_position
+from cmrc.preprocess._inputs import SIDES, Arrays, Inputs, answer_position
 from cmrc.preprocess._progress import progress
+from cmrc.preprocess._query import KINDS, Posed, Query
 from cmrc.preprocess._squad import is_squad, read_squad
 from cmrc.vocab._vocabulary import OpenVocabulary, Vocabulary
 
@@ -118,6 +119,15 @@ class LabelledFile:
         for name in ("passage_words", "query_words"):
             arrays[name] = self._ids[arrays[name]]
         return arrays
+
+    def posed(self, index: int) -> Posed:
+        """A question's words again, by its place in the whole file. This needs the lexicon."""
+        arrays = self._encoded[index]
+        keys, asked = (self._words.spell(arrays[f"{s}_words"].tolist()) for s in SIDES)
+        kind = KINDS[arrays["query_features"][0, -len(KINDS) :].argmax()]
+        blank = int(arrays["passage_blank"].argmax()) if arrays["passage_blank"].any() else None
+        query = Query(asked, int(arrays["query_blank"].argmax()), kind, blank)
+        return Posed(keys, query, keys[(arrays["candidates"] == arrays["answer"] + 1).argmax()])
 
     def word_counts(self) -> Counter[str]:
         counts = np.zeros(len(self._words), np.int64)

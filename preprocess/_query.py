@@ -1,9 +1,12 @@
 """Both tracks as one: a person's question becomes a sentence with a blank."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cmrc.preprocess._example import BLANK_KEY, Example, is_answerable
+from cmrc.vocab._fold import fold
 
 # In order of trust: a later group is tried only if no earlier one matches. 几 comes last because
 # it mostly means "a few", as in 好几 and 几个孩子在放什么.
@@ -38,6 +41,35 @@ class Query:
     blank: int  # position of the blank in `keys`
     kind: str  # one of KINDS
     passage_blank: int | None = None  # position of the same blank in the passage
+
+
+class Posed(NamedTuple):
+    """All that an encoder needs of a question."""
+
+    keys: list[str]  # of the passage
+    query: Query
+    answer: str | None = None  # folded; for training only
+
+    @property
+    def story(self) -> tuple[str, ...]:
+        """The passage with its blank filled in, which is the same for all questions on it."""
+        blank = self.query.passage_blank
+        if blank is None:
+            return tuple(self.keys)
+        return (*self.keys[:blank], self.answer or "", *self.keys[blank + 1 :])
+
+
+def pose(example: Example) -> Posed:
+    return Posed(example.passage.keys, to_query(example), example.answer and fold(example.answer))
+
+
+def with_all_blanks(questions: Sequence[Posed]) -> list[str]:
+    """The passage that these questions share, with the blank of each."""
+    keys = list(questions[0].keys)
+    for question in questions:
+        if question.query.passage_blank is not None:
+            keys[question.query.passage_blank] = BLANK_KEY
+    return keys
 
 
 def to_query(example: Example) -> Query:

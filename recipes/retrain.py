@@ -14,10 +14,13 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from cmrc._tuning import tune_encoder
+from cmrc.model._compile import identify
 from cmrc.model._folder import ModelFolder
+from cmrc.model._settings import DEFAULT_ENCODER, PRESETS
 from cmrc.preprocess._errors import Faults
 from cmrc.preprocess._inputs import answer_position
-from cmrc.preprocess._labelled import Source
+from cmrc.preprocess._labelled import Source, load_labelled
 from recipes._workshop import CHILDREN, NOVELS, PROSE, Workshop, run_recipe
 
 WEIGHTS = Path(__file__).parent.parent / "model" / "weights"
@@ -59,6 +62,36 @@ def lite_steps(shop: Workshop) -> dict[str, ModelFolder]:
         "lite", sources, valid=held_out, init=with_real, changes={"learning_rate": 2e-3}
     )
     return {"cloze": cloze, "made": made, "real": with_real, "tune": final}
+
+
+def word_answers(source: Source, count: int) -> Source:
+    """The first questions whose answer is a word of the passage, and not a number or a date."""
+    usable = (
+        example.qid
+        for example in source.examples(Faults())
+        if answer_position(example) is not None and (example.answer or "").isalpha()
+    )
+    return replace(source, only=frozenset(islice(usable, count)))
+
+
+@cache
+def tuning(shop: Workshop) -> Path:
+    """Fine-tune the encoder, on as much as two cores can take in an hour."""
+    sources = [
+        shop.from_stories(
+            "tuning.cloze", "make-cloze", CHILDREN, per_passage=16, limit=6600, seed=6
+        ),
+        shop.from_stories(
+            "tuning.asked", "make-questions", CHILDREN, per_passage=2, limit=1200, seed=6
+        ),
+        *(word_answers(shop.real_questions(name), 825) for name in ("cmrc2018_train", "drcd_test")),
+    ]
+    changes = {"blanks_per_pass": 16, "tuning_window": 120, "accumulate": 2}
+    out = shop.work / "full.tuning"
+    out.mkdir(exist_ok=True)
+    files = load_labelled(sources, lite_steps(shop)["real"].inputs())
+    settings = PRESETS["full"].changed(changes, "the recipe")
+    return tune_encoder(files, identify(DEFAULT_ENCODER)[1], settings, 0, {}, out)
 
 
 @cache

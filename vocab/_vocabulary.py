@@ -20,6 +20,10 @@ class Vocabulary:
     def __getitem__(self, word: str) -> int:
         return self._ids.get(word, UNKNOWN)
 
+    def spell(self, ids: Iterable[int]) -> list[str]:
+        """The words of these ids, none of which may be padding or unknown."""
+        return [self.words[index - _RESERVED] for index in ids]
+
     def ids_in(self, other: "Vocabulary") -> list[int]:
         """For each of our ids, the id of the same word in another vocabulary."""
         return [PADDING, UNKNOWN, *(other[word] for word in self.words)]

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from cmrc._commands.devices import add_device_options, chosen_device
 from cmrc._commands.options import add_reading_options, command, whole_number
 from cmrc.model._settings import PRESETS
 
@@ -35,6 +36,8 @@ def add_commands(commands: Any) -> None:
             changes=dict(args.set),
             seed=args.seed,
             resume=args.resume,
+            finetune=args.finetune,
+            device=chosen_device(args),
         )
 
     parser = command(commands, "train", "train a reader and write its model folder", run)
@@ -48,6 +51,7 @@ def add_commands(commands: Any) -> None:
     add("--preset", choices=list(PRESETS), help="default: lite, or that of --init")
     add("--init", metavar="NAME|DIR", help="start from this trained model")
     add("--encoder", metavar="REPO[@REVISION]|DIR", help="the BERT under --preset full")
+    add("--finetune", action="store_true", help="train that BERT too, before the reader")
     add("--resume", action="store_true", help="continue from the checkpoint in --out")
     add("--seed", type=whole_number(0), default=0, help="default: 0")
     add(
@@ -58,4 +62,5 @@ def add_commands(commands: Any) -> None:
         default=[],
         help="change a setting of the preset, such as epochs=5; may be repeated",
     )
+    add_device_options(parser)
     add_reading_options(parser)

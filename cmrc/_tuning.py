@@ -1,0 +1,42 @@
+"""The fine-tuning stage of a run, kept in the run's folder so that it is done only once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cmrc._checkpoint import Checkpoint
+from cmrc._lessons import Lessons
+from cmrc.model._compile import TUNING
+from cmrc.model._folder import archive
+from cmrc.model._keras import load_keras
+from cmrc.model._pretrained import CONFIG, TOKENS, BertConfig
+from cmrc.model._settings import Settings
+from cmrc.model._tokens import Tokens
+from cmrc.preprocess._files import write_atomically
+from cmrc.preprocess._inputs import Arrays
+from cmrc.preprocess._labelled import LabelledFile
+
+_CHECKPOINT = "tuning.checkpoint.npz"
+
+
+def tune_encoder(
+    files: Sequence[LabelledFile],
+    pretrained: Path,
+    settings: Settings,
+    seed: int,
+    start: Arrays,
+    out: Path,
+) -> Path:
+    """Return the file, in `out`, of what these questions teach the encoder."""
+    result, path = out / TUNING, out / _CHECKPOINT
+    if not result.is_file():
+        checkpoint = Checkpoint.load(path) if path.is_file() else Checkpoint({})
+        positions = BertConfig.read(pretrained / CONFIG).positions
+        lessons = Lessons(files, Tokens(pretrained / TOKENS), positions, settings)
+        load_keras()
+        from cmrc._finetune import finetune
+
+        weights = finetune(lessons, pretrained, settings, seed, start, checkpoint, path)
+        with write_atomically(result) as stream:
+            stream.write(archive(weights))
+    path.unlink(missing_ok=True)
+    return result
