@@ -4,10 +4,12 @@ A reader can learn most of this from 300,000 questions. From a few thousand stor
 Every value lies in [0, 1]. Stored models depend on these columns and their order, so a change
 needs a new feature set beside this one.
 
-Axes: D passage words, Q query words.
+Axes: Q query words, D passage words. D comes last, because NumPy is fastest along a long last
+axis, and these run for every question.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ Array = NDArray[Any]  # of numbers or truth values, which count as 0 and 1
 
 _SENTENCE_ENDS = frozenset("。!?.")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:")
+_SHORT_BLANK = {BLANK_KEY: "_"}
 _CONTEXT_CHARACTERS = 6
 _FAR = 10**6
 
@@ -36,17 +39,29 @@ class Words:
     rarity: Array  # (words,)
 
 
+@lru_cache(2**17)
+def _facts(key: str) -> bytes:
+    """A word's length; and whether it has content, ends a sentence or a clause, or is speech."""
+    length = len(_SHORT_BLANK.get(key, key))
+    ends = (key in _SENTENCE_ENDS, key in _CLAUSE_ENDS)
+    return np.array(
+        [length, is_answerable(key), *ends, key[0] in "说问想喊叫道答笑"], "i"
+    ).tobytes()
+
+
 class _Layout:
     """Where words lie in their joined text, and which are the same word."""
 
     def __init__(self, keys: list[str], numbers: dict[str, int]) -> None:
-        self.text = "".join("_" if key == BLANK_KEY else key for key in keys)
+        self.text = "".join(map(_SHORT_BLANK.get, keys, keys))
         self.codes = np.frombuffer(self.text.encode("utf-32-le"), np.int32)
-        self.lengths = np.array([1 if key == BLANK_KEY else len(key) for key in keys])
-        self.ends = np.cumsum(self.lengths)
+        facts = np.frombuffer(b"".join(map(_facts, keys)), "i").reshape(len(keys), -1).T
+        self.lengths = facts[0].astype(np.intp)
+        self.ends = self.lengths.cumsum()
         self.starts = self.ends - self.lengths
-        self.types = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-        self.content = np.array([is_answerable(key) for key in keys])
+        self.content, self.speech = facts[1] > 0, facts[4] > 0
+        self.sentence, self.clause = facts[2:4].cumsum(axis=1) - facts[2:4]
+        self.types = np.fromiter(map(numbers.__getitem__, keys), np.intp, len(keys))
 
 
 class _Comparison:
@@ -54,13 +69,17 @@ class _Comparison:
 
     def __init__(self, passage: Words, query_words: Words, query: Query) -> None:
         self.passage, self.query_words, self.query = passage, query_words, query
-        numbers: dict[str, int] = {}
-        self.d = d = _Layout(passage.keys, numbers)
-        self.distinct = list(numbers)
-        self.q = q = _Layout(query.keys, numbers)
+        distinct = dict.fromkeys(passage.keys + query.keys)
+        numbers = dict(zip(distinct, range(len(distinct)), strict=True))
+        self.d, self.q = d, q = _Layout(passage.keys, numbers), _Layout(query.keys, numbers)
+        self.counts = np.bincount(d.types)
+        self.distinct = list(distinct)[: len(self.counts)]
         self.positions = np.arange(len(passage.keys))
-        self.sentence = _number_parts(passage.keys, _SENTENCE_ENDS)
-        self.clause = _number_parts(passage.keys, _CLAUSE_ENDS)
+        self.offsets = np.arange(len(query.keys)) - query.blank
+        self.opens_clause = _opens(d.clause)
+        self._by_word = d.types.argsort(kind="stable")
+        self._word_starts = self.counts.cumsum() - self.counts
+        self.first = self._by_word[self._word_starts][d.types]
 
         # A cloze query matches its own line of the passage, which says nothing.
         self.elsewhere = np.ones(len(passage.keys), bool)
@@ -68,31 +87,54 @@ class _Comparison:
             start = query.passage_blank - query.blank
             self.elsewhere[max(start, 0) : start + len(query.keys)] = False
 
-        self.same = (d.types[:, None] == q.types) & q.content  # (D, Q)
-        self.cosine = passage.directions @ query_words.directions.T  # (D, Q)
+        content = q.content[:, None]
+        self.same = (q.types[:, None] == d.types) & content  # (Q, D)
+        self.cosine = query_words.directions @ passage.directions.T  # (Q, D)
         # Characters, unlike words, still match where the two are segmented differently.
-        self.same_character = d.codes[:, None] == q.codes  # (passage chars, query chars)
-        self.holds = np.maximum.reduceat(self.same_character, d.starts)  # (D, query chars)
-        self.shared = np.add.reduceat(self.holds, q.starts, axis=1) / q.lengths * q.content
-        similar = np.maximum(self.shared, np.clip(2 * self.cosine - 0.9, 0, 0.8) * q.content)
-        self.similar = similar * self.elsewhere[:, None]  # (D, Q)
+        self.same_character = q.codes[:, None] == d.codes  # (query chars, passage chars)
+        self.word_of_character = self.positions.repeat(d.lengths)
+        rows, columns = _where(self.same_character)
+        holds = np.zeros((len(q.codes), len(d.types)), np.float32)
+        holds[rows, self.word_of_character[columns]] = 1
+        spells = np.arange(len(q.types))[:, None] == np.arange(len(q.types)).repeat(q.lengths)
+        self.shared = (spells & content).astype(np.float32) @ holds / q.lengths[:, None]  # (Q, D)
+        alike = np.minimum(2 * self.cosine - 0.9, 0.8) * content
+        self.similar = np.maximum(self.shared, alike) * self.elsewhere  # (Q, D)
 
         # A query word locates the answer if it is rare in the language and in this passage.
-        repeats = (self.shared[self.elsewhere] == 1).sum(axis=0)
+        repeats = ((self.shared == 1) & self.elsewhere).sum(axis=1)
         weights = (query_words.rarity + 0.05) * q.content / np.sqrt(np.maximum(repeats, 1))
         self.weights = weights / max(weights.sum(), 1e-6)  # (Q,)
 
-    def per_word(self, values: Array, combine: np.ufunc = np.maximum) -> Array:
-        """Give each position the maximum, or the sum, over all positions of its word."""
-        combined = np.zeros(len(self.distinct))
-        combine.at(combined, self.d.types, values.astype(float))
-        return combined.take(self.d.types)
+    def word_maximum(self, rows: list[Array] | Array) -> Array:
+        """In each row, give each position the maximum over all positions of its word."""
+        grouped = np.asarray(rows, float).take(self._by_word, axis=1)
+        return np.maximum.reduceat(grouped, self._word_starts, axis=1).take(self.d.types, axis=1)
+
+    def word_count(self, marked: Array) -> Array:
+        """Give each position the number of its word's positions that are marked."""
+        return np.bincount(self.d.types, marked).take(self.d.types)
 
 
-def _number_parts(keys: list[str], ends: frozenset[str]) -> Array:
-    closes = np.array([key in ends for key in keys])
-    numbers: Array = np.cumsum(closes) - closes
-    return numbers
+def _opens(parts: Array) -> Array:
+    opens = np.ones(len(parts), bool)
+    opens[1:] = parts[1:] != parts[:-1]
+    return opens
+
+
+def _where(table: Array) -> tuple[Array, Array]:
+    return np.divmod(table.ravel().nonzero()[0], max(table.shape[1], 1))
+
+
+def _shift(values: Array, offset: int, outside: int) -> Array:
+    """At each place on the last axis, the value that stands `offset` places later."""
+    shifted = np.empty_like(values)
+    shifted.fill(outside)
+    if offset > 0:
+        shifted[..., :-offset] = values[..., offset:]
+    else:
+        shifted[..., -offset:] = values[..., :offset]
+    return shifted
 
 
 def _log_count(counts: Array) -> Array:
@@ -103,50 +145,46 @@ def _log_count(counts: Array) -> Array:
 def _word_features(c: _Comparison) -> list[Array]:
     """The word by itself: how often and where it occurs, and how it is written."""
     d, size = c.d, len(c.positions)
-    count = np.bincount(d.types)[d.types]
-    first = np.unique(d.types, return_index=True)[1][d.types]
-    as_substring = np.array([d.text.count(key) for key in c.distinct])[d.types]
-    before_speech = np.array([key[0] in "说问想喊叫道答笑" for key in [*c.passage.keys[1:], " "]])
-    opens_clause = np.diff(c.clause, prepend=-1) > 0
+    count = c.counts[d.types]
+    as_substring = np.fromiter(map(d.text.count, c.distinct), float)
     return [
         np.full(size, c.query.kind == "cloze"),
         d.content,
         _log_count(count),
         count == 1,
-        _log_count(as_substring),
-        first == c.positions,
-        first / size,
+        _log_count(as_substring)[d.types],
+        c.first == c.positions,
+        c.first / size,
         c.positions / size,
         d.lengths == 1,
         d.lengths == 2,
         d.lengths > 2,
         c.passage.rarity,
-        _log_count(c.per_word(before_speech, np.add)),
-        c.per_word(opens_clause, np.add) / count,
+        _log_count(c.word_count(_shift(d.speech, 1, False))),
+        c.word_count(c.opens_clause) / count,
     ]
 
 
 def _in_query_features(c: _Comparison) -> list[Array]:
     """Whether the query already has the word, or one like it."""
     d, q, blank = c.d, c.q, c.query.blank
-    offsets = np.arange(len(q.types)) - blank
-    clause = _number_parts(c.query.keys, _CLAUSE_ENDS)
-    characters = np.add.reduceat(c.same_character.any(axis=1), d.starts) / d.lengths
+    characters = np.bincount(c.word_of_character, c.same_character.any(axis=0)) / d.lengths
+    others = c.cosine * ~c.same
     features = [
-        c.same.any(axis=1),
-        c.same[:, offsets < 0].any(axis=1),
-        c.same[:, offsets > 0].any(axis=1),
-        c.same[:, clause == clause[blank]].any(axis=1),
-        np.array([key in q.text for key in c.distinct])[d.types] * d.content,
+        c.same.any(axis=0),
+        c.same[:blank].any(axis=0),
+        c.same[blank + 1 :].any(axis=0),
+        c.same[q.clause == q.clause[blank]].any(axis=0),
+        np.fromiter(map(q.text.__contains__, c.distinct), bool)[d.types] & d.content,
         characters * d.content,
-        (c.shared * (q.lengths > 1)).max(axis=1),
-        (c.similar * c.weights).max(axis=1) / max(c.weights.max(), 1e-6),
-        (c.cosine * ~c.same * q.content).max(axis=1),
-        ((c.cosine * ~c.same) @ c.weights + 0.2) * 1.5,
+        c.shared[q.lengths > 1].max(axis=0, initial=0),
+        (c.similar * c.weights[:, None]).max(axis=0) / max(c.weights.max(), 1e-6),
+        others[q.content].max(axis=0, initial=0),
+        (c.weights @ others + 0.2) * 1.5,
     ]
     for offset in (-1, 1):
-        beside = offsets == offset
-        features += [c.shared @ beside, (c.cosine @ beside + 1) / 2]
+        beside = c.offsets == offset
+        features += [beside @ c.shared, (beside @ c.cosine + 1) / 2]
     return features
 
 
@@ -157,24 +195,20 @@ def _distance_features(c: _Comparison) -> list[Array]:
         return [np.zeros(len(c.positions))] * 14
     offset = c.positions - blank
     closeness = 1 - np.log1p(np.abs(offset)) / np.log(500)
-    before, after = closeness * (offset < 0), closeness * (offset > 0)
-    sentences = c.sentence - c.sentence[blank]
+    sentences = c.d.sentence - c.d.sentence[blank]
+    places = [closeness * (offset < 0), closeness * (offset > 0), sentences == -1, sentences == 1]
+    of_word = np.maximum(c.word_maximum(places), 0)
     return [
         offset == 0,
-        before,
-        after,
+        *places[:2],
         sentences == 0,
-        sentences == -1,
-        sentences == 1,
-        c.per_word(before),
-        c.per_word(after),
-        c.per_word(sentences == -1),
-        c.per_word(sentences == 1),
-        _log_count(c.per_word(offset < 0, np.add)),
-        _log_count(c.per_word(offset > 0, np.add)),
-        _log_count(c.per_word(np.abs(offset) < 60, np.add)),
+        *places[2:],
+        *of_word,
+        _log_count(c.word_count(offset < 0)),
+        _log_count(c.word_count(offset > 0)),
+        _log_count(c.word_count(np.abs(offset) < 60)),
         # A word that is absent near the blank but returns soon after was often introduced by it.
-        c.per_word(after) * (c.per_word(before) == 0),
+        of_word[1] * (of_word[0] == 0),
     ]
 
 
@@ -184,105 +218,115 @@ def _context_features(c: _Comparison) -> list[Array]:
     words, layout, blank = c.query_words, c.q, c.query.blank
     if c.query.passage_blank is not None:
         words, layout, blank = c.passage, d, c.query.passage_blank
+    ours, theirs = _with_margins(d.codes, -2), _with_margins(layout.codes, -1)
     features, runs = [], []
     for side in (-1, 1):
-        steps = side * np.arange(1, _CONTEXT_CHARACTERS + 1)
+        steps = _CONTEXT_CHARACTERS + side * np.arange(1, _CONTEXT_CHARACTERS + 1)[:, None]
         edges = d.starts if side < 0 else d.ends - 1
-        theirs = _take(layout.codes, layout.starts[blank] + steps, -1)
-        run = np.cumprod(_take(d.codes, edges[:, None] + steps, -2) == theirs, axis=1).sum(axis=1)
-        runs.append(np.sqrt(run / _CONTEXT_CHARACTERS) * (c.positions != c.query.passage_blank))
+        differs = np.ones((_CONTEXT_CHARACTERS + 1, len(edges)), bool)
+        differs[:-1] = ours.take(edges + steps) != theirs.take(layout.starts[blank] + steps)
+        run = differs.argmax(axis=0)
+        if c.query.passage_blank is not None:
+            run[blank] = 0
+        runs.append(np.sqrt(run / _CONTEXT_CHARACTERS))
         for offset in (side, 2 * side):
             same, cosine, rarity = np.zeros(len(edges), bool), np.zeros(len(edges)), 0.0
             if 0 <= blank + offset < len(words.keys):
-                same = _take(d.types, c.positions + offset, -1) == layout.types[blank + offset]
-                cosines = c.passage.directions @ words.directions[blank + offset]
-                cosine = _take(cosines, c.positions + offset, 0)
+                same = _shift(d.types == layout.types[blank + offset], offset, False)
+                cosine = _shift(c.passage.directions @ words.directions[blank + offset], offset, 0)
                 rarity = words.rarity[blank + offset]
             features += [same * (0.4 + 0.6 * rarity), cosine]
             if offset == side:
-                features += [c.per_word(same * rarity), _log_count(c.per_word(same, np.add))]
-    both = np.minimum(*runs)
-    return [*features, *runs, both, *(c.per_word(run) for run in (*runs, both))]
+                count = c.word_count(same)
+                features += [(count > 0) * rarity, _log_count(count)]
+    runs.append(np.minimum(*runs))
+    return [*features, *runs, *c.word_maximum(runs)]
 
 
-def _take(values: Array, indices: Array, outside: int) -> Array:
-    inside = (indices >= 0) & (indices < len(values))
-    return np.where(inside, values.take(indices, mode="clip"), outside)
+def _with_margins(codes: Array, outside: int) -> Array:
+    margin = [outside] * _CONTEXT_CHARACTERS
+    return np.concatenate([margin, codes, margin])
 
 
 def _overlap_features(c: _Comparison) -> list[Array]:
     """How much of the query stands around this position, and how well it lines up."""
-    offsets = np.arange(len(c.weights)) - c.query.blank  # (Q,)
+    offsets, blank, sentence, clause = c.offsets, c.query.blank, c.d.sentence, c.d.clause
     near = c.weights / np.maximum(np.abs(offsets), 1)
     near /= max(near.sum(), 1e-6)
 
-    def best_in(parts: Array) -> Array:
-        return np.maximum.reduceat(c.similar, np.flatnonzero(np.diff(parts, prepend=-1)))
-
-    in_clause, in_sentence = best_in(c.clause), best_in(c.sentence)  # (parts, Q)
-    padded = np.pad(in_sentence, ((1, 1), (0, 0)))
-    with_previous = np.maximum(padded[:-2], in_sentence)
-    with_next = np.maximum(padded[2:], in_sentence)
+    clause_starts = c.opens_clause.nonzero()[0]
+    in_clause = np.maximum.reduceat(c.similar, clause_starts, axis=1)  # (Q, clauses)
+    in_sentence = np.maximum.reduceat(in_clause, _opens(sentence[clause_starts]).nonzero()[0], 1)
+    with_previous, with_next = (np.maximum(_shift(in_sentence, s, 0), in_sentence) for s in (-1, 1))
 
     pairs = c.same_character[:-1, :-1] & c.same_character[1:, 1:]
-    pairs &= np.repeat(c.elsewhere, c.d.lengths)[1:, None]
-    clause_pairs = np.zeros((len(in_clause), pairs.shape[1]), bool)
-    rows, columns = np.nonzero(pairs)
-    clause_pairs[np.repeat(c.clause, c.d.lengths)[rows], columns] = True
+    rows, columns = _where(pairs & c.elsewhere[c.word_of_character[1:]])
+    clause_pairs = np.zeros((len(pairs), len(clause_starts)), bool)
+    clause_pairs[rows, clause[c.word_of_character[columns]]] = True
 
-    left, left_strength = _nearest_before(c.similar)  # (D, Q) each
-    right, right_strength = (values[::-1] for values in _nearest_before(c.similar[::-1]))
+    # Axis 0 is the side: the nearest match before each position, and the nearest after it.
+    distance, strength = _nearest(c.similar)  # (2, Q, D)
+    before, after = strength * 3 / (distance + 2)
 
-    def within(scale: float) -> tuple[Array, Array]:
-        return left_strength / (1 + (left - 1) / scale), right_strength / (1 + (right - 1) / scale)
+    def by_side(values: Array | list[Array]) -> Array:
+        """For each query word, the side of the passage word that it has of the blank."""
+        return np.concatenate([values[0][:blank], values[1][blank:]])
 
-    before, after = within(3)
-    expected = np.where(offsets < 0, left, right) - np.abs(offsets)
-    aligned = np.where(offsets < 0, left_strength, right_strength) / (1 + np.abs(expected) / 2)
-    scores = [
-        (in_clause @ c.weights)[c.clause],
-        (in_sentence @ c.weights)[c.sentence],
-        (clause_pairs.sum(axis=1) / max(pairs.shape[1], 1))[c.clause],
-        np.maximum(*within(10)) @ c.weights,
-        np.where(offsets < 0, before, after) @ near,
-        aligned @ c.weights,
-    ]
-    unasked = c.d.content & ~c.same.any(axis=1)
-    relative = [score / max((score * unasked).max(), 1e-6) for score in scores]
+    misplaced = np.abs(by_side(distance) - np.abs(offsets, dtype=np.float32)[:, None])
+    aligned = by_side(strength) * 2 / (misplaced + 2)
+    scores = np.array(
+        [
+            (c.weights @ in_clause)[clause],
+            (c.weights @ in_sentence)[sentence],
+            (clause_pairs.sum(axis=0) / max(len(pairs), 1))[clause],
+            c.weights @ (strength * 10 / (distance + 9)).max(axis=0),
+            near @ by_side([before, after]),
+            c.weights @ aligned,
+        ]
+    )
+    unasked = c.d.content & ~c.same.any(axis=0)
+    relative = scores / np.maximum((scores * unasked).max(axis=1, keepdims=True), 1e-6)
+    halves = [c.weights * (offsets < 0), c.weights * (offsets > 0)]
+    mixes = np.array([*halves, offsets == -1, offsets == 1], np.float32)
+    from_before, from_after = mixes @ before, mixes @ after
     return [
         *scores,
         *relative,
-        *map(c.per_word, relative),
-        (in_clause @ near)[c.clause],
-        (with_previous @ c.weights)[c.sentence],
-        (with_next @ c.weights)[c.sentence],
-        *(
-            side @ (c.weights * part)
-            for side in (before, after)
-            for part in (offsets < 0, offsets > 0)
-        ),
-        *(side @ (offsets == offset) for side in (before, after) for offset in (-1, 1)),
-        aligned @ near,
+        *c.word_maximum(relative),
+        (near @ in_clause)[clause],
+        (c.weights @ with_previous)[sentence],
+        (c.weights @ with_next)[sentence],
+        *from_before[:2],
+        *from_after[:2],
+        *from_before[2:],
+        *from_after[2:],
+        near @ aligned,
     ]
 
 
-def _nearest_before(similar: Array) -> tuple[Array, Array]:
-    """For each position and query word: the distance back to its last match, and how good."""
-    positions = np.arange(len(similar))[:, None]
-    last = np.maximum.accumulate(np.where(similar >= 0.5, positions, -_FAR), axis=0)
-    last = np.vstack([np.full_like(last[:1], -_FAR), last[:-1]])
-    return positions - last, np.take_along_axis(similar, np.maximum(last, 0), 0) * (last >= 0)
+def _nearest(similar: Array) -> tuple[Array, Array]:
+    """For each side, query word and position: the distance to its nearest match, and how good."""
+    size = similar.shape[1]
+    positions = np.arange(size, dtype=np.int32)
+    matched = similar >= 0.5
+    places = np.empty((2, *similar.shape), np.int32)
+    places[0, :, 0], places[1, :, -1] = -_FAR, _FAR
+    np.maximum.accumulate(np.where(matched, positions, -_FAR)[:, :-1], 1, out=places[0, :, 1:])
+    np.minimum.accumulate(np.where(matched, positions, _FAR)[:, :0:-1], 1, out=places[1, :, -2::-1])
+    flat = places + np.arange(0, similar.size, size)[:, None]
+    distance = np.abs(places - positions).astype(np.float32)
+    return distance, similar.astype(np.float32).take(flat, mode="clip") * (distance < size)
 
 
 def _query_features(c: _Comparison) -> list[Array]:
-    offsets = np.arange(len(c.weights)) - c.query.blank
+    offsets = c.offsets
     return [
         offsets < 0,
         1 / (1 + np.abs(offsets)),
-        c.similar.max(axis=0),
+        c.similar.max(axis=1),
         c.query_words.rarity,
         np.sqrt(c.weights),
-        *(np.full(len(offsets), kind == c.query.kind) for kind in KINDS),
+        *np.array([[kind == c.query.kind] for kind in KINDS]).repeat(len(offsets), axis=1),
     ]
 
 

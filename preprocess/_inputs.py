@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -29,11 +30,8 @@ def number_candidates(keys: Sequence[str]) -> NDArray[np.int32]:
 
     Words are told apart by their text, so unknown words never pool into one candidate.
     """
-    numbers: dict[str, int] = {}
-    return np.array(
-        [numbers.setdefault(key, len(numbers) + 1) if is_answerable(key) else 0 for key in keys],
-        np.int32,
-    )
+    numbers = dict(zip(filter(is_answerable, dict.fromkeys(keys)), count(1), strict=False))
+    return np.fromiter(map(numbers.get, keys, repeat(0)), np.int32, len(keys))
 
 
 def answer_position(example: Example) -> int | None:
@@ -60,12 +58,12 @@ class Inputs:
         sides = {"passage": example.passage.keys, "query": query.keys}
         arrays: Arrays = {"candidates": number_candidates(sides["passage"])}
         for side, keys in sides.items():
-            arrays[f"{side}_words"] = np.array([self.vocabulary[key] for key in keys], np.int32)
+            arrays[f"{side}_words"] = np.array(self.vocabulary.look_up(keys), np.int32)
         if self.lexicon is not None:
             words = []
             for side, keys in sides.items():
                 entries = arrays[f"{side}_entries"] = self.lexicon.look_up(keys)
-                vectors = self.lexicon.word_vectors[entries[:, 0]]
+                vectors = self.lexicon.word_vectors.take(entries[:, 0], axis=0)
                 directions = vectors / np.float32(np.sqrt(vectors.shape[1]))
                 words.append(Words(keys, directions, entries[:, 4] / 255))
             features = match_features(words[0], words[1], query)

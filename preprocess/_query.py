@@ -88,6 +88,8 @@ def _find_blank(passage: list[str], query: list[str], blank: int) -> int | None:
         after = zip(passage[position:], query[blank:], strict=False)
         return sum(left == right for left, right in [*before, *after])
 
+    if passage.count(BLANK_KEY) == 1:
+        return passage.index(BLANK_KEY)
     blanks = [position for position, key in enumerate(passage) if key == BLANK_KEY]
     return max(blanks, key=agreement, default=None)
 

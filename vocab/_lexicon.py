@@ -42,14 +42,14 @@ class Lexicon:
             self.character_vectors = _expand(stored["character_vectors"])
         self._words = {word: index for index, word in enumerate(words)}
         self._characters = {character: row for row, character in enumerate(characters, 1)}
-        self._known: dict[str, Entry] = {}
+        self._known: dict[str, bytes] = {}
 
     def look_up(self, words: list[str]) -> NDArray[np.uint16]:
         """The entries of these words, one a row."""
-        for word in words:
-            if word not in self._known:
-                self._known[word] = self[word]
-        return np.array([self._known[word] for word in words], np.uint16)
+        for word in set(words).difference(self._known):
+            self._known[word] = np.array(self[word], np.uint16).tobytes()
+        rows = b"".join(map(self._known.__getitem__, words))
+        return np.frombuffer(rows, np.uint16).reshape(len(words), -1)
 
     def __getitem__(self, word: str) -> Entry:
         vector, word_class, rarity = 0, 0, 255

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from pathlib import Path
 
 PADDING = 0
@@ -19,6 +20,9 @@ class Vocabulary:
 
     def __getitem__(self, word: str) -> int:
         return self._ids.get(word, UNKNOWN)
+
+    def look_up(self, words: list[str]) -> list[int]:
+        return list(map(self._ids.get, words, repeat(UNKNOWN)))
 
     def spell(self, ids: Iterable[int]) -> list[str]:
         """The words of these ids, none of which may be padding or unknown."""
@@ -48,8 +52,9 @@ class OpenVocabulary(Vocabulary):
     def __init__(self) -> None:
         super().__init__(())
 
-    def __getitem__(self, word: str) -> int:
-        if word not in self._ids:
-            self._ids[word] = len(self)
-            self.words.append(word)
-        return self._ids[word]
+    def look_up(self, words: list[str]) -> list[int]:
+        for word in dict.fromkeys(words):
+            if word not in self._ids:
+                self._ids[word] = len(self)
+                self.words.append(word)
+        return super().look_up(words)
