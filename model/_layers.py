@@ -16,6 +16,28 @@ _TINY = 1e-12
 
 
 @keras.saving.register_keras_serializable(package="cmrc")
+class BiGRU(keras.layers.Bidirectional):
+    """Keras's own, which is cuDNN's on a GPU, with a faster way to train on TensorFlow's CPU."""
+
+    def call(
+        self,
+        sequences: Tensor,
+        initial_state: Tensor | None = None,
+        mask: Tensor | None = None,
+        training: bool | None = None,
+    ) -> Tensor:
+        plain = initial_state is None and mask is not None
+        if training and plain and keras.backend.backend() == "tensorflow":
+            import tensorflow as tf
+
+            from cmrc.model._cpu_gru import bigru
+
+            if not tf.config.get_visible_devices("GPU"):
+                return bigru(self, sequences, mask)
+        return super().call(sequences, initial_state, mask=mask, training=training)
+
+
+@keras.saving.register_keras_serializable(package="cmrc")
 class AttentionOverAttention(keras.layers.Layer):
     """Weigh each passage word as the answer (Cui et al., ACL 2017).
 

@@ -12,6 +12,7 @@ from keras import layers, ops
 from cmrc.model._layers import (
     Attention,
     AttentionOverAttention,
+    BiGRU,
     PickBlank,
     Rerank,
     SumByWord,
@@ -111,7 +112,7 @@ def _attend(settings: Settings, ports: _Ports, encoding: _Encoding) -> Tensor:
 def _bigru(width: int, name: str) -> keras.Layer:
     # Default activations and no recurrent dropout keep the cuDNN kernel usable.
     gru = layers.GRU(width, return_sequences=True, kernel_initializer="orthogonal", name="gru")
-    return layers.Bidirectional(gru, name=name)
+    return BiGRU(gru, name=name)
 
 
 def _paper_encoding(settings: Settings, ports: _Ports, embedding: keras.Layer) -> _Encoding:
