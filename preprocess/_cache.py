@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.preprocess._errors import InputError
+from cmrc.preprocess._files import write_atomically
 from cmrc.preprocess._inputs import Arrays
+from cmrc.preprocess._progress import say
 
 _LISTING = "files.txt"
 
@@ -51,15 +53,43 @@ class EncodedFile:
         return self._rows[name]
 
 
-def is_built(folder: Path) -> bool:
-    """Tell whether `building` filled this folder. One that has since lost a file is removed."""
-    if not folder.exists():
+def _is_whole(folder: Path) -> bool:
+    try:
+        names = (folder / _LISTING).read_text(encoding="utf-8").split()
+        return all((folder / name).exists() for name in names)
+    except (OSError, UnicodeError):
         return False
-    listing = folder / _LISTING
-    names = listing.read_text(encoding="utf-8").split() if listing.exists() else [_LISTING]
-    if all((folder / name).exists() for name in names):
+
+
+@contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    """Hold this folder's lock, which the system releases however the run ends."""
+    import filelock
+
+    locks = cache_folder() / "locks"
+    locks.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(locks / f"{folder.parent.name}-{folder.name}")
+    try:
+        held = lock.acquire(blocking=False)
+    except filelock.Timeout:
+        say(f"waiting for another run, which is filling {folder}.")
+        held = lock.acquire()
+    with held:
+        yield
+
+
+def is_built(folder: Path) -> bool:
+    """Tell whether `building` filled this folder, after waiting for any run that is at it.
+
+    A folder that has since lost a file is removed.
+    """
+    if _is_whole(folder):
         return True
-    shutil.rmtree(folder, ignore_errors=True)
+    # If the cache cannot be written, `building` will say so.
+    with suppress(OSError), _alone(folder):
+        if _is_whole(folder):
+            return True
+        shutil.rmtree(folder, ignore_errors=True)
     return False
 
 
@@ -68,19 +98,33 @@ def building(folder: Path) -> Iterator[Path]:
     """Give an empty folder that takes this name only once it has been filled."""
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".partial", dir=folder.parent) as scratch:
-            partial = Path(scratch) / folder.name
-            partial.mkdir()
-            yield partial
-            names = [path.name for path in partial.iterdir()]
-            (partial / _LISTING).write_text("\n".join(names), encoding="utf-8")
-            if not folder.exists():  # another run may have finished the same work first
-                partial.rename(folder)
+        with _alone(folder):
+            for abandoned in folder.parent.glob(f".{folder.name}.*.partial"):  # by a killed run
+                shutil.rmtree(abandoned, ignore_errors=True)
+            with tempfile.TemporaryDirectory(
+                ".partial", f".{folder.name}.", folder.parent
+            ) as scratch:
+                partial = Path(scratch) / folder.name
+                partial.mkdir()
+                yield partial
+                _seal(partial)
+                if not folder.exists():  # another run may have finished the same work first
+                    partial.rename(folder)
     except OSError as error:
         raise InputError(
-            f"{folder.parent}: the cache cannot be written ({error.strerror}). "
+            f"{folder.parent}: the cache cannot be written ({error.strerror or error}). "
             "Free some space, or name another folder in CMRC_CACHE."
         ) from None
+
+
+def _seal(folder: Path) -> None:
+    """List the files, once they are on the disk: a full one may only now refuse them."""
+    paths = list(folder.iterdir())
+    for path in filter(Path.is_file, paths):
+        with path.open("r+b") as stream:
+            os.fsync(stream.fileno())
+    with write_atomically(folder / _LISTING) as listing:
+        listing.write("\n".join(path.name for path in paths).encode())
 
 
 def write_encoded(folder: Path, questions: Iterable[Arrays]) -> None:

@@ -2,99 +2,52 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
 from cmrc.preprocess._files import read_lines, write_atomically
+from cmrc.preprocess._layout import (
+    MOST_PASSAGE_CHARACTERS,
+    SENTENCE,
+    question_line,
+    read_entries,
+)
+from cmrc.preprocess._layout import holds_passages as holds_passages
 
 MOST_PASSAGE_WORDS = 20_000
 MOST_QUESTION_WORDS = 1_000
-_MOST_TITLE_LINES = 100
+MOST_QUESTION_CHARACTERS = 10_000
 
-_BARS = r"(?:\s*[|｜]){3}\s*"
-_SENTENCE = re.compile(rf"(\d{{1,9}}){_BARS}(.*)")
-# Any label but a number is an id. A <qid...> label is one even without its bars.
-_QUESTION = re.compile(rf"(<[^<>|]+>|[^\s|｜]+?){_BARS}(.*)|(<qid[^<>|]*>)[\s|｜]*(.*)", re.I)
-_DAMAGED_NUMBER = re.compile(r"[(（\[]?\d+[.,:、，。：)）\]]")
-
-
-def _question_line(line: str) -> tuple[str, str] | None:
-    match = _QUESTION.fullmatch(line)
-    return None if match is None else (match[1] or match[3], match[2] or match[4] or "")
-
-
-@dataclass
-class _Passage:
-    """The lines read since the last question."""
-
-    first_line: int = 0
-    last_number: int = 0
-    sentences: list[str] = field(default_factory=list)
-    strays: list[int] = field(default_factory=list)
+_QUESTIONS_SAMPLED = 100
+_NOTHING = Text("", ())
+# Where an answer file with no final newline runs into the next one.
+_SEAM = re.compile(r"(?<=[^\s|｜])(?=<qid_\d+> \|\|\| )")
 
 
 def read_questions(path: Path, faults: Faults, encoding: str | None = None) -> Iterator[Example]:
-    """Yield one example for each question line, faulty or not, in file order."""
-    pending = _Passage()
-    passage = Text("", ())
-    early: list[Example] = []  # held back until the file proves to have a passage
+    """Yield one example for each question, faulty or not, in file order, and never its answer."""
+    passage = _NOTHING
     seen: set[str] = set()
-    started = False
-
-    def checked(example: Example) -> Example:
-        if example.qid in seen:
+    for entry in read_entries(path, faults, encoding):
+        # Text beyond a limit is not worth cutting into words.
+        query = Text.from_segmented(entry.query[: MOST_QUESTION_CHARACTERS + 1])
+        if entry.passage is None:
+            passage = _NOTHING if _is_about_another_passage(query, passage) else passage
+        elif entry.passage != passage.source:
+            passage = Text.from_segmented(entry.passage[: MOST_PASSAGE_CHARACTERS + 1])
+        place = f"{path}:{entry.line}"
+        if entry.qid in seen:
             faults.report(
-                example.place,
-                f"{example.qid} is repeated, as when two files are joined. "
+                place,
+                f"{entry.qid} is repeated, as when two files are joined. "
                 "Give each question its own id.",
             )
-        seen.add(example.qid)
-        return _check(example, faults)
-
-    for number, line in read_lines(path, encoding):
-        if sentence := _SENTENCE.fullmatch(line):
-            started = True
-            yield from map(checked, early)
-            early.clear()
-            if int(sentence[1]) == 1 and pending.last_number >= 1:
-                _report_unasked(path, pending, faults)
-                pending = _Passage()
-            pending.first_line = pending.first_line or number
-            pending.last_number = int(sentence[1])
-            pending.sentences.append(sentence[2])
-        elif (question := _question_line(line)) and not _DAMAGED_NUMBER.fullmatch(question[0]):
-            for stray in pending.strays:
-                faults.report(
-                    f"{path}:{stray}",
-                    f"this line has no plain number, and is read as part of the passage of "
-                    f"{question[0]}. Write it as 'N ||| words'.",
-                )
-            # A third field would be the answer, which must not reach the model.
-            query = Text.from_segmented(re.split(_BARS, question[1])[0])
-            if pending.sentences:
-                passage = Text.from_segmented("\n".join(pending.sentences))
-            elif _is_about_another_passage(query, passage):
-                passage = Text("", ())
-            pending = _Passage()
-            example = Example(question[0], passage, query, f"{path}:{number}")
-            if started:
-                yield checked(example)
-            else:
-                early.append(example)
-        elif line and started:
-            pending.first_line = pending.first_line or number
-            pending.strays.append(number)
-            pending.sentences.append(re.split(_BARS, line, maxsplit=1)[-1])
-        elif line and number > _MOST_TITLE_LINES:
-            break
-
-    if not seen:
-        raise InputError(f"{path}:1: {_why_unusable(started, bool(early))}")
-    if pending.sentences:
-        _report_unasked(path, pending, faults)
+        seen.add(entry.qid)
+        yield _check(Example(entry.qid, passage, query, place), faults)
 
 
 def _is_about_another_passage(query: Text, passage: Text) -> bool:
@@ -103,68 +56,45 @@ def _is_about_another_passage(query: Text, passage: Text) -> bool:
     return BLANK_KEY in query.keys and 2 * len(words.intersection(passage.keys)) < len(words)
 
 
-def _why_unusable(has_sentences: bool, has_ids: bool) -> str:
-    if has_sentences:
-        return "no passage has a question. End each with a line '<qid_N> ||| question'."
-    if has_ids:
-        return "has ids but no passages, like an answer file. Name the question file here."
-    return (
-        "holds no questions. Name a file with lines 'N ||| words' and then '<qid_N> ||| question'."
-    )
-
-
-def _report_unasked(path: Path, passage: _Passage, faults: Faults) -> None:
-    faults.report(
-        f"{path}:{passage.first_line}",
-        "this passage has no question. End it with a line '<qid_N> ||| question'.",
-    )
-
-
 def _check(example: Example, faults: Faults) -> Example:
-    passage, question = example.passage.keys, example.question.keys
-    if not passage:
-        problem = "has no passage. Put lines 'N ||| words' before it."
-    elif not any(map(is_answerable, passage)):
-        problem = "has no word in its passage that could be an answer. Add the passage's text."
-    elif not question:
-        problem = "has no text. Write the question after '|||'."
-    elif len(passage) > MOST_PASSAGE_WORDS:
-        problem = f"has a passage of over {MOST_PASSAGE_WORDS:,} words. Shorten it."
-    elif len(question) > MOST_QUESTION_WORDS:
-        problem = f"is over {MOST_QUESTION_WORDS:,} words long. Shorten it."
-    else:
-        if question.count(BLANK_KEY) > 1:
-            faults.report(
-                example.place,
-                f"{example.qid} has several blanks, and only the first is answered. Keep one.",
-            )
-        elif BLANK_KEY in passage and not example.is_cloze and "xxx" in "".join(question):
-            faults.report(example.place, f"{example.qid} has too short a blank. Write XXXXX.")
-        elif _is_unsegmented(example.passage.source):
-            faults.report(
-                example.place,
-                f"the passage of {example.qid} is not segmented, so its answer will be too long. "
-                "Put spaces between its words.",
-            )
-        return example
-    faults.report(example.place, f"{example.qid} {problem}")
-    return Example(example.qid, example.passage, example.question, example.place, readable=False)
+    if problem := _why_unreadable(example.passage, example.question):
+        faults.report(example.place, f"{example.qid} {problem}")
+        return replace(example, readable=False)
+    question = example.question.keys
+    if question.count(BLANK_KEY) > 1:
+        faults.report(
+            example.place,
+            f"{example.qid} has several blanks, and only the first is answered. Keep one.",
+        )
+    elif not example.is_cloze and "xxx" in "".join(question) and BLANK_KEY in example.passage.keys:
+        faults.report(example.place, f"{example.qid} has too short a blank. Write XXXXX.")
+    return example
 
 
-def _is_unsegmented(source: str) -> bool:
-    """Segmented text has a space every two or three characters, and raw text next to none."""
-    spaces = sum(len(line.split()[1:]) for line in source.split("\n"))
-    return spaces < len("".join(source.split())) // 20
+def _why_unreadable(passage: Text, question: Text) -> str | None:
+    if not passage.words:
+        return "has no passage. Put lines 'N ||| words' before it."
+    if not any(is_answerable(word.key) for word in passage.words):
+        return "has no word in its passage that could be an answer. Add the passage's text."
+    if not question.words:
+        return "has no text. Write the question after '|||'."
+    if len(passage.words) > MOST_PASSAGE_WORDS:
+        return f"has a passage of over {MOST_PASSAGE_WORDS:,} words. Shorten it."
+    if len(passage.source) > MOST_PASSAGE_CHARACTERS:
+        return f"has a passage of over {MOST_PASSAGE_CHARACTERS:,} characters. Shorten it."
+    if len(question.words) > MOST_QUESTION_WORDS:
+        return f"is over {MOST_QUESTION_WORDS:,} words long. Shorten it."
+    if len(question.source) > MOST_QUESTION_CHARACTERS:
+        return f"is over {MOST_QUESTION_CHARACTERS:,} characters long. Shorten it."
+    return None
 
 
-def holds_passages(path: Path, encoding: str | None = None) -> bool:
-    """Tell from its first lines whether this is a question file."""
-    for number, line in read_lines(path, encoding):
-        if _SENTENCE.fullmatch(line):
-            return True
-        if number > _MOST_TITLE_LINES:
-            break
-    return False
+def holds_answers(path: Path, encoding: str | None = None) -> bool:
+    """Tell whether this is a question file with answer fields, going by its first questions."""
+    if not holds_passages(path, encoding):
+        return False
+    entries = read_entries(path, Faults(silent=True), encoding)
+    return any(entry.answer for entry in islice(entries, _QUESTIONS_SAMPLED))
 
 
 class AnswerLine(NamedTuple):
@@ -177,15 +107,16 @@ def read_answers(path: Path, faults: Faults, encoding: str | None = None) -> lis
     """Read every `<qid> ||| word` line, repeated ids and empty answers included."""
     answers, strays = [], []
     for number, line in read_lines(path, encoding):
-        if _SENTENCE.fullmatch(line):
+        if SENTENCE.fullmatch(line):
             raise InputError(
                 f"{path}:{number}: this is a numbered sentence, as in a question file. "
                 "Name a file with lines '<qid_N> ||| word' here."
             )
-        if parts := _question_line(line):
-            answers.append(AnswerLine(*parts, number))
-        elif line:
-            strays.append(number)
+        for part in _SEAM.split(line):
+            if fields := question_line(part):
+                answers.append(AnswerLine(*fields, number))
+            elif part and not part.startswith("#"):
+                strays.append(number)
     if not answers:
         raise InputError(f"{path}:1: holds no answers. Name a file with lines '<qid_N> ||| word'.")
     for number in strays:
@@ -194,9 +125,17 @@ def read_answers(path: Path, faults: Faults, encoding: str | None = None) -> lis
 
 
 def read_reference(path: Path, faults: Faults, encoding: str | None = None) -> dict[str, str]:
-    """Read the right answers, where an id must have exactly one."""
+    """Read the right answers, where an id must have exactly one.
+
+    They are the lines of an answer file, or the answer fields of a question file.
+    """
+    if holds_answers(path, encoding):
+        entries = read_entries(path, Faults(silent=True), encoding)
+        lines = [AnswerLine(entry.qid, entry.answer, entry.line) for entry in entries]
+    else:
+        lines = read_answers(path, faults, encoding)
     reference: dict[str, str] = {}
-    for qid, answer, line in read_answers(path, faults, encoding):
+    for qid, answer, line in lines:
         if not answer:
             faults.report(f"{path}:{line}", f"{qid} has no answer and is left out. Add its word.")
         elif reference.setdefault(qid, answer) != answer:
@@ -233,4 +172,5 @@ def write_labelled(prefix: Path, examples: Iterable[Example]) -> int:
             questions.write(_answer_line(example.qid, example.question.source))
             answers.write(_answer_line(example.qid, example.answer or ""))
             count += 1
+        answers.flush()  # a full disk must show before either file is replaced
     return count

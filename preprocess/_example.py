@@ -14,7 +14,7 @@ BLANK_KEY = fold(BLANK)
 _BLANK = re.compile("((?<![a-z])x{5,}(?![a-z])|x{5})")
 # Marks inside a word stay, as in 3.5, 50% and 哈利·波特. Those stuck to its ends come off.
 _PIECE = re.compile(
-    r"[^\W_]+(?:(?:[·•]|(?<=[0-9a-z])[-.,:/'](?=[0-9a-z]))[^\W_]+)*[%℃]?|(.)\1*",
+    r"[^\W_]+(?:(?:[·•]|(?<=[0-9a-z])[-.,:/'](?=[0-9a-z]))[^\W_]+)*[%℃]?|(\S)\1*",
 )
 
 
@@ -24,19 +24,29 @@ class Word(NamedTuple):
     end: int
 
 
-def _words(text: str) -> Iterator[Word]:
-    for match in re.finditer(r"\S+", fold(text)):
-        token, (start, end) = match[0], match.span()
-        if token.isalnum() and BLANK_KEY not in token:
-            yield Word(token, start, end)
-            continue
-        for index, part in enumerate(_BLANK.split(token)):
-            if index % 2:
-                yield Word(BLANK_KEY, start, start + len(part))
-            else:
-                for piece in _PIECE.finditer(part):
-                    yield Word(piece[0], start + piece.start(), start + piece.end())
-            start += len(part)
+def _words(text: str) -> list[Word]:
+    """A training set has 100 million words, so the usual ones meet no regular expression."""
+    words: list[Word] = []
+    start = 0
+    new = tuple.__new__  # twice as fast as calling Word
+    for token in fold(text).replace("\n", " ").split(" "):
+        end = start + len(token)
+        if (token.isalnum() and BLANK_KEY not in token) or (len(token) == 1 and token.strip()):
+            words.append(new(Word, (token, start, end)))
+        elif token:
+            words += _pieces(token, start)
+        start = end + 1
+    return words
+
+
+def _pieces(token: str, start: int) -> Iterator[Word]:
+    for index, part in enumerate(_BLANK.split(token)):
+        if index % 2:
+            yield Word(BLANK_KEY, start, start + len(part))
+        else:
+            for piece in _PIECE.finditer(part):
+                yield Word(piece[0], start + piece.start(), start + piece.end())
+        start += len(part)
 
 
 def is_answerable(key: str) -> bool:

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from cmrc.preprocess._cache import EncodedFile, building, cache_folder, is_built, write_encoded
-from cmrc.preprocess._doc_query import read_questions, read_reference
+from cmrc.preprocess._doc_query import holds_answers, read_questions, read_reference
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import Example
-from cmrc.preprocess._files import sha256
+from cmrc.preprocess._files import rereadable, sha256
 from cmrc.preprocess._inputs import Arrays, Inputs, answer_position
+from cmrc.preprocess._layout import has_id_lines
 from cmrc.preprocess._progress import progress
 from cmrc.preprocess._squad import is_squad, read_squad
 from cmrc.vocab._vocabulary import OpenVocabulary, Vocabulary
@@ -31,7 +32,7 @@ _BYTES_WORTH_A_PROCESS = 5_000_000
 @dataclass(frozen=True)
 class Source:
     questions: Path
-    answers: Path | None  # a SQuAD-layout file holds its own
+    answers: Path | None  # none for the SQuAD layout; `questions` again for its answer fields
     encoding: str | None = None
     strict: bool = False
     only: frozenset[str] | None = None  # ids to keep, as for one fold of a cross-validation
@@ -41,7 +42,11 @@ class Source:
         if self.answers is None:
             yield from read_squad(self.questions, self.encoding)
             return
-        reference = read_reference(self.answers, faults, self.encoding)
+        # An empty answer field is reported below, and once is enough.
+        own = self.answers == self.questions
+        reference = read_reference(
+            self.answers, Faults(silent=True) if own else faults, self.encoding
+        )
         seen = set()
         for example in read_questions(self.questions, faults, self.encoding):
             if example.qid in seen:
@@ -52,6 +57,11 @@ class Source:
             seen.add(example.qid)
             if example.qid in reference:
                 yield replace(example, answer=reference[example.qid])
+            elif own:
+                faults.report(
+                    example.place,
+                    f"{example.qid} has no answer field and is left out. Add ' ||| word'.",
+                )
             else:
                 faults.report(
                     example.place,
@@ -67,18 +77,30 @@ def pair_sources(
     encoding: str | None,
     strict: bool,
 ) -> list[Source]:
-    """Give every question file the one answer file, or each its own."""
-    needed = sum(not is_squad(path) for path in questions)
+    """Give every question file the one answer file, or each its own, or its answer fields."""
+    # A worker process can read a pipe's copy, but not the pipe.
+    questions, answers = [*map(rereadable, questions)], [*map(rereadable, answers)]
+    needy = [path for path in questions if not is_squad(path)]
+    own: set[Path] = set()
+    if not answers:
+        own = {path for path in needy if holds_answers(path, encoding)}
+    elif len(answers) < len(needy):
+        # A shared answer file cannot cover a PD&CFT file, whose ids we make up.
+        own = {p for p in needy if not has_id_lines(p, encoding) and holds_answers(p, encoding)}
+    needed = sum(path not in own for path in needy)
     if len(answers) not in ((1, needed) if needed else (0,)):
         raise InputError(
             f"{flag}: got {len(answers)} answer files for {needed} doc_query files. "
             "Pass one that covers them all, or one for each, in the same order."
         )
-    queue = iter(list(answers) * needed)
-    return [
-        Source(path, None if is_squad(path) else next(queue), encoding, strict)
-        for path in questions
-    ]
+    queue = iter(answers * needed)
+
+    def answers_for(path: Path) -> Path | None:
+        if is_squad(path):
+            return None
+        return path if path in own else next(queue)
+
+    return [Source(path, answers_for(path), encoding, strict) for path in questions]
 
 
 def sources_path(questions: Path) -> Path:

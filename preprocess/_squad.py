@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._example import Example, Text
-from cmrc.preprocess._files import read_lines
+from cmrc.preprocess._files import MOST_DOCUMENT_CHARACTERS, read_lines
 from cmrc.preprocess._segment import segment
 
 
@@ -16,8 +16,9 @@ def is_squad(path: Path) -> bool:
 
 def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
     """Yield every question, segmented. Of several answers, one that is a word is preferred."""
+    lines = read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS)
     try:
-        document = json.loads("\n".join(line for _, line in read_lines(path, encoding)))
+        document = json.loads("\n".join(line for _, line in lines))
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}:{error.lineno}: this is not JSON ({error.msg}). Repair or fetch it again."

@@ -9,7 +9,7 @@ from pathlib import Path
 from cmrc.preprocess._doc_query import holds_passages, read_questions
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import BLANK_KEY, Example
-from cmrc.preprocess._files import read_lines
+from cmrc.preprocess._files import MOST_DOCUMENT_CHARACTERS, read_lines
 from cmrc.preprocess._segment import segment
 from cmrc.vocab._fold import fold
 
@@ -45,7 +45,7 @@ def story_of(example: Example, answer: str | None) -> Story:
 def read_stories(path: Path, faults: Faults, encoding: str | None = None) -> list[Story]:
     if holds_passages(path, encoding):
         return [story_of(example, None) for example in read_questions(path, faults, encoding)]
-    lines = list(read_lines(path, encoding))
+    lines = list(read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS))
     first = next((line for _, line in lines if line), "")
     is_json = first.startswith("{") or {".jsonl", ".json"} & set(path.suffixes)
     texts = list(_json_texts(path, lines) if is_json else _plain_texts(lines))

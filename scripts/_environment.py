@@ -53,59 +53,85 @@ def _lock_file(level: str) -> Path:
     return ROOT / "requirements" / f"{level}.txt"
 
 
-def _stamp(level: str) -> Path:
+def _stamp(level: str, venv: Path) -> Path:
     """Written last, so it exists only if this very set-up, in this very place, was finished."""
     digest = hashlib.sha256(_lock_file(level).read_bytes() + os.fsencode(ROOT)).hexdigest()
-    return VENV / f"ready-{level}-{digest[:16]}"
+    return venv / f"ready-{level}-{digest[:16]}"
 
 
-def _is_ready(level: str) -> bool:
-    stamps = map(_stamp, LEVELS[LEVELS.index(level) :])
-    return (VENV / "bin" / "python").exists() and any(stamp.exists() for stamp in stamps)
+def _is_ready(level: str, venv: Path) -> bool:
+    stamps = (_stamp(enough, venv) for enough in LEVELS[LEVELS.index(level) :])
+    return (venv / "bin" / "python").exists() and any(stamp.exists() for stamp in stamps)
+
+
+def _venv_for(level: str) -> Path:
+    """The checkout's .venv, or for a read-only checkout one in the user's cache."""
+    if _is_ready(level, VENV) or all(os.access(p, os.W_OK) for p in (ROOT, VENV) if p.exists()):
+        return VENV
+    # As in `cache_folder`, which cannot be imported before its packages are installed.
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    cache = Path(os.environ.get("CMRC_CACHE") or Path(home, "cmrc")).absolute()
+    return cache / "environments" / hashlib.sha256(os.fsencode(ROOT)).hexdigest()[:16] / ".venv"
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def _alone(venv: Path) -> Iterator[None]:
     import fcntl
 
-    with (ROOT / ".venv.lock").open("wb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    venv.parent.mkdir(parents=True, exist_ok=True)
+    with venv.with_name(".venv.lock").open("wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print(f"cmrc: waiting for another run, which is setting up {venv}.", file=sys.stderr)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        # If this process is killed, its pip runs on, and must keep the next run out meanwhile.
+        os.set_inheritable(lock.fileno(), True)
         yield
 
 
 def _step(command: list[str], remedy: str) -> None:
-    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    result = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,  # ours may hold the user's questions
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        close_fds=False,
+        check=False,
+    )
     if result.returncode:
         tail = "\n".join(result.stdout.decode(errors="replace").splitlines()[-15:])
-        raise SetupError(f"{tail}\ncmrc: setting up {VENV} failed. {remedy}")
+        raise SetupError(f"{tail}\ncmrc: setting up failed. {remedy}")
 
 
-def _set_up(level: str) -> None:
-    print(f"cmrc: setting up {VENV} for '{level}'. This happens once.", file=sys.stderr)
-    python, unfinished = VENV / "bin" / "python", ROOT / ".venv.unfinished"
+def _set_up(level: str, venv: Path) -> None:
+    print(f"cmrc: setting up {venv} for '{level}'. This happens once.", file=sys.stderr)
+    python, unfinished = venv / "bin" / "python", venv.with_name(".venv.unfinished")
     # A killed pip can leave a package that looks installed and is not, so then start afresh.
-    usable = python.exists() and (VENV / "bin" / "pip").exists() and not unfinished.exists()
+    usable = python.exists() and (venv / "bin" / "pip").exists() and not unfinished.exists()
     unfinished.touch()
-    for stamp in VENV.glob("ready-*"):
+    for stamp in venv.glob("ready-*"):
         stamp.unlink()
     if not usable:
         base = getattr(sys, "_base_executable", sys.executable)
         _step(
-            [base, "-m", "venv", "--clear", str(VENV)],
+            [base, "-m", "venv", "--clear", str(venv)],
             "Install Python's venv module (on Debian and Ubuntu, python3-venv).",
         )
     # pip reads the user's own index settings.
     _step(
         [str(python), "-m", "pip", "install", "--no-compile", "-r", str(_lock_file(level))],
-        "Check the network and pip's index settings, then run the same command again.",
+        "Check free space, the network and pip's index settings, then run the same command again.",
     )
     # This makes `cmrc` a command, and importable, once .venv is activated.
-    command = VENV / "bin" / "cmrc"
+    command = venv / "bin" / "cmrc"
     command.write_text('#!/bin/sh\nexec "${0%/*}/python" -P -m cmrc "$@"\n', encoding="utf-8")
     command.chmod(0o755)
-    for packages in VENV.glob("lib/python*/site-packages"):
-        (packages / "cmrc.pth").write_bytes(os.fsencode(ROOT) + b"\n")
-    _stamp(level).touch()
+    # Python reads a .pth file in the locale's encoding, so a Chinese path must be escaped.
+    line = f"import os, sys; sys.path.append(os.fsdecode({os.fsencode(ROOT)!r}))\n"
+    for packages in venv.glob("lib/python*/site-packages"):
+        (packages / "cmrc.pth").write_text(line, encoding="ascii")
+    _stamp(level, venv).touch()
     unfinished.unlink()
 
 
@@ -113,11 +139,12 @@ def _python_for(level: str) -> str:
     in_ours = Path(sys.prefix).resolve() == VENV.resolve()
     if not in_ours and all(map(_is_installed, _requirements(level))):
         return sys.executable
-    if not _is_ready(level):
-        with _alone():
-            if not _is_ready(level):
-                _set_up(level)
-    return str(VENV / "bin" / "python")
+    venv = _venv_for(level)
+    if not _is_ready(level, venv):
+        with _alone(venv):
+            if not _is_ready(level, venv):
+                _set_up(level, venv)
+    return str(venv / "bin" / "python")
 
 
 def run_in_environment(level: str, arguments: list[str]) -> NoReturn:
@@ -129,10 +156,11 @@ def run_in_environment(level: str, arguments: list[str]) -> NoReturn:
     except SetupError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
-    except OSError as error:
+    except (OSError, RuntimeError) as error:  # the second if the user has no home folder
         print(
-            f"cmrc: {VENV} cannot be set up ({error}). Use a writable checkout, or activate an "
-            f"environment that has the packages in {_lock_file(level)}.",
+            f"cmrc: the packages cannot be set up ({error}). Free some space, name a writable "
+            "folder in CMRC_CACHE if the checkout is read-only, or activate an environment that "
+            f"has the packages in {_lock_file(level)}.",
             file=sys.stderr,
         )
         sys.exit(2)

@@ -2,8 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import tomllib
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -20,41 +23,95 @@ def run(*command, **options):
 @pytest.fixture
 def checkout(tmp_path):
     unwanted = shutil.ignore_patterns(".*", "build", "dist", "runs", "__pycache__", "*.egg-info")
-    return shutil.copytree(ROOT, tmp_path / "my checkout", symlinks=True, ignore=unwanted)
+    return shutil.copytree(ROOT, tmp_path / "我的 checkout", symlinks=True, ignore=unwanted)
 
 
 def test_run_sh_works_from_anywhere_in_an_environment_that_has_the_packages(checkout, tmp_path):
     (tmp_path / "numpy.py").write_text("raise SystemExit('shadowed')", encoding="utf-8")
     (tmp_path / "link.sh").symlink_to(checkout / "run.sh")
     env = {**os.environ, "PYTHON": sys.executable, "LC_ALL": "C"}
-    run("./link.sh", STORY, "out", "--system", "lite", cwd=tmp_path, env=env)
-    assert (tmp_path / "out").read_bytes() == STORY_ANSWERS.read_bytes()
+    env |= {"PYTHONDONTWRITEBYTECODE": "1"}
+    before = {path: path.lstat().st_mtime_ns for path in checkout.rglob("*")}
+    command = ["./link.sh", "-", "答 案", "--system", "lite"]
+    run(*command, cwd=tmp_path, env=env, input=STORY.read_text(encoding="utf-8"))
+    assert (tmp_path / "答 案").read_bytes() == STORY_ANSWERS.read_bytes()
+    # It writes nothing there, so the checkout may be read-only.
+    assert {path: path.lstat().st_mtime_ns for path in checkout.rglob("*")} == before
     for name in ("train", "predict"):
         assert f"usage: cmrc {name}" in run(sys.executable, checkout / f"{name}.py", "-h").stdout
     assert not (checkout / ".venv").exists()
 
 
-def test_interrupted_set_up_starts_afresh_and_a_finished_one_is_kept(checkout, monkeypatch):
-    monkeypatch.setattr(environment, "ROOT", checkout)
-    monkeypatch.setattr(environment, "VENV", checkout / ".venv")
-    monkeypatch.setattr(environment, "_is_installed", lambda requirement: False)
-    steps = []
+@pytest.fixture
+def steps(tmp_path, monkeypatch):
+    """Set up a bare checkout with stand-ins for venv and pip, and list the steps taken."""
+    root = tmp_path / "我的 checkout"
+    shutil.copytree(ROOT / "requirements", root / "requirements")
+    monkeypatch.setattr(environment, "ROOT", root)
+    monkeypatch.setattr(environment, "VENV", root / ".venv")
+    monkeypatch.setattr(environment, "_requirements", lambda level: ["no-such-package>=1"])
+    taken = []
 
     def step(command, remedy):
-        steps.append(command[2])
+        taken.append(command[2])
         if command[2] == "venv":
-            (checkout / ".venv" / "bin").mkdir(parents=True, exist_ok=True)
+            for name in ("bin", "lib/python3/site-packages"):
+                Path(command[-1], name).mkdir(parents=True, exist_ok=True)
             for name in ("python", "pip"):
-                (checkout / ".venv" / "bin" / name).touch()
-        elif len(steps) == 2:
-            raise KeyboardInterrupt
+                Path(command[-1], "bin", name).touch()
 
     monkeypatch.setattr(environment, "_step", step)
+    return taken
+
+
+def test_interrupted_set_up_starts_afresh_and_a_finished_one_is_kept(steps, monkeypatch):
+    step = environment._step
+
+    def interrupted(command, remedy):
+        step(command, remedy)
+        if len(steps) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(environment, "_step", interrupted)
     with pytest.raises(KeyboardInterrupt):
         environment._python_for("predict")
     for level in ("predict", "predict", "dev", "train", "predict"):
-        assert environment._python_for(level) == str(checkout / ".venv" / "bin" / "python")
+        assert environment._python_for(level) == str(environment.VENV / "bin" / "python")
     assert steps == ["venv", "pip", "venv", "pip", "pip"]
+
+
+def test_two_first_runs_set_up_once(steps, monkeypatch):
+    is_ready, both = environment._is_ready, threading.Barrier(2, timeout=60)
+    alone = environment._alone
+
+    def together(venv):
+        assert not is_ready("predict", venv)
+        both.wait()
+        return alone(venv)
+
+    monkeypatch.setattr(environment, "_alone", together)
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(environment._python_for, ["predict"] * 2))) == 1
+    assert steps == ["venv", "pip"]
+
+
+def test_read_only_checkout_sets_up_in_the_cache(steps, tmp_path, monkeypatch):
+    monkeypatch.setenv("CMRC_CACHE", str(tmp_path / "cache"))
+    # Permissions alone would not stop a test run by root.
+    monkeypatch.setattr(os, "access", lambda path, mode: path != environment.ROOT)
+    python = Path(environment._python_for("predict"))
+    assert python.is_relative_to(tmp_path / "cache") and python.exists()
+    assert environment._python_for("predict") == str(python) and steps == ["venv", "pip"]
+    assert [path.name for path in environment.ROOT.iterdir()] == ["requirements"]
+
+
+def test_a_chinese_checkout_is_importable_in_the_c_locale(steps):
+    environment._python_for("predict")
+    (environment.ROOT / "marker.py").write_text("print('found')", encoding="utf-8")
+    script = "import site, sys; site.addsitedir(sys.argv[1]); import marker"
+    packages = environment.VENV / "lib" / "python3" / "site-packages"
+    result = run(sys.executable, "-S", "-c", script, packages, env={**os.environ, "LC_ALL": "C"})
+    assert result.stdout == "found\n"
 
 
 @pytest.mark.parametrize("level", environment.LEVELS)

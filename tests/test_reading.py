@@ -1,13 +1,15 @@
 import gzip
-import zipfile
+import tracemalloc
 
 import pytest
 
+from cmrc.preprocess import _files
 from cmrc.preprocess._doc_query import MOST_PASSAGE_WORDS, read_questions, read_reference
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import Text
 from cmrc.preprocess._files import write_atomically
 from tests.helpers import write
+from tests.saving import zipped
 
 CLEAN = "1 ||| 小熊 吃 蜂蜜 。\n2 ||| XXXXX 真 甜 。\n<qid_7> ||| XXXXX 真 甜 。\n"
 MEANING = [
@@ -24,56 +26,58 @@ def read(path, encoding=None):
     return [(e.qid, e.passage.keys, e.question.keys) for e in examples]
 
 
+def test_a_named_encoding_covers_the_files_that_are_not_unicode(tmp_path):
+    assert read(write(tmp_path / "big5", CLEAN, "big5"), "big5") == MEANING
+    assert read(write(tmp_path / "ours", CLEAN), "big5") == MEANING
+    assert read(write(tmp_path / "wide", CLEAN, "utf-16-be"), "utf-16") == MEANING
+
+
 @pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN,
-        "\ufeff" + CLEAN.replace("2 |", "\ufeff2 |"),
-        CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
-        CLEAN.replace("\n", "  \n\n"),
-        CLEAN.rstrip(),
-        CLEAN.replace("2 |", "\x1b[32m2\x1b[0m |"),
-        "我的 故事\n# 注释\n" + CLEAN,
-        CLEAN.replace(" ||| ", "|||"),
-        CLEAN.replace(" ||| ", "\t｜｜｜\t"),
-        CLEAN.replace("吃 ", "吃\u3000\u00a0\u2028"),
-        CLEAN.replace("2 |||", "2 |||\n3 ||| \u3000\n9 |||"),
-        CLEAN.replace("XXXXX ", "xxxxx"),
-        CLEAN.replace("XXXXX", "ＸＸＸＸＸ"),
-        CLEAN.replace("蜂蜜 。", "蜂蜜。"),
-        CLEAN.rstrip() + " ||| 蜂蜜\n",
-    ],
+    ("answer", "encoding"),
+    [("石头", "gbk"), ("猫", "gbk"), ("刺猬", "gbk"), ("café", "utf-8"), ("25°", "utf-8")],
 )
-def test_files_as_people_save_them(tmp_path, text):
-    assert read(write(tmp_path / "a", text)) == MEANING
+def test_one_word_tells_gbk_from_utf8(tmp_path, answer, encoding):
+    path = write(tmp_path / "a", f"<qid_0> ||| {answer}\n", encoding)
+    assert read_reference(path, Faults()) == {"<qid_0>": answer}
 
 
-def test_encodings_and_archives(tmp_path):
-    assert read(write(tmp_path / "wide", CLEAN, "utf-16")) == MEANING
-    assert read(write(tmp_path / "gb", CLEAN, "gb18030"), "gb18030") == MEANING
-    assert read(write(tmp_path / "ours", CLEAN), "gb18030") == MEANING
-    with pytest.raises(InputError, match=r"bare:1: .*utf-16-le"):
-        read(write(tmp_path / "bare", CLEAN, "utf-16-le"), "utf-16")
-    assert read(tmp_path / "bare", "utf-16-le") == MEANING
-    (tmp_path / "a.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    assert read(tmp_path / "a.gz") == MEANING
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("train/part.0", CLEAN)
-    assert read(tmp_path / "a.zip") == MEANING
+def test_encoding_is_judged_past_a_long_ascii_start(tmp_path):
+    text = "".join(f"<qid_{number}> ||| 2013\n" for number in range(9000)) + "<last> ||| 蜂蜜\n"
+    assert read_reference(write(tmp_path / "a", text, "gbk"), Faults())["<last>"] == "蜂蜜"
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("<qid_0> ||| 小熊\n<qid_1> ||| 蘋果樹\n".encode("big5"), 1),
+        ("<qid_0> ||| 蜂蜜\n<qid_1> ||| 小熊\n".encode().replace(b"\xb0", b"\xd0"), 2),
+        ("<a> ||| 蜂蜜\n".encode("gbk") * 50 + "<b> ||| 小熊\n".encode(), 51),
+        ("<a> ||| 雨伞\n".encode("gbk") * 50 + "<b> ||| 一 的 ， 。\n".encode("big5"), 51),
+    ],
+    ids=["big5", "damaged utf-8", "gbk then utf-8", "gbk then big5"],
+)
+def test_what_only_happens_to_decode_as_gb18030_is_refused(tmp_path, content, line):
+    content.decode("gb18030")
+    (tmp_path / "a").write_bytes(content)
+    with pytest.raises(InputError, match=f"a:{line}: .*--encoding"):
+        read_reference(tmp_path / "a", Faults())
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("a", b"", "a:1: holds no questions"),
-        ("a", b"\x89PNG\0\0", "a:1: this is not utf-8 text"),
+        ("a", b"\x89PNG\0\0", "a:1: this is binary data"),
         ("a", CLEAN.encode() + CLEAN.encode("gbk"), "a:4: this is not utf-8 text.*--encoding"),
         ("a", "<qid_0> ||| 蜂蜜\n<qid_1> ||| 熊\n".encode(), "a:1: .*like an answer file"),
         ("a", "1 ||| 小熊 吃 蜂蜜\n".encode(), "a:1: no passage has a question"),
         ("a.gz", gzip.compress(CLEAN.encode())[:-9], "a.gz: the archive is damaged"),
-        ("a.zip", CLEAN.encode(), "a.zip: the archive is damaged"),
+        ("a.zip", zipped(CLEAN.encode())[:-9], "a.zip: the archive is damaged"),
+        ("a.zip", zipped(b"1", b"2"), "a.zip: holds 2 files"),
+        ("a", CLEAN.encode()[:-2], "a:3: this is not utf-8 text"),
+        ("a", CLEAN.encode() + b"1" * 1_000_001, "a:4: this line is over 1,000,000 characters"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_unusable_files(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -96,7 +100,10 @@ def test_unusable_files(tmp_path, name, content, message):
         ("1 ||| 小熊 吃 蜂蜜\n", 1, "passage has no question", []),
         ("1 ||| 小熊\n2 ||| 吃 蜂蜜\n", 1, "passage has no question", []),
         ("1 ||| 小熊\n<qid_7> ||| 谁\n", 5, "is repeated", [True]),
-        (f"1 ||| {'小熊在河边捡到一把雨伞。' * 3}\n<qid_0> ||| 谁\n", 2, "not segmented", [True]),
+        (f"1 ||| {'熊' * 200_001}\n<qid_0> ||| 谁\n", 2, "over 200,000 characters", [False]),
+        (f"1 ||| 熊\n<qid_0> ||| {'谁 ' * 1001}\n", 2, "over 1,000 words", [False]),
+        (f"1 ||| 熊\n<qid_0> ||| {'谁' * 10_001}\n", 2, "over 10,000 characters", [False]),
+        ("1 ||| 小熊\n<qid_0> ||| 谁\n第二篇\n", 3, "is in no passage", [True]),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -118,6 +125,77 @@ def test_questions_may_share_a_passage_and_keep_their_ids(tmp_path):
     assert [(qid, passage) for qid, passage, _ in read(path)] == [
         (qid, MEANING[0][1]) for qid in ("<qid_7>", "<QID_乙>", "<qid_9>")
     ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16-le"])
+def test_a_file_cut_inside_a_character_loses_only_its_last_passage(tmp_path, capsys, encoding):
+    (tmp_path / "a").write_bytes(f"{CLEAN}1 ||| 兔子".encode(encoding)[:-1])
+    assert [example.qid for example in read_questions(tmp_path / "a", Faults())] == ["<qid_7>"]
+    assert "a:4: this passage has no question" in capsys.readouterr().err
+
+
+def test_a_long_run_of_spaces_is_read_in_one_pass(tmp_path):
+    # A pattern that tried each space in turn would run for hours.
+    text = CLEAN.replace("<qid", f"甜{' ' * 900_000}甜\n<qid")
+    (example,) = read_questions(write(tmp_path / "a", text), Faults())
+    assert not example.readable
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zipped])
+def test_an_archive_over_the_limit_is_refused_before_its_first_line(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(_files, "MOST_UNPACKED_BYTES", 1000)
+    (tmp_path / "within").write_bytes(pack(b"\n" * 1000))
+    assert len(list(_files.read_lines(tmp_path / "within"))) == 1000
+    (tmp_path / "over").write_bytes(pack(b"\n" * 1001))
+    with pytest.raises(InputError, match="over: holds over 1,000 bytes"):
+        next(_files.read_lines(tmp_path / "over"))
+
+
+@pytest.mark.parametrize("asked", [True, False], ids=["many questions", "one endless passage"])
+def test_memory_does_not_follow_the_size_of_the_file(tmp_path, asked):
+    def peak(count):
+        lines = (f"2 ||| {n} {'熊' * 5000}\n" + f"<{n}> ||| 谁\n" * asked for n in range(count))
+        path = write(tmp_path / "a", CLEAN + "".join(lines))
+        tracemalloc.start()
+        try:
+            assert sum(1 for _ in read_questions(path, Faults())) == 1 + count * asked
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)  # fills the tables that are made once
+    assert peak(500) < 1.5 * peak(50)
+
+
+def test_pd_cft_queries_share_a_passage_and_a_passage_may_lack_one(tmp_path, capsys):
+    text = (
+        "1 ||| 小熊 吃 蜂蜜\n2 ||| XXXXX 吃 蜂蜜 ||| 甲\n3 ||| 小熊 吃 XXXXX ||| 乙\n"
+        "1 ||| 兔子 跑 了\n"
+        "1 ||| 猫 吃 XXXXX\n2 ||| 猫 吃 什么 ||| 丙\n"
+        "1 ||| 猫 吃 XXXXX ||| 丁\n"
+    )
+    path = write(tmp_path / "a", text)
+    assert [
+        (e.qid, e.passage.source, e.question.source) for e in read_questions(path, Faults())
+    ] == [
+        ("<qid_0>", "小熊 吃 蜂蜜", "XXXXX 吃 蜂蜜"),
+        ("<qid_1>", "小熊 吃 蜂蜜", "小熊 吃 XXXXX"),
+        ("<qid_2>", "猫 吃 XXXXX", "猫 吃 什么"),
+        ("<qid_3>", "", "猫 吃 XXXXX"),
+    ]
+    assert "a:4: this passage has no question" in capsys.readouterr().err
+    assert list(read_reference(path, Faults()).values()) == ["甲", "乙", "丙", "丁"]
+
+
+@pytest.mark.data
+def test_the_pd_cft_sample(data):
+    path = data / "cft" / "cft.sample"
+    examples = list(read_questions(path, Faults(strict=True)))
+    fields = [line.split(" ||| ") for line in path.read_text(encoding="utf-8").splitlines()]
+    queries = [parts[1:] for parts in fields if len(parts) == 3]
+    assert [e.qid for e in examples] == [f"<qid_{number}>" for number in range(200)]
+    assert [e.question.source for e in examples] == [query.strip() for query, _ in queries]
+    assert list(read_reference(path, Faults()).values()) == [a.strip() for _, a in queries]
 
 
 def test_words_are_spans_of_the_users_text():

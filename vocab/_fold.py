@@ -1,16 +1,18 @@
 """One spelling for matching: simplified characters, ASCII widths, lower case."""
 
+import sys
 import unicodedata
 from functools import cache
-
-import opencc
+from typing import Any
 
 # OpenCC keeps 著 for 著名, but in a story it is nearly always the particle 着.
 _OVERRIDES = {"著": "着", "妳": "你", "牠": "它", "「": "“", "」": "”", "『": "‘", "』": "’"}
 
 
 @cache
-def _converter() -> opencc.OpenCC:
+def _converter() -> Any:
+    import opencc  # like numpy below, it would slow `--help`
+
     return opencc.OpenCC("t2s")
 
 
@@ -31,8 +33,28 @@ class _Table(dict[int, str]):
 
 
 _TABLE = _Table()
+_LONG = 100  # characters, from which an array is faster than `str.translate`
+
+
+@cache
+def _codes() -> Any:
+    """The table again, by code point, with 0 for a character not yet met."""
+    import numpy as np
+
+    return np.zeros(sys.maxunicode + 1, "<u4")
 
 
 def fold(text: str) -> str:
     """Normalise character by character, so that offsets hold in both spellings."""
-    return text.translate(_TABLE)
+    if len(text) < _LONG:
+        return text.translate(_TABLE)
+    import numpy as np
+
+    table = _codes()
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    folded = table.take(codes)
+    if not folded.all():
+        for code in set(codes[folded == 0].tolist()):
+            table[code] = ord(_TABLE[code])
+        folded = table.take(codes)
+    return str(folded.data, "utf-32-le", "surrogatepass")

@@ -35,6 +35,8 @@ def command(commands: Any, name: str, summary: str, run: Run) -> argparse.Argume
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--encoding", type=_encoding, help="of the input files (default: UTF-8, or marked UTF-16)"
+        "--encoding",
+        type=_encoding,
+        help="such as big5, for input files that are not UTF-8, UTF-16, GBK or GB18030",
     )
     parser.add_argument("--strict", action="store_true", help="refuse a fault in any question")
