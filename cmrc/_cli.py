@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager
 from cmrc import __version__
 from cmrc._commands import answering, data, scoring, training
 from cmrc.preprocess._errors import InputError
-from cmrc.preprocess._files import discard_copies
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -33,6 +32,8 @@ class _Terminated(KeyboardInterrupt):
 
 @contextmanager
 def _tidy_exit() -> Iterator[None]:
+    from cmrc.preprocess._files import discard_copies
+
     def terminate(*_: object) -> None:
         raise _Terminated
 

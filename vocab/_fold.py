@@ -11,7 +11,7 @@ _OVERRIDES = {"著": "着", "妳": "你", "牠": "它", "「": "“", "」": "�
 
 @cache
 def _converter() -> Any:
-    import opencc  # like numpy below, it would slow `--help`
+    import opencc  # like numpy below, it would slow the start of `cmrc evaluate`
 
     return opencc.OpenCC("t2s")
 
