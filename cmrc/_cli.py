@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from cmrc import __version__
-from cmrc._commands import answering, data, scoring, training
+from cmrc._commands import answering, data, scoring, submission, training
 from cmrc.preprocess._errors import InputError
 
 
@@ -16,7 +16,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cmrc {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (answering, training, scoring, data):
+    for group in (answering, training, scoring, data, submission):
         group.add_commands(commands)
     return parser
 
