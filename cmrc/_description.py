@@ -81,7 +81,7 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
         return "\n\n".join([*parts, pick("No validation file was scored.", "未在验证集上评测。")])
     on = manifest["measured_on"]
     machine = f"{on['platform']}, Python {on['python']}, {on['processor']}"
-    source = pick("this bundle's `run.sh`", "本提交包的 `run.sh`")
+    source = pick("this bundle's `run.sh`", "本提交包的 `run.sh` ")
     if not manifest["tried"]:
         source = pick(
             "the same `run.sh`, code and weights with another machine's wheels",
@@ -125,8 +125,8 @@ def _overlap(file: Manifest, pick: Pick) -> str:
     name, trained, total = file["file"], file["trained_on"], file["questions"]
     if not trained:
         return file["selected_on"] * pick(
-            f"Questions of {name} chose the epoch and the calibration, and were not trained on.",
-            f"{name} 中的问题曾用于选择训练轮次和概率校准，但未用于训练。",
+            f"Questions of {name} chose the epoch and the calibration.",
+            f"{name} 中的问题曾用于选择训练轮次和概率校准。",
         )
     text = pick(
         f"**Warning: training used up to {trained} of the {total} questions of {name}, or their "

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmrc._installation import PACKAGE
+from cmrc._subsets import TRACKS, digest, ids
 from cmrc.model._folder import MANIFEST, SHIPPED, ModelFolder
 from cmrc.preprocess._example import Example
 from cmrc.preprocess._files import sha256
 from cmrc.vocab._fold import fold
 
 MODEL_CARD = PACKAGE / "model" / "weights" / "MODEL_CARD.md"
-_TUNE = PACKAGE / "splits" / "tune.fingerprints.json"
 _OFFICIAL = re.compile(r"(train|(cloze|user)\.(valid|tune|report|test))\.doc_query(\..*)?")
 
 
@@ -44,29 +44,56 @@ def _origins(record: dict[str, Any]) -> dict[str, str]:
     return origins or {record["file"]: record["sha256"]}
 
 
-def _uses(record: dict[str, Any], questions: str, answers: str) -> bool:
+def _uses(record: dict[str, Any], questions: str | None, answers: str) -> bool:
     # The answers give away a question file that was only saved again, or zipped.
     checksums = (record["sha256"], *_origins(record).values())
     return questions in checksums or answers == record["answers_sha256"]
+
+
+class _Part(NamedTuple):
+    """A part of an official validation file: its checksums, and the ids it has in another file."""
+
+    track: str
+    questions: str | None
+    answers: str
+    qids: set[str]
+
+
+def _official_parts(examples: Sequence[Example]) -> Iterator[_Part]:
+    tune, answers = (
+        json.loads((PACKAGE / "splits" / name).read_bytes())
+        for name in ("tune.fingerprints.json", "answers.sha256.json")
+    )
+    reference = {example.qid: str(example.answer) for example in examples}
+    fingerprints = {example.qid: fingerprint(example) for example in examples}
+    for track in TRACKS:
+        # The shipped models trained on `tune`, so it must be found even in pieces.
+        known = set(tune[track]["questions"].split())
+        qids = {qid for qid, found in fingerprints.items() if found in known}
+        yield _Part(track, tune[track]["sha256"], answers[f"{track}.tune"], qids)
+        report, checksum = ids(track, "report"), answers[f"{track}.report"]
+        if digest(reference, report) == checksum:
+            yield _Part(track, None, checksum, set(report))
 
 
 def find_overlap(
     models: Sequence[ModelFolder], questions: Path, answers: Path, examples: Sequence[Example]
 ) -> Overlap:
     checksums = sha256(questions), sha256(answers)
-    tune = json.loads(_TUNE.read_text(encoding="utf-8"))
+    parts = [part for part in _official_parts(examples) if part.qids]
 
-    def met(part: str) -> tuple[int, set[str]]:
-        """How many questions of this very file, and which of `tune`, this part of a run had."""
+    def met(stage: str) -> tuple[int, set[str]]:
+        """How many questions this stage had without our knowing which, and those we know."""
         count, known = 0, set()
-        for record in _records(models, part):
+        for record in _records(models, stage):
             if _uses(record, *checksums):
                 count = max(count, len(examples) if "made" in record else record["questions"])
-            for track, listed in tune.items():
-                is_whole = any(name.startswith(f"{track}.valid.") for name in _origins(record))
-                if is_whole or _uses(record, listed["sha256"], listed["answers_sha256"]):
-                    known.update(listed["questions"].split())
-        return count, {example.qid for example in examples if fingerprint(example) in known}
+            for part in parts:
+                if any(name.startswith(f"{part.track}.valid.") for name in _origins(record)):
+                    count = len(examples)
+                elif _uses(record, part.questions, part.answers):
+                    known |= part.qids
+        return count, known
 
     count, seen = met("train")
     unseen = {example.qid for example in examples} - seen if seen and not count else set()

@@ -1,6 +1,7 @@
 """Run a bundle as the organiser will, through its run.sh, and score what it writes."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,6 @@ from cmrc.preprocess._example import Example
 from cmrc.preprocess._files import sha256
 from cmrc.preprocess._labelled import Source
 
-_UNSUITABLE = 3  # run.sh's exit code
 # A child's peak memory starts at its parent's, so a small go-between runs it and takes the reading.
 _METER = """import resource, signal, subprocess, sys
 signal.signal(signal.SIGINT, lambda *_: None)
@@ -112,10 +112,9 @@ def _run(command: list[str], target: Target, **options: Any) -> subprocess.Compl
 def why_unsuitable(folder: Path, target: Target) -> str | None:
     """Try a bundle. If this machine cannot run it, say why, in run.sh's own words."""
     result = _run(["sh", str(folder / "run.sh"), "--check"], target, stderr=subprocess.PIPE)
-    if result.returncode == _UNSUITABLE:
-        lines = result.stderr.splitlines()
-        finding = lines[0] if lines[0].startswith("cmrc: this bundle") else lines[-1]
-        return finding.removeprefix("cmrc: ").partition(". ")[0]
+    # Only what run.sh finds. A library that will not load here is the bundle's own fault.
+    if refusal := re.search(r"cmrc: (this bundle .*?)\. ", result.stderr):
+        return refusal[1]
     if result.returncode:
         raise InputError(
             f"the bundle fails its own check, and is not written. Run 'cmrc doctor'. It said:\n"

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from importlib import metadata, util
 from pathlib import Path
@@ -20,8 +21,10 @@ PLATFORMS = {
     "macos-arm64": ("Darwin", "arm64"),
     "macos-x86_64": ("Darwin", "x86_64"),
 }
-# These only fetch and prepare an encoder, or cut raw text. A test keeps prediction free of them.
-LEFT_OUT = ("huggingface-hub", "jieba", "onnx", "safetensors")
+# These only fetch and prepare an encoder. A test keeps the rest of prediction free of them.
+_LEFT_OUT = ("huggingface-hub", "onnx", "safetensors")
+# These are published as source alone. They are pure Python, so a wheel built here runs anywhere.
+_TO_BUILD = ("jieba",)
 # No wheel may ask for more than these.
 _GLIBC = 28
 _MACOS = 14
@@ -53,7 +56,7 @@ class Target:
 
 
 def bundled_requirements() -> list[Requirement]:
-    return [wanted for wanted in requirements() if wanted.name not in LEFT_OUT]
+    return [wanted for wanted in requirements() if wanted.name not in _LEFT_OUT]
 
 
 def name_and_version(wheel: str) -> tuple[str, str]:
@@ -94,25 +97,38 @@ def _ceilings() -> str:
     )
 
 
-def download_wheels(target: Target, folder: Path) -> None:
-    """Fill a new folder, through pip and so from the user's own index."""
-    say(f"fetching wheels for {target}.")
-    ceilings = folder.with_name("ceilings.txt")
-    ceilings.write_text(_ceilings(), encoding="utf-8")
-    command = [
-        *(*_pip(), "download", "--quiet", "--only-binary=:all:", "--implementation=cp"),
-        f"--python-version={target.python}",
-        *(f"--platform={tag}" for tag in target.tags()),
-        *(f"--dest={folder}", f"--constraint={ceilings}"),
-        *(f"{name}>={least}" for name, least in bundled_requirements()),
-    ]
+def _run_pip(target: Target, *arguments: str) -> None:
+    command = [*_pip(), *arguments, "--quiet"]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode:
-        errors = [line for line in result.stderr.splitlines() if line.startswith("ERROR")]
+        errors = [line for line in result.stderr.splitlines() if line.lower().startswith("error")]
         reason = (errors or result.stderr.splitlines() or ["pip failed"])[0]
         raise InputError(
             f"the wheels for {target} cannot be fetched ({reason[:300]}). Check the network and "
             "pip's index settings, or choose another --python or --platform."
+        )
+
+
+def download_wheels(target: Target, folder: Path) -> None:
+    """Fill a new folder, through pip and so from the user's own index."""
+    say(f"fetching wheels for {target}.")
+    wanted = {name: f"{name}>={least}" for name, least in bundled_requirements()}
+    with tempfile.TemporaryDirectory() as scratch:
+        ceilings = Path(scratch) / "ceilings.txt"
+        ceilings.write_text(_ceilings(), encoding="utf-8")
+        _run_pip(
+            target,
+            *("download", "--only-binary=:all:", "--implementation=cp"),
+            f"--python-version={target.python}",
+            *(f"--platform={tag}" for tag in target.tags()),
+            *(f"--dest={folder}", f"--constraint={ceilings}"),
+            *(line for name, line in wanted.items() if name not in _TO_BUILD),
+        )
+        _run_pip(
+            target,
+            *("wheel", "--no-deps", "--use-pep517"),
+            *(f"--wheel-dir={folder}", f"--constraint={ceilings}"),
+            *(wanted[name] for name in _TO_BUILD),
         )
     for name, version in sorted(name_and_version(path.name) for path in folder.iterdir()):
         if (installed := installed_version(name)) not in (None, version):

@@ -95,7 +95,7 @@ def _unpacked(wheels: list[str]) -> Iterator[Path]:
                 shutil.rmtree(scratch, ignore_errors=True)
     raise UnsuitableError(
         f"the libraries cannot be unpacked ({'; '.join(refusals)}). "
-        "Name a writable folder with 200 MB free in TMPDIR."
+        "Name a writable folder with 250 MB free in TMPDIR."
     )
 
 

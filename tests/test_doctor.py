@@ -1,0 +1,92 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from cmrc import _doctor
+from cmrc._installation import installed_version
+from cmrc.model._folder import open_model
+from cmrc.preprocess._files import sha256
+from tests.helpers import ROOT, write
+
+STORED = ROOT / "tests" / "stored" / "1"
+
+
+@pytest.fixture(autouse=True)
+def _fresh_machine(tmp_path, monkeypatch):
+    for name in ("CMRC_CACHE", "HF_HOME", "HF_HUB_CACHE", "PATH"):
+        monkeypatch.setenv(name, str(tmp_path))
+
+
+def lines(out):
+    return [" ".join(line.split()) for line in out.splitlines()]
+
+
+def test_sound_installation_is_reported_without_a_download(cmrc):
+    code, out, _ = cmrc("doctor")
+    assert code == 0 and sys.executable in out
+    assert {
+        f"ok numpy {installed_version('numpy')}",
+        "ok GPU none found, and none is needed",
+        f"{sha256(open_model('full').export)} model.onnx",
+        "ok lite answers an example",
+    } <= set(lines(out))
+    assert any(line.startswith("note full has no encoder") for line in lines(out))
+
+
+def test_each_damaged_model_is_named(cmrc, tmp_path):
+    cut, newer = (shutil.copytree(STORED / "full", tmp_path / name) for name in ("cut", "newer"))
+    write(cut / "weights.npz", "")
+    write(newer / "model.json", '{"format": 99}')
+    code, out, err = cmrc("doctor", "--system", cut, "--system", newer)
+    assert code == 2 and "found 2 problems" in err
+    assert f"{cut / 'weights.npz'}: is missing or does not match its checksum. Copy" in out
+    assert f"{newer / 'model.json'}: is in format 99" in out
+
+
+def test_damaged_encoder_in_the_cache_is_found(cmrc, tmp_path):
+    prepared = open_model(str(STORED / "full")).encoder(STORED / "bert").folder
+    write(prepared / "int8.onnx", "damaged")
+    code, out, _ = cmrc("doctor", "--system", STORED / "full")
+    assert code == 2 and f"Delete {tmp_path / 'encoders'}" in out
+
+
+def test_cache_that_cannot_be_made_is_a_problem(tmp_path, monkeypatch):
+    monkeypatch.setenv("CMRC_CACHE", str(write(tmp_path / "file", "") / "cache"))
+    status, _, text = _doctor._cache()
+    assert status == "problem" and "CMRC_CACHE" in text
+
+
+def test_works_with_no_library_at_all():
+    command = [sys.executable, "-E", "-S", "-m", "cmrc", "doctor"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 2 and "Traceback" not in result.stderr
+    found = "\n".join(lines(result.stdout))
+    assert f"problem numpy is not installed. Run: {sys.executable} -m pip install 'numpy>=" in found
+    assert "note training is not set up" in found and "note weights not checked" in found
+
+
+def test_old_and_broken_libraries_have_their_remedies(tmp_path, monkeypatch):
+    assert "is too old. Run: " in _doctor._library("numpy", "99.0").text
+    write(tmp_path / "jieba.py", "raise OSError('no libstdc++')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "jieba", raising=False)
+    status, _, text = _doctor._library("jieba", "0.1")
+    assert status == "problem" and "(no libstdc++)" in text and "--force-reinstall jieba==" in text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in is a shell script")
+@pytest.mark.parametrize(
+    ("script", "status", "text"),
+    [
+        ("echo 'Tesla K40m, 11441 MiB, 3.5'", "note", "too old for CUDA 12"),
+        ("echo 'Tesla T4, 15360 MiB, 7.5'", "ok", "Tesla T4, 15360 MiB, compute capability 7.5"),
+        ("exit 9", "note", "update its driver"),
+    ],
+)
+def test_gpu(tmp_path, script, status, text):
+    write(tmp_path / "nvidia-smi", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    [finding] = _doctor._gpus()
+    assert finding.status == status and text in finding.text
