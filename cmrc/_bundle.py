@@ -218,7 +218,7 @@ def _try_out(draft: _Draft, target: Target, validations: Sequence[Validation]) -
 def _validate(draft: _Draft, target: Target, validations: Sequence[Validation]) -> None:
     manifest = draft.manifest
     names = manifest["systems"]
-    files = [validation.record() | {"runs": []} for validation in validations]
+    files: list[dict[str, Any]] = [v.record() | {"runs": []} for v in validations]
     stems = _plain_names(v.questions.name.partition(".doc_query")[0] for v in validations)
     (draft.folder / "validation").mkdir()
     right = {}

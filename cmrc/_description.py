@@ -124,7 +124,7 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
 def _overlap(file: Manifest, pick: Pick) -> str:
     name, trained, total = file["file"], file["trained_on"], file["questions"]
     if not trained:
-        return file["selected_on"] * pick(
+        return bool(file["selected_on"]) * pick(
             f"Questions of {name} chose the epoch and the calibration.",
             f"{name} 中的问题曾用于选择训练轮次和概率校准。",
         )
