@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from cmrc import __version__
-from cmrc._commands import answering, data, scoring, training
+from cmrc._commands import answering, data, scoring, submission, training
 from cmrc.preprocess._errors import InputError
 
 
@@ -21,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cmrc {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (answering, training, scoring, data):
+    for group in (answering, training, scoring, data, submission):
         group.add_commands(commands)
     return parser
 
