@@ -3,16 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cmrc._calibration import soften
 from cmrc.model._encoder import Encoder
-from cmrc.model._folder import ModelFolder
+from cmrc.model._folder import ModelFolder, open_model
+from cmrc.model._pretrained import EncoderUnavailableError
 from cmrc.model._runtime import Exported
+from cmrc.preprocess._errors import warn
 from cmrc.preprocess._example import Example
 from cmrc.preprocess._inputs import Arrays, number_candidates
+from cmrc.preprocess._raw import cut
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class System:
     """One model, or an ensemble that averages the calibrated probabilities of several."""
 
     def __init__(self, models: Sequence[ModelFolder], encoder_folder: Path | None = None) -> None:
+        self.models = list(models)
         # Models on the same encoder share its work.
         self._encoders: dict[str | None, Encoder | None] = {}
         self._members = []
@@ -46,6 +51,7 @@ class System:
             self._members.append((key, model.inputs(), Exported(model.export), model.temperature))
 
     def answer(self, example: Example) -> Prediction:
+        example = cut(example)
         seen = {key: e.encode([example])[0] if e else {} for key, e in self._encoders.items()}
         return self.answer_encoded(example, seen)
 
@@ -58,3 +64,23 @@ class System:
             probabilities.append(soften(outputs["probabilities"][0], temperature))
             attention.append(outputs["attention"][0])
         return Prediction(example, np.mean(probabilities, axis=0), np.mean(attention, axis=0))
+
+
+class Loaded(NamedTuple):
+    system: System
+    title: str  # its name, for messages
+    note: str  # a sentence for a command's last line if it fell back, or nothing
+
+
+def load_system(names: Sequence[str] = (), encoder_folder: Path | None = None) -> Loaded:
+    """Load the named models. With no name it is `full`, or `lite` if its encoder cannot be had."""
+    try:
+        system = System([open_model(name) for name in names or ["full"]], encoder_folder)
+    except EncoderUnavailableError as error:
+        if names:
+            raise
+        warn(f"{error} Answering with lite instead, which is less accurate.")
+        note = " The encoder of full could not be fetched."
+        return Loaded(System([open_model("lite")]), "lite", note)
+    title = " and ".join(names) or "full"
+    return Loaded(system, f"the ensemble of {title}" if len(names) > 1 else title, "")
