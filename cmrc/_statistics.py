@@ -1,10 +1,22 @@
-"""Intervals and tests that treat a story, not a question, as the unit of chance."""
+"""Intervals and paired tests. Where stories are known, a story is the unit of chance."""
 
+import math
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
 _DRAWS = 20_000
+_BATCHES = 100  # of draws, so that thousands of stories need little memory
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def wilson_interval(right: int, total: int) -> tuple[float, float]:
+    """Wilson's 95% interval, which stays sensible near 0 and 1."""
+    share, spread = right / total, _Z**2 / total
+    centre = (share + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    return max(centre - half, 0.0), min(centre + half, 1.0)
 
 
 def interval_by_story(right: Sequence[bool], stories: Sequence[int]) -> tuple[float, float]:
@@ -20,5 +32,19 @@ def paired_test(first: Sequence[bool], second: Sequence[bool], stories: Sequence
     """The two-sided p-value of a difference, swapping the two systems story by story."""
     groups = np.unique(stories, return_inverse=True)[1]
     leads = np.bincount(groups, np.array(first, int) - np.array(second, int))
-    signs = np.random.default_rng(0).choice([-1, 1], size=(_DRAWS, len(leads)))
-    return (1 + int((np.abs(signs @ leads) >= abs(leads.sum())).sum())) / (1 + _DRAWS)
+    generator, extreme = np.random.default_rng(0), 0
+    for _ in range(_BATCHES):
+        signs = generator.choice([-1, 1], size=(_DRAWS // _BATCHES, len(leads)))
+        extreme += int((np.abs(signs @ leads) >= abs(leads.sum())).sum())
+    return (1 + extreme) / (1 + _DRAWS)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The two-sided p-value of McNemar's exact test, for questions taken as independent."""
+    count = wins + losses
+    whole = math.lgamma(count + 1) - count * math.log(2)
+    tail = sum(
+        math.exp(whole - math.lgamma(k + 1) - math.lgamma(count - k + 1))
+        for k in range(min(wins, losses) + 1)
+    )
+    return min(2 * tail, 1.0)

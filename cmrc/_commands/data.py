@@ -36,6 +36,35 @@ def _add_maker(commands: Any, name: str, summary: str) -> None:
     add_reading_options(parser)
 
 
+def _add_perturb(commands: Any) -> None:
+    def run(args: argparse.Namespace) -> None:
+        from cmrc._perturb import perturb
+
+        options = {o: getattr(args, o) for o in ("sentences", "seed", "encoding", "strict")}
+        perturb(args.questions, args.answers, args.kind, args.out, **options)
+
+    parser = command(commands, "perturb", "change questions in ways that should not matter", run)
+    add = parser.add_argument
+    add("questions", metavar="DOC_QUERY", type=Path, help="a question file")
+    add("--answers", metavar="FILE", type=Path, required=True, help="its right answers")
+    add(
+        "--kind",
+        choices=["distract", "rename", "traditional"],
+        required=True,
+        help="add irrelevant sentences, swap recurring names, or write traditional characters",
+    )
+    add("--out", metavar="PREFIX", type=Path, required=True, help="for PREFIX.doc_query, .answer")
+    add(
+        "--sentences",
+        metavar="N",
+        type=whole_number(1),
+        default=3,
+        help="for distract: how many go before the passage, and how many after (default: 3)",
+    )
+    add("--seed", type=whole_number(0), default=0, help="default: 0")
+    add_reading_options(parser)
+
+
 def add_commands(commands: Any) -> None:
     def run_split(args: argparse.Namespace) -> None:
         from cmrc._subsets import split
@@ -54,6 +83,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--from", dest="origin", metavar="URL|DIR", help="a mirror or a copy")
     _add_maker(commands, "make-cloze", "make cloze questions from stories")
     _add_maker(commands, "make-questions", "make questions as people ask them from stories")
+    _add_perturb(commands)
     parser = command(
         commands, "split", "rebuild tune and report from the official files", run_split
     )

@@ -1,0 +1,78 @@
+"""Print the table of docs/diagnosis.md: how accuracy falls when questions are perturbed.
+
+    CMRC_DATA=DIR scripts/python.sh predict recipes.robustness --system lite --part report
+
+Each row scores only questions that its change alters, before and after, from both tracks.
+"""
+
+import argparse
+import os
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from cmrc._commands.options import whole_number
+from cmrc._compare import number_stories
+from cmrc._parallel import map_in_order
+from cmrc._perturb import KINDS, perturbed
+from cmrc._statistics import paired_test
+from cmrc._subsets import PARTS, TRACKS
+from cmrc._system import System, load_system
+from cmrc.preprocess._doc_query import labelled_paths
+from cmrc.preprocess._errors import Faults, InputError
+from cmrc.preprocess._example import Example
+from cmrc.preprocess._labelled import Source
+from cmrc.preprocess._progress import progress
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def mark(system: System, examples: Sequence[Example], known: dict[Example, bool]) -> list[bool]:
+    """Whether each answer is right. `known` spares answering an original question twice."""
+    new = [example for example in examples if example not in known]
+    with progress("answering", len(new)) as bar:
+        for example, prediction in zip(new, map_in_order(system.answer, new), strict=True):
+            known[example] = prediction.answer == example.answer
+            bar.update()
+    return [known[example] for example in examples]
+
+
+def main(args: argparse.Namespace) -> None:
+    if not (data := os.environ.get("CMRC_DATA")):
+        raise InputError("CMRC_DATA is not set. Set it to the folder in docs/training.md.")
+    prefixes = [Path(data, "cmrc2017", f"{track}.{args.part}") for track in TRACKS]
+    files = [list(Source(*labelled_paths(prefix)).examples(Faults())) for prefix in prefixes]
+    originals = [example for file in files for example in file]
+    stories = number_stories([example.passage.source for example in originals])
+    order = random.Random(0).sample(range(len(originals)), len(originals))
+    system = load_system([args.system]).system
+    known: dict[Example, bool] = {}
+    row("System", "Change", "Questions", "Before", "After", "Difference")
+    row(*["---"] * 6)
+    for kind in KINDS:
+        changed = [example for file in files for example in perturbed(file, kind)]
+        chosen = [index for index in order if changed[index] != originals[index]][: args.limit]
+        before = mark(system, [originals[index] for index in chosen], known)
+        after = mark(system, [changed[index] for index in chosen], known)
+        p = paired_test(after, before, [stories[index] for index in chosen])
+        old, new = (100 * sum(marks) / len(chosen) for marks in (before, after))
+        cells = (len(chosen), f"{old:.1f}", f"{new:.1f}", f"{new - old:+.1f}, p = {p:.2g}")
+        row(f"`{args.system}`", f"`{kind}`", *cells)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Measure a system on perturbed questions.")
+    parser.add_argument("--system", metavar="NAME|DIR", required=True)
+    parser.add_argument("--part", choices=PARTS, required=True)
+    parser.add_argument(
+        "--limit",
+        metavar="N",
+        type=whole_number(1),
+        help="most questions in a row, drawn at random",
+    )
+    try:
+        main(parser.parse_args())
+    except InputError as error:
+        parser.exit(2, f"cmrc: {error}\n")
