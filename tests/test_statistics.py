@@ -1,6 +1,6 @@
 import pytest
 
-from cmrc._statistics import interval_by_story, paired_test
+from cmrc._statistics import interval_by_story, paired_test, sign_test
 
 
 def test_questions_on_one_story_count_as_one_draw():
@@ -14,3 +14,11 @@ def test_paired_test_matches_the_sign_test():
     # Five wins and no losses: 2 of the 32 ways to swap them are as extreme.
     assert paired_test(first, second, range(7)) == pytest.approx(2 / 32, abs=0.005)
     assert paired_test(first, second, [0] * 7) == 1
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "p"),
+    [(0, 0, 1), (3, 3, 1), (0, 5, 2 / 32), (8, 2, 2 * (1 + 10 + 45) / 1024), (5098, 4902, 0.0512)],
+)
+def test_sign_test(wins, losses, p):
+    assert sign_test(wins, losses) == pytest.approx(p, abs=1e-4)

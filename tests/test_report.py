@@ -1,0 +1,115 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.helpers import STORY, STORY_ANSWERS, write
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := next(filter(None, map(shutil.which, BROWSERS)), None)):
+        pytest.skip(f"needs a browser: put one of {', '.join(BROWSERS)} on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def show(browser, cmrc, tmp_path):
+    """Write a report and open it offline. It must raise no error and fetch nothing."""
+    page, out, trouble = browser.new_page(offline=True), tmp_path / "report.html", []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda request: request.url == out.as_uri() or trouble.append(request.url))
+
+    def run(answers, reference, questions, *options):
+        code, _, err = cmrc(
+            "report", answers, reference, "--questions", questions, "--out", out, *options
+        )
+        assert code == 0, err
+        page.goto(out.as_uri())
+        return page
+
+    yield run
+    page.close()
+    assert not trouble
+
+
+def texts(place, selector):
+    return place.locator(selector).all_text_contents()
+
+
+def test_three_thousand_questions_are_summed_up_filtered_and_paged(show, tmp_path):
+    def lines(name, line):
+        return write(tmp_path / name, "".join(f"{line(n)}\n" for n in range(3000)))
+
+    answers = ["白兔", "白兔", "白兔", "小白兔", "狐狸", "山羊"]
+    page = show(
+        lines("mine", lambda n: f"<qid_{n}> ||| {answers[n % 6]}"),
+        lines("right", lambda n: f"<qid_{n}> ||| 白兔"),
+        lines("questions", lambda n: f"1 ||| 狐狸 追 小 白兔 和 山羊\n<qid_{n}> ||| 狐狸 追 谁"),
+    )
+    assert texts(page, ".figure") == ["50.00%", "66.67%", "1,500 of 3,000"]
+    row = page.get_by_role("table", name="By track").get_by_role("row")
+    assert texts(row, "th, td") == ["user", "95% interval 48.2% to 51.8%", "50%", "1,500/3,000"]
+    bar, track = (row.locator(part).bounding_box()["width"] for part in (".bar", ".track"))
+    assert bar == pytest.approx(track / 2, abs=1)
+    assert texts(page, ".qid") == [f"<qid_{n}>" for n in range(25)]
+    assert not page.locator("#reading-key").is_visible()
+
+    page.get_by_role("radio", name="Right 1,500").check()
+    assert set(texts(page, ".verdict")) == {"✓ Right"} and not texts(page, "mark.answer")
+    page.keyboard.press("ArrowRight")
+    assert texts(page, ".qid")[:4] == ["<qid_3>", "<qid_4>", "<qid_5>", "<qid_9>"]
+    page.get_by_role("radio", name="Copied from the question 500").check()
+    page.get_by_role("button", name="Next").click()
+    assert texts(page, "#status") == ["Showing 26 to 50 of 500"]
+    first = page.locator("article").first
+    assert texts(first, ".qid, mark.answer, mark.reference") == ["<qid_154>", "狐狸", "白兔"]
+    page.locator("#page").select_option("20")
+    assert texts(page, ".qid")[-1] == "<qid_2998>" and page.locator("#next").is_disabled()
+    page.get_by_role("searchbox").fill("qid_10>")
+    assert texts(page, ".qid") == ["<qid_10>"]
+    page.get_by_role("searchbox").fill("老虎")
+    assert texts(page, "#status") == ["No question matches."]
+
+
+def test_markup_is_text_and_marks_keep_their_place(show, tmp_path):
+    markup = "<!--<script></script><img src=x onerror=console.log(1)>&amp;$data"
+    page = show(
+        write(tmp_path / "<b>mine", "<b> ||| <i>猫</i>\n"),
+        write(tmp_path / "right", "<b> ||| 白兔\n"),
+        write(tmp_path / "questions", f"1 ||| {markup} 𠮷 🐇 白兔 来 了\n<b> ||| <u>谁</u>\n"),
+    )
+    assert texts(page, ".passage") == [f"{markup}𠮷🐇白兔来了"]
+    assert texts(page, "mark.reference") == ["白兔"]
+    assert texts(page, "h1, h3, .answers dd") == ["<b>mine", "<b><u>谁</u>", "<i>猫</i>", "白兔"]
+    assert page.locator("img, i, u").count() == 0
+
+
+def test_attention_and_evidence_are_shown_only_for_the_systems_own_answers(show, tmp_path):
+    mine = write(tmp_path / "mine", "<qid_0> ||| 蘑菇\n<qid_1> ||| 刺猬\n")
+    page = show(mine, STORY_ANSWERS, STORY, "--system", "lite")
+    other, own, missing = page.locator("article").all()
+    assert texts(own, ".evidence") == ["冬天，松鼠请刺猬来做客，一起吃松果。"]
+    assert texts(own, ".shade-4") == ["刺猬"] and "Probability" in texts(own, "dt")
+    assert texts(other, ".blank") == ["XXXXX"] * 2
+    for article in (other, missing):
+        assert not texts(article, ".evidence, [class^=shade]")
+    assert texts(missing, ".verdict") == ["✗ Wrong: missing"]
+
+
+def test_another_systems_answers_get_a_warning(tmp_path, cmrc):
+    mine = write(tmp_path / "mine", "<qid_0> ||| 蘑菇\n<qid_1> ||| 刺猬\n")
+    options = "--questions", STORY, "--system", "lite", "--out", tmp_path / "out"
+    code, _, err = cmrc("report", mine, STORY_ANSWERS, *options)
+    assert code == 0 and "mine:1: lite gives another answer to <qid_0>, so" in err
+
+
+def test_an_input_is_not_overwritten(tmp_path, cmrc):
+    mine = write(tmp_path / "mine", "<qid_0> ||| 蘑菇\n")
+    code, _, err = cmrc("report", mine, STORY_ANSWERS, "--questions", STORY, "--out", mine)
+    assert code == 2 and "is also an input" in err
+    assert mine.read_text(encoding="utf-8") == "<qid_0> ||| 蘑菇\n"
