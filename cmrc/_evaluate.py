@@ -18,13 +18,15 @@ class Evaluation:
     diagnosis: Diagnosis | None
     comparison: Comparison | None
 
+    @property
+    def _parts(self) -> list[Score | Diagnosis | Comparison]:
+        return [self.score, *(part for part in (self.diagnosis, self.comparison) if part)]
+
     def as_json(self) -> dict[str, object]:
-        parts = filter(None, (self.score, self.diagnosis, self.comparison))
-        return {key: value for part in parts for key, value in part.as_json().items()}
+        return {key: value for part in self._parts for key, value in part.as_json().items()}
 
     def as_text(self) -> str:
-        parts = filter(None, (self.score, self.diagnosis, self.comparison))
-        return "\n\n".join(part.as_text() for part in parts)
+        return "\n\n".join(part.as_text() for part in self._parts)
 
 
 def evaluate(

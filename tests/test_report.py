@@ -98,7 +98,7 @@ def test_attention_and_evidence_are_shown_only_for_the_systems_own_answers(show,
     assert texts(other, ".blank") == ["XXXXX"] * 2
     for article in (other, missing):
         assert not texts(article, ".evidence, [class^=shade]")
-    assert texts(missing, ".verdict") == ["✗ Wrong: missing"]
+    assert texts(missing, ".verdict") == ["✗ Error: missing"]
 
 
 def test_another_systems_answers_get_a_warning(tmp_path, cmrc):

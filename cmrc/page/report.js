@@ -149,7 +149,7 @@ function drawQuestion(item) {
   return element(`article.card.${item.error ? "wrong" : "right"}`, [
     element("div.heading", [
       element("h3", [element("span.qid", item.qid), question]),
-      element("p.verdict", item.error ? `✗ Wrong: ${data.titles[item.error]}` : "✓ Right"),
+      element("p.verdict", item.error ? `✗ Error: ${data.titles[item.error]}` : "✓ Right"),
     ]),
     element("dl.answers", facts.map(([name, value]) => element("div", [element("dt", name), value]))),
     chinese("p.passage", passage),
