@@ -1,7 +1,12 @@
 """Chinese reading comprehension for CMRC 2017.
 
-The public interface is the `cmrc` command. Modules whose names begin with an underscore are
-private, and may change in any release.
+The public interface is the `cmrc` command and the names below. Modules whose names begin with an
+underscore are private, and may change in any release.
 """
 
+from cmrc._answer import Alternative, Answer, Evidence
+from cmrc._reader import Reader
+from cmrc.preprocess._errors import InputError
+
+__all__ = ["Alternative", "Answer", "Evidence", "InputError", "Reader"]
 __version__ = "0.1.0"

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from cmrc._answer import Alternative, Answer, Evidence
 from cmrc._system import Prediction
 from cmrc.preprocess._example import Text, is_answerable
 
+_ALTERNATIVES = 4
 _STOPS = "。!?"
 _CLOSERS = "”’)】》"
-# A second sentence is shown if it has this share of the attention that the first has.
+# A second sentence is shown if it has over this share of the attention that the first has.
 _SECOND_SHARE = 0.25
 
 
@@ -29,14 +31,33 @@ def sentences(text: Text) -> list[range]:
     return [words for words in found if any(is_answerable(text.keys[p]) for p in words)]
 
 
+def offsets(text: Text, words: range) -> tuple[int, int]:
+    return text.words[words[0]].start, text.words[words[-1]].end
+
+
+def supporting(prediction: Prediction) -> list[range]:
+    """The sentences in which the reader attended to its answer most, the best first."""
+    on_answer = np.zeros(len(prediction.attention))
+    for place in prediction.places(prediction.best):
+        on_answer[place.position] += place.attention
+    parts = sentences(prediction.example.passage)
+    shares = np.array([on_answer[words.start : words.stop].sum() for words in parts])
+    first, *others = np.argsort(-shares, kind="stable")[:2]
+    return [parts[first], *(parts[i] for i in others if shares[i] > _SECOND_SHARE * shares[first])]
+
+
 def evidence(prediction: Prediction) -> list[tuple[int, int]]:
     """Offsets into the passage's source, in reading order."""
-    passage = prediction.example.passage
-    keys = np.array(passage.keys)
-    best = prediction.position(int(prediction.probabilities.argmax()))
-    on_answer = prediction.attention * (keys == keys[best])
-    parts = sentences(passage)
-    shares = np.array([on_answer[words.start : words.stop].sum() for words in parts])
-    order = np.argsort(-shares, kind="stable")[:2]
-    chosen = [parts[i] for i in sorted(order) if shares[i] >= _SECOND_SHARE * shares[order[0]]]
-    return [(passage.words[words[0]].start, passage.words[words[-1]].end) for words in chosen]
+    return sorted(offsets(prediction.example.passage, words) for words in supporting(prediction))
+
+
+def explain(prediction: Prediction) -> Answer:
+    """A prediction as the user gets it."""
+    ranks = np.argsort(-prediction.probabilities, kind="stable")[: 1 + _ALTERNATIVES].tolist()
+    best, *others = (
+        Alternative(prediction.spelling(rank), round(float(prediction.probabilities[rank]), 4))
+        for rank in ranks
+    )
+    source = prediction.example.passage.source
+    found = (Evidence(source[start:end], start, end) for start, end in evidence(prediction))
+    return Answer(best.answer, best.probability, tuple(others), tuple(found))

@@ -1,21 +1,53 @@
-"""`cmrc predict`: from a question file to an answer file."""
+"""`cmrc predict`: from a question file to an answer file.
 
-from collections.abc import Sequence
+The file is read twice and never held: once to refuse it early if it is bad, and once to answer.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from cmrc import __version__
+from cmrc._answer import Answer
+from cmrc._evidence import explain
+from cmrc._journal import open_journal
 from cmrc._parallel import map_in_order
-from cmrc._system import System
-from cmrc.model._folder import open_model
-from cmrc.model._pretrained import EncoderUnavailableError
+from cmrc._system import System, load_system
+from cmrc.model._folder import MANIFEST
 from cmrc.preprocess._doc_query import holds_passages, read_questions, write_answers
-from cmrc.preprocess._errors import Faults, InputError, warn
+from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import Example, is_answerable
-from cmrc.preprocess._files import check_output
+from cmrc.preprocess._files import STANDARD, check_output, sha256, write_atomically
 from cmrc.preprocess._progress import progress, say
+from cmrc.preprocess._raw import why_too_long
 
 # The official scorer crashes on an empty answer. This one means "none".
 _NO_ANSWER = "无"
 _MANY_QUESTIONS = 50
+# Without an encoder, fewer than this take only seconds to answer again.
+_WORTH_RESUMING = 1_000
+
+
+class _Reading:
+    """One pass over a question file. `content` is a digest of the questions read so far."""
+
+    def __init__(self, path: Path, faults: Faults, encoding: str | None) -> None:
+        self._examples, self._faults = read_questions(path, faults, encoding), faults
+        self.content = hashlib.sha256()
+
+    def __iter__(self) -> Iterator[Example]:
+        for example in self._examples:
+            texts = example.qid, example.passage.source, example.question.source, ""
+            self.content.update("\0".join(texts).encode())
+            if example.readable and (problem := why_too_long(example)):
+                self._faults.report(example.place, f"in {example.qid}, {problem}")
+                example = replace(example, readable=False)
+            yield example
 
 
 def predict(
@@ -25,51 +57,72 @@ def predict(
     encoder_folder: Path | None = None,
     encoding: str | None = None,
     strict: bool = False,
+    details: Path | None = None,
 ) -> None:
-    check_output(output, [questions])
-    _protect_questions(output, encoding)
+    _check_outputs(questions, output, details, encoding)
     faults = Faults(strict)
-    # Read it all first, so that a bad file is refused at once and the total is known.
-    examples = list(read_questions(questions, faults, encoding))
+    first = _Reading(questions, faults, encoding)
+    total = sum(1 for _ in first)
 
-    names, fallback = list(systems) or ["full"], ""
-    try:
-        models = [open_model(name) for name in names]
-        system = System(models, encoder_folder)
-    except EncoderUnavailableError as error:
-        if systems:
-            raise
-        warn(f"{error} Answering with lite instead, which is less accurate.")
-        names, fallback = ["lite"], " The encoder of full could not be fetched."
-        models = [open_model("lite")]
-        system = System(models)
-    title = names[0] if len(names) == 1 else f"the ensemble of {' and '.join(names)}"
-    slow = len(examples) >= _MANY_QUESTIONS and any(model.encoder_source for model in models)
-    hint = " --system lite is far faster, and less accurate." if slow else ""
-    say(f"answering with {title} on the CPU.{hint}")
+    system, title, note = load_system(systems, encoder_folder)
+    slow = any(model.encoder_source for model in system.models)
+    hint = " --system lite is far faster, and less accurate."
+    say(f"answering with {title} on the CPU.{hint * (slow and total >= _MANY_QUESTIONS)}")
 
-    def answer(example: Example) -> tuple[str, str]:
-        return example.qid, system.answer(example).answer if example.readable else _guess(example)
+    def answer(example: Example) -> dict[str, Any]:
+        found = explain(system.answer(example)) if example.readable else _guess(example)
+        return {"qid": example.qid, **asdict(found)}
 
-    answers = []
-    with progress("answering", len(examples)) as bar:
-        for line in map_in_order(answer, examples):
-            answers.append(line)
-            bar.update()
-    write_answers(output, answers)
-    count = f"{len(answers):,} answer{'s' * (len(answers) != 1)}"
-    say(f"wrote {count} from {title} to {output}.{fallback}{faults.summary()}")
+    resumable = slow or total >= _WORTH_RESUMING
+    with open_journal(_key(first.content.hexdigest(), system) if resumable else None) as journal:
+        if journal.count:
+            say(f"resuming after {journal.count:,} of {total:,} questions.")
+        second = _Reading(questions, Faults(silent=True), encoding)
+        with progress("answering", total, done=journal.count) as bar:
+            for record in map_in_order(answer, islice(second, journal.count, None)):
+                journal.add(record)
+                bar.update()
+        if second.content.digest() != first.content.digest():
+            journal.discard()
+            raise InputError(f"{questions}: changed during the run. Run the command again.")
+        if details:
+            with write_atomically(details) as stream:
+                stream.writelines(journal.lines())
+        write_answers(output, ((r["qid"], r["answer"]) for r in map(json.loads, journal.lines())))
+        journal.discard()
+    count = f"{total:,} answer{'s' * (total != 1)}"
+    where = "standard output" if output == STANDARD else output
+    say(f"wrote {count} from {title} to {where}.{note}{faults.summary()}")
 
 
-def _guess(example: Example) -> str:
+def _key(content: str, system: System) -> str:
+    """Name everything that the answers depend on. A manifest holds its model's checksums."""
+    import onnxruntime
+
+    models = [sha256(model.path / MANIFEST) for model in system.models]
+    work = [content, models, __version__, onnxruntime.__version__]
+    return hashlib.sha256(json.dumps(work).encode()).hexdigest()[:32]
+
+
+def _guess(example: Example) -> Answer:
     """For a question that the model cannot read: the passage's first word, if it has one."""
     words = (p for p, key in enumerate(example.passage.keys) if is_answerable(key))
-    return next(map(example.passage.spelling, words), _NO_ANSWER)
+    return Answer(next(map(example.passage.spelling, words), _NO_ANSWER), 0.0, (), ())
+
+
+def _check_outputs(
+    questions: Path, output: Path, details: Path | None, encoding: str | None
+) -> None:
+    for path in filter(None, (output, details)):
+        check_output(path, [questions])
+        _protect_questions(path, encoding)
+    if details and os.path.realpath(details) == os.path.realpath(output):
+        raise InputError(f"{details}: is also the answer file. Name another file for --details.")
 
 
 def _protect_questions(output: Path, encoding: str | None) -> None:
     try:
-        is_question_file = output.is_file() and holds_passages(output, encoding)
+        is_question_file = output != STANDARD and output.is_file() and holds_passages(output, encoding)
     except InputError:
         return  # not text that we can read, so not a question file
     if is_question_file:

@@ -1,7 +1,9 @@
 """A loaded model that answers questions."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,27 +15,77 @@ from cmrc.model._encoder import Encoder
 from cmrc.model._folder import ModelFolder, open_model
 from cmrc.model._pretrained import EncoderUnavailableError
 from cmrc.model._runtime import Exported
+from cmrc.preprocess._boundaries import Boundaries
 from cmrc.preprocess._errors import warn
 from cmrc.preprocess._example import Example
 from cmrc.preprocess._inputs import Arrays, number_candidates
 from cmrc.preprocess._raw import cut
+from cmrc.vocab._fold import fold
+
+# A less likely word is not worth sharing among its joins and parts.
+_LEAST_SHARED = 0.001
+
+
+class Place(NamedTuple):
+    """One of the places where a candidate stands."""
+
+    position: int  # of the word that the reader attended to
+    start: int
+    end: int
+    attention: float
 
 
 @dataclass(frozen=True)
 class Prediction:
-    example: Example
+    example: Example  # as the reader saw it: cut into words, with the user's own sources
     probabilities: NDArray[np.floating]  # of each candidate, in order of appearance
     attention: NDArray[np.floating]  # on each word of the passage
+    # The places of each candidate, if the candidates are more than the passage's words.
+    spans: Sequence[Sequence[Place]] | None = None
 
-    def position(self, candidate: int) -> int:
-        """The most attended of the places where a candidate stands."""
-        places = np.flatnonzero(number_candidates(self.example.passage.keys) == candidate + 1)
-        return int(places[self.attention[places].argmax()])
+    @cached_property
+    def _numbers(self) -> NDArray[np.int32]:
+        return number_candidates(self.example.passage.keys)
+
+    def places(self, candidate: int) -> Sequence[Place]:
+        if self.spans is not None:
+            return self.spans[candidate]
+        words = self.example.passage.words
+        positions = np.flatnonzero(self._numbers == candidate + 1).tolist()
+        return [Place(p, words[p].start, words[p].end, float(self.attention[p])) for p in positions]
+
+    def spelling(self, candidate: int) -> str:
+        """A candidate as the passage spells it, at the first of its most attended places."""
+        place = max(self.places(candidate), key=lambda place: place.attention)
+        return self.example.passage.source[place.start : place.end]
+
+    @property
+    def best(self) -> int:
+        """The likeliest candidate. A tie goes to the first."""
+        return int(self.probabilities.argmax())
 
     @property
     def answer(self) -> str:
-        """The likeliest candidate, as the passage spells it. A tie goes to the first."""
-        return self.example.passage.spelling(self.position(int(self.probabilities.argmax())))
+        return self.spelling(self.best)
+
+
+def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Prediction:
+    source = by_word.example.passage.source
+    probabilities: dict[str, float] = defaultdict(float)
+    places: dict[str, list[Place]] = defaultdict(list)
+    for candidate, probability in enumerate(by_word.probabilities.tolist()):
+        found = by_word.places(candidate)
+        total = sum(place.attention for place in found)
+        for position, start, end, attention in found:
+            here = probability * (attention / total if total else 1 / len(found))
+            shares = boundaries.shares(position) if here >= _LEAST_SHARED else {(start, end): 1.0}
+            for span, share in shares.items():
+                key = fold(source[slice(*span)])
+                probabilities[key] += here * share
+                places[key].append(Place(position, *span, attention * share))
+    keys = sorted(places, key=lambda key: min((p.start, p.end) for p in places[key]))
+    shared = np.array([probabilities[key] for key in keys])
+    return replace(by_word, probabilities=shared, spans=[sorted(places[key]) for key in keys])
 
 
 class System:
@@ -51,12 +103,14 @@ class System:
             self._members.append((key, model.inputs(), Exported(model.export), model.temperature))
 
     def answer(self, example: Example) -> Prediction:
-        example = cut(example)
+        """Answer a question, be it segmented or not."""
+        example, odds = cut(example)
         seen = {key: e.encode([example])[0] if e else {} for key, e in self._encoders.items()}
-        return self.answer_encoded(example, seen)
+        found = self.answer_encoded(example, seen)
+        return found if odds is None else _with_joins_and_parts(found, Boundaries(example, odds))
 
     def answer_encoded(self, example: Example, seen: Mapping[str | None, Arrays]) -> Prediction:
-        """Answer, given what each encoder saw, by the encoder's identity."""
+        """Answer a segmented question, given what each encoder saw, by its identity."""
         probabilities, attention = [], []
         for key, inputs, network, temperature in self._members:
             # A batch of one has no padding, so no answer depends on another question.

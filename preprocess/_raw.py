@@ -1,14 +1,28 @@
-"""Questions as people type them, with no spaces between words, made ready for the reader."""
+"""Questions as people type them, with no spaces between words, made ready for the reader.
+
+Only the words change. The source stays the user's own, so offsets hold.
+"""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
-from cmrc.preprocess._example import Example, Text, Word
-from cmrc.preprocess._segment import _cut
+from cmrc.preprocess._example import BLANK_KEY, Example, Text, Word
+from cmrc.preprocess._gaps import HAN, Counts, log_odds
 
-_HAN = "[\u3400-\u9fff]"
-_TOUCHING = re.compile(f"{_HAN}(?={_HAN})")
-_SPACED = re.compile(rf"{_HAN}[^\S\n]+(?={_HAN})")
+# About as long as the longest segmented passage and question.
+MOST_RAW_PASSAGE_CHARACTERS = 30_000
+MOST_RAW_QUESTION_CHARACTERS = 1_500
+
+_TOUCHING = re.compile(f"{HAN}(?={HAN})")
+_SPACED = re.compile(rf"{HAN}[^\S\n]+(?={HAN})")
+
+
+class Cut(NamedTuple):
+    example: Example
+    odds: Mapping[int, float] | None  # of the passage's gaps, unless the user segmented it
 
 
 def is_unsegmented(text: Text) -> bool:
@@ -16,19 +30,50 @@ def is_unsegmented(text: Text) -> bool:
     return 4 * len(_SPACED.findall(text.source)) < len(_TOUCHING.findall(text.source))
 
 
-def _cut_text(text: Text) -> Text:
-    words = []
-    for word in text.words:
-        start = word.start
-        for piece in _cut(word.key, b"") if re.search(_HAN, word.key) else [word.key]:
-            words.append(Word(piece, start, start + len(piece)))
-            start += len(piece)
+def why_too_long(example: Example) -> str | None:
+    """The limits in words say little about a text that is not yet cut into them."""
+    for name, text, most in (
+        ("passage", example.passage, MOST_RAW_PASSAGE_CHARACTERS),
+        ("question", example.question, MOST_RAW_QUESTION_CHARACTERS),
+    ):
+        if len(text.source) > most and is_unsegmented(text):
+            return f"the {name} is unsegmented and over {most:,} characters long. Shorten it."
+    return None
+
+
+def _with_blanks(text: Text) -> Text:
+    words = (w._replace(key=BLANK_KEY) if w.key.startswith("__") else w for w in text.words)
     return Text(text.source, tuple(words))
 
 
-def cut(example: Example) -> Example:
-    if not is_unsegmented(example.passage):
+def with_typed_blanks(example: Example) -> Example:
+    """Read a row of underscores as the blank, unless the question has XXXXX."""
+    if example.is_cloze or not any(key.startswith("__") for key in example.question.keys):
         return example
-    return replace(
-        example, passage=_cut_text(example.passage), question=_cut_text(example.question)
-    )
+    passage, question = _with_blanks(example.passage), _with_blanks(example.question)
+    return replace(example, passage=passage, question=question)
+
+
+def _cut_at(text: Text, odds: Mapping[int, float]) -> Text:
+    words = []
+    for run in text.words:
+        cuts = [offset for offset in range(run.start + 1, run.end) if odds.get(offset, 0) > 0]
+        for start, end in pairwise([run.start, *cuts, run.end]):
+            words.append(Word(run.key[start - run.start : end - run.start], start, end))
+    return Text(text.source, tuple(words))
+
+
+def cut(example: Example) -> Cut:
+    """Cut whichever of the passage and the question has not been."""
+    example = with_typed_blanks(example)
+    passage, question = example.passage, example.question
+    is_raw = is_unsegmented(passage)
+    if not is_raw and not is_unsegmented(question):
+        return Cut(example, None)
+    # The question is cut by the passage's counts too, so that a name is one word in both.
+    counts, odds = Counts(passage), None
+    if is_raw:
+        odds = log_odds(passage, counts)
+        passage = _cut_at(passage, odds)
+    question = _cut_at(question, log_odds(question, counts))
+    return Cut(replace(example, passage=passage, question=question), odds)

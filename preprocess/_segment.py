@@ -50,7 +50,7 @@ def tag(word: str) -> str:
     return dictionary().get(fold(word), (0, ""))[1]
 
 
-def _refine(word: str, salt: bytes) -> list[str]:
+def _refine(word: str, salt: bytes | None) -> list[str]:
     if match := _FINER.match(word):
         return [match[0], word[match.end() :]]
     if len(word) > 1 and word not in dictionary():
@@ -59,7 +59,7 @@ def _refine(word: str, salt: bytes) -> list[str]:
             return [word[0], *_refine(word[1:], salt)]
         if word[-1] in _FUNCTION_CHARACTERS:
             return [*_refine(word[:-1], salt), word[-1]]
-    if len(word) > 1 and word[0] == "小" and tag(word[1:]).startswith("n"):
+    if salt is not None and len(word) > 1 and word[0] == "小" and tag(word[1:]).startswith("n"):
         # LTP cuts 小 松鼠 more often than not, and 小 猴 less. Vary by text, as it seems to.
         share = 0.7 if len(word) > 2 else 0.25
         if zlib.crc32(word.encode() + salt) % 100 < 100 * share:
@@ -67,7 +67,8 @@ def _refine(word: str, salt: bytes) -> list[str]:
     return [word]
 
 
-def _cut(sentence: str, salt: bytes) -> Iterator[str]:
+def cut(sentence: str, salt: bytes | None = None) -> Iterator[str]:
+    """The words of one sentence. Only with a salt does the cut vary as the contest's does."""
     # The dictionary is simplified: cut the folded text, and keep the original spelling.
     pieces: list[str] = []
     for word in _tokenizer().cut(fold(sentence)):
@@ -85,5 +86,5 @@ def _cut(sentence: str, salt: bytes) -> Iterator[str]:
 def segment(text: str) -> list[list[str]]:
     """Cut raw text into sentences of words."""
     salt = text[:40].encode()
-    sentences = (list(_cut(match[0], salt)) for match in _SENTENCE.finditer(text))
+    sentences = (list(cut(match[0], salt)) for match in _SENTENCE.finditer(text))
     return [sentence for sentence in sentences if sentence]

@@ -1,0 +1,96 @@
+"""One question about plain text, for `cmrc ask` and for `Reader`."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from cmrc._answer import Answer
+from cmrc._evidence import explain
+from cmrc._system import load_system
+from cmrc.preprocess._doc_query import (
+    MOST_PASSAGE_WORDS,
+    MOST_QUESTION_CHARACTERS,
+    MOST_QUESTION_WORDS,
+    holds_passages,
+)
+from cmrc.preprocess._errors import InputError
+from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
+from cmrc.preprocess._files import read_lines
+from cmrc.preprocess._layout import MOST_PASSAGE_CHARACTERS
+from cmrc.preprocess._progress import say
+from cmrc.preprocess._raw import why_too_long, with_typed_blanks
+
+# What Python makes of bytes that it could not decode, as in a command's arguments.
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+
+def _text(name: str, source: str, most_characters: int, most_words: int) -> Text:
+    if not isinstance(source, str):
+        raise TypeError(f"the {name} is of type {type(source).__name__}. Pass a str.")
+    if len(source) > most_characters:
+        raise InputError(f"the {name} is over {most_characters:,} characters long. Shorten it.")
+    if _UNDECODED.search(source):
+        raise InputError(f"the {name} holds bytes that are not text. Give it in UTF-8.")
+    text = Text.from_segmented(source)
+    if len(text.words) > most_words:
+        raise InputError(f"the {name} is over {most_words:,} words long. Shorten it.")
+    if not any(is_answerable(key) or (name == "question" and _is_blank(key)) for key in text.keys):
+        raise InputError(f"the {name} has no words. Give its text.")
+    return text
+
+
+def _is_blank(key: str) -> bool:
+    return key == BLANK_KEY or key.startswith("__")
+
+
+def to_example(passage: str, question: str, place: str = "") -> Example:
+    """Refuse what a question file would only warn of: here there are no other answers to save."""
+    try:
+        texts = (
+            _text("passage", passage, MOST_PASSAGE_CHARACTERS, MOST_PASSAGE_WORDS),
+            _text("question", question, MOST_QUESTION_CHARACTERS, MOST_QUESTION_WORDS),
+        )
+        example = with_typed_blanks(Example("", *texts))
+        if problem := why_too_long(example):
+            raise InputError(problem)
+        if example.question.keys.count(BLANK_KEY) > 1:
+            raise InputError("the question has several blanks. Keep one, and fill in the others.")
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
+    return example
+
+
+def read_passage(path: Path, encoding: str | None) -> str:
+    """A text file's characters, indents and all, so that offsets hold in the file."""
+    if holds_passages(path, encoding):
+        raise InputError(f"{path}:1: is a question file. Answer it with 'cmrc predict'.")
+    return read_text(path, encoding, MOST_PASSAGE_CHARACTERS + 1)
+
+
+def _show(found: Answer) -> str:
+    others = ", ".join(f"{o.answer} ({o.probability:.1%})" for o in found.alternatives)
+    lines = [f"answer:     {found.answer} ({found.probability:.1%})"]
+    lines += [f"runners-up: {others}"] * bool(others)
+    lines += [f"evidence:   [{e.start}:{e.end}] {e.text}" for e in found.evidence]
+    return "\n".join(lines)
+
+
+def ask(
+    passage: str | Path,
+    question: str,
+    systems: Sequence[str] = (),
+    encoder_folder: Path | None = None,
+    encoding: str | None = None,
+    as_json: bool = False,
+) -> None:
+    if isinstance(passage, Path):
+        example = to_example(read_passage(passage, encoding), question, place=str(passage))
+    else:
+        example = to_example(passage, question)
+    system, title, note = load_system(systems, encoder_folder)
+    found = explain(system.answer(example))
+    print(json.dumps(asdict(found), ensure_ascii=False) if as_json else _show(found))
+    if note:
+        say(f"answered with {title}.{note}")
