@@ -1,5 +1,6 @@
 """One question about plain text, for `cmrc ask` and for `Reader`."""
 
+import io
 import json
 import re
 from collections.abc import Sequence
@@ -15,9 +16,10 @@ from cmrc.preprocess._doc_query import (
     MOST_QUESTION_WORDS,
     holds_passages,
 )
+from cmrc.preprocess._encodings import detect
 from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
-from cmrc.preprocess._files import read_lines
+from cmrc.preprocess._files import _open, read_lines
 from cmrc.preprocess._layout import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess._progress import say
 from cmrc.preprocess._raw import why_too_long, with_typed_blanks
@@ -66,7 +68,13 @@ def read_passage(path: Path, encoding: str | None) -> str:
     """A text file's characters, indents and all, so that offsets hold in the file."""
     if holds_passages(path, encoding):
         raise InputError(f"{path}:1: is a question file. Answer it with 'cmrc predict'.")
-    return read_text(path, encoding, MOST_PASSAGE_CHARACTERS + 1)
+    # `read_lines` names the line of any damage, but strips what it yields.
+    for _ in read_lines(path, encoding):
+        pass
+    with _open(path) as stream:
+        chosen = detect(stream, encoding)
+        stream.seek(0)
+        return io.TextIOWrapper(stream, chosen).read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")
 
 
 def _show(found: Answer) -> str:

@@ -122,7 +122,9 @@ def _check_outputs(
 
 def _protect_questions(output: Path, encoding: str | None) -> None:
     try:
-        is_question_file = output != STANDARD and output.is_file() and holds_passages(output, encoding)
+        is_question_file = (
+            output != STANDARD and output.is_file() and holds_passages(output, encoding)
+        )
     except InputError:
         return  # not text that we can read, so not a question file
     if is_question_file:

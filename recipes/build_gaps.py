@@ -70,7 +70,12 @@ def fit(rows: NDArray[np.int32], labels: NDArray[np.bool_], size: int) -> NDArra
 def main(shop: Workshop, _: argparse.Namespace) -> None:
     numbers: dict[str, int] = {}
     table = [
-        (story % FOLDS == 0, gap.is_cut, label, [numbers.setdefault(n, len(numbers)) for n in names])
+        (
+            story % FOLDS == 0,
+            gap.is_cut,
+            label,
+            [numbers.setdefault(n, len(numbers)) for n in names],
+        )
         for story, gap, names, label in labelled_gaps(shop)
     ]
     held, jieba, labels, rows = map(np.array, zip(*table, strict=True))
