@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from cmrc._answer import Answer
@@ -22,6 +22,7 @@ from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
 from cmrc.preprocess._files import _open, read_lines
 from cmrc.preprocess._layout import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess._progress import say
+from cmrc.preprocess._query import to_query
 from cmrc.preprocess._raw import why_too_long, with_typed_blanks
 
 # What Python makes of bytes that it could not decode, as in a command's arguments.
@@ -61,7 +62,23 @@ def to_example(passage: str, question: str, place: str = "") -> Example:
             raise InputError("the question has several blanks. Keep one, and fill in the others.")
     except InputError as error:
         raise InputError(f"{place}: {error}" if place else str(error)) from None
-    return example
+    return _as_question(example)
+
+
+def _as_question(example: Example) -> Example:
+    """A blank in a sentence that retells the passage is a question with no question word.
+
+    In the contest's cloze the sentence is the passage's own, and the answer stands elsewhere.
+    Read that way, 他提着____去打水 would steer the reader away from 他提着木桶去打水.
+    """
+    question = example.question
+    if not example.is_cloze or BLANK_KEY in example.passage.keys:
+        return example
+    _, start, end = question.words[question.keys.index(BLANK_KEY)]
+    text = Text.from_segmented(f"{question.source[:start]}什么{question.source[end:]}")
+    asked = replace(example, question=text)
+    # In 他在做____ or ____问谁来了, the reader might put its blank elsewhere.
+    return asked if "".join(to_query(asked).keys) == "".join(question.keys) else example
 
 
 def read_passage(path: Path, encoding: str | None) -> str:

@@ -13,10 +13,13 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but never far ahead, so memory stays small and Ctrl-C takes effect at once."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = min(cores or 1, _MOST_THREADS)
+    threads = min(cores(), _MOST_THREADS)
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

@@ -1,7 +1,9 @@
 """A loaded model that answers questions."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +26,9 @@ from cmrc.vocab._fold import fold
 
 # A less likely word is not worth sharing among its joins and parts.
 _LEAST_SHARED = 0.001
+# The longest passages take 500 MB each, so threads take turns at those beyond this.
+_MANY_WORDS = 5_000
+_LONG_PASSAGE = threading.Lock()
 
 
 class Place(NamedTuple):
@@ -105,8 +110,9 @@ class System:
     def answer(self, example: Example) -> Prediction:
         """Answer a question, be it segmented or not."""
         example, odds = cut(example)
-        seen = {key: e.encode([example])[0] if e else {} for key, e in self._encoders.items()}
-        found = self.answer_encoded(example, seen)
+        with _LONG_PASSAGE if len(example.passage.words) > _MANY_WORDS else nullcontext():
+            seen = {key: e.encode([example])[0] if e else {} for key, e in self._encoders.items()}
+            found = self.answer_encoded(example, seen)
         return found if odds is None else _with_joins_and_parts(found, Boundaries(example, odds))
 
     def answer_encoded(self, example: Example, seen: Mapping[str | None, Arrays]) -> Prediction:

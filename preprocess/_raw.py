@@ -59,7 +59,9 @@ def _cut_at(text: Text, odds: Mapping[int, float]) -> Text:
     for run in text.words:
         cuts = [offset for offset in range(run.start + 1, run.end) if odds.get(offset, 0) > 0]
         for start, end in pairwise([run.start, *cuts, run.end]):
-            words.append(Word(run.key[start - run.start : end - run.start], start, end))
+            # A blank's key is not as long as its underscores.
+            key = run.key[start - run.start : end - run.start] if cuts else run.key
+            words.append(Word(key, start, end))
     return Text(text.source, tuple(words))
 
 
