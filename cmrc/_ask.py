@@ -114,7 +114,7 @@ def ask(
         example = to_example(read_passage(passage, encoding), question, place=str(passage))
     else:
         example = to_example(passage, question)
-    system, title, note = load_system(systems, encoder_folder)
+    system, title, note, _ = load_system(systems, encoder_folder)
     found = explain(system.answer(example))
     print(json.dumps(asdict(found), ensure_ascii=False) if as_json else _show(found))
     if note:

@@ -7,7 +7,7 @@ import json
 import multiprocessing
 import os
 import platform
-import subprocess
+import shutil
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -19,10 +19,10 @@ from typing import Literal, NamedTuple
 
 from cmrc import __version__
 from cmrc._installation import PACKAGE, installed_version, numbers, processor, requirements
+from cmrc.model._device import find_card
 from cmrc.preprocess._errors import InputError
 
 _ENCODER_GIGABYTES = 2
-_LEAST_CAPABILITY = (5, 0)  # of CUDA 12
 
 
 class Finding(NamedTuple):
@@ -50,7 +50,7 @@ def _findings(systems: Sequence[str], encoder_folder: Path | None) -> Iterator[F
     yield from libraries
     yield _training()
     yield _cpu()
-    yield from _gpus()
+    yield _gpu()
     try:
         from cmrc.model._folder import SHIPPED
     except Exception:  # a broken library may raise anything
@@ -105,23 +105,16 @@ def _cpu() -> Finding:
     return Finding("ok", "CPU", text)
 
 
-def _gpus() -> Iterator[Finding]:
-    command = ["nvidia-smi", "--query-gpu=name,memory.total,compute_cap", "--format=csv,noheader"]
-    try:
-        lines = subprocess.check_output(command, text=True, timeout=20, stderr=subprocess.DEVNULL)
-    except FileNotFoundError:
-        yield Finding("ok", "GPU", "none found, and none is needed")
-        return
-    except (OSError, subprocess.SubprocessError):
-        yield Finding("note", "GPU", "nvidia-smi fails. To use a GPU, update its driver.")
-        return
-    for line in lines.splitlines():
-        card, _, capability = line.rpartition(", ")
-        text = f"{card}, compute capability {capability}"
-        if () < numbers(capability) < _LEAST_CAPABILITY:
-            yield Finding("note", "GPU", f"{text}. That is too old for CUDA 12: use the CPU.")
-        else:
-            yield Finding("ok", "GPU", text)
+def _gpu() -> Finding:
+    card = find_card()
+    if card is None and shutil.which("nvidia-smi"):
+        remedy = "To use one, check its driver and CUDA_VISIBLE_DEVICES."
+        return Finding("note", "GPU", f"nvidia-smi lists no card. {remedy}")
+    if card is None:
+        return Finding("ok", "GPU", "none found, and none is needed")
+    if card.problem:
+        return Finding("note", "GPU", f"the {card.name} {card.problem}. The CPU is used.")
+    return Finding("ok", "GPU", card.name)
 
 
 def _cache() -> Finding:

@@ -7,11 +7,11 @@ arrays.
 import shutil
 from pathlib import Path
 
-from cmrc._parallel import map_in_order
 from cmrc.model._encoder import Encoder
 from cmrc.preprocess._cache import EncodedFile, building, cache_folder, is_built, write_encoded
 from cmrc.preprocess._inputs import Arrays
 from cmrc.preprocess._labelled import LabelledFile
+from cmrc.preprocess._parallel import map_in_order
 from cmrc.preprocess._progress import progress, say
 
 _SHARD = 250  # questions

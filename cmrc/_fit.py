@@ -11,11 +11,11 @@ from cmrc._batches import Batches
 from cmrc._calibration import Probabilities
 from cmrc._checkpoint import Checkpoint, Keeper
 from cmrc._metrics import write_metrics
-from cmrc._parallel import map_in_order
 from cmrc.model._layers import Tensor
 from cmrc.model._network import feed, set_weights, weights_of
 from cmrc.model._settings import Settings
 from cmrc.preprocess._inputs import Arrays
+from cmrc.preprocess._parallel import map_in_order
 from cmrc.preprocess._progress import progress, say
 from cmrc.vocab._vocabulary import PADDING, UNKNOWN
 

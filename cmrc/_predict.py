@@ -7,27 +7,24 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from cmrc import __version__
-from cmrc._answer import Answer
-from cmrc._evidence import explain
+from cmrc._answering import answer_all
 from cmrc._journal import open_journal
-from cmrc._parallel import map_in_order
 from cmrc._system import System, load_system
+from cmrc.model._device import CPU, Device
 from cmrc.model._folder import MANIFEST
+from cmrc.model._keras import explaining_memory
 from cmrc.preprocess._doc_query import holds_passages, read_questions, write_answers
 from cmrc.preprocess._errors import Faults, InputError
-from cmrc.preprocess._example import Example, is_answerable
+from cmrc.preprocess._example import Example
 from cmrc.preprocess._files import STANDARD, check_output, sha256, write_atomically
 from cmrc.preprocess._progress import progress, say
 from cmrc.preprocess._raw import why_too_long
 
-# The official scorer crashes on an empty answer. This one means "none".
-_NO_ANSWER = "无"
 _MANY_QUESTIONS = 50
 # Without an encoder, fewer than this take only seconds to answer again.
 _WORTH_RESUMING = 1_000
@@ -58,28 +55,28 @@ def predict(
     encoding: str | None = None,
     strict: bool = False,
     details: Path | None = None,
+    device: Device = CPU,
 ) -> None:
     _check_outputs(questions, output, details, encoding)
     faults = Faults(strict)
     first = _Reading(questions, faults, encoding)
     total = sum(1 for _ in first)
 
-    system, title, note = load_system(systems, encoder_folder)
+    system, title, note, device = load_system(systems, encoder_folder, device)
     slow = any(model.encoder_source for model in system.models)
+    long_on_cpu = total >= _MANY_QUESTIONS and device.card is None
     hint = " --system lite is far faster, and less accurate."
-    say(f"answering with {title} on the CPU.{hint * (slow and total >= _MANY_QUESTIONS)}")
-
-    def answer(example: Example) -> dict[str, Any]:
-        found = explain(system.answer(example)) if example.readable else _guess(example)
-        return {"qid": example.qid, **asdict(found)}
+    say(f"answering with {title} on {device}.{hint * (slow and long_on_cpu)}")
 
     resumable = slow or total >= _WORTH_RESUMING
-    with open_journal(_key(first.content.hexdigest(), system) if resumable else None) as journal:
+    key = _key(first.content.hexdigest(), system, bool(details)) if resumable else None
+    with open_journal(key) as journal, explaining_memory(device, "Raise --gpu-memory."):
         if journal.count:
             say(f"resuming after {journal.count:,} of {total:,} questions.")
         second = _Reading(questions, Faults(silent=True), encoding)
+        examples = islice(second, journal.count, None)
         with progress("answering", total, done=journal.count) as bar:
-            for record in map_in_order(answer, islice(second, journal.count, None)):
+            for record in answer_all(system, examples, total - journal.count, bool(details)):
                 journal.add(record)
                 bar.update()
         if second.content.digest() != first.content.digest():
@@ -95,19 +92,13 @@ def predict(
     say(f"wrote {count} from {title} to {where}.{note}{faults.summary()}")
 
 
-def _key(content: str, system: System) -> str:
+def _key(content: str, system: System, detailed: bool) -> str:
     """Name everything that the answers depend on. A manifest holds its model's checksums."""
     import onnxruntime
 
     models = [sha256(model.path / MANIFEST) for model in system.models]
-    work = [content, models, __version__, onnxruntime.__version__]
+    work = [content, models, detailed, system.in_keras, __version__, onnxruntime.__version__]
     return hashlib.sha256(json.dumps(work).encode()).hexdigest()[:32]
-
-
-def _guess(example: Example) -> Answer:
-    """For a question that the model cannot read: the passage's first word, if it has one."""
-    words = (p for p, key in enumerate(example.passage.keys) if is_answerable(key))
-    return Answer(next(map(example.passage.spelling, words), _NO_ANSWER), 0.0, (), ())
 
 
 def _check_outputs(

@@ -60,7 +60,7 @@ class Reader:
         All of them are checked before any is answered.
         """
         from cmrc._ask import to_example
-        from cmrc._parallel import map_in_order
+        from cmrc.preprocess._parallel import map_in_order
 
         checked = []
         for index, pair in enumerate(pairs):

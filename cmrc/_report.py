@@ -13,11 +13,11 @@ import numpy as np
 from cmrc._diagnose import BREAKDOWNS, ERRORS, Case
 from cmrc._evaluate import evaluate
 from cmrc._evidence import evidence
-from cmrc._parallel import map_in_order
 from cmrc._system import Prediction, load_system
 from cmrc.preprocess._errors import InputError, some, warn
 from cmrc.preprocess._example import BLANK_KEY, Text
 from cmrc.preprocess._files import check_output, write_atomically
+from cmrc.preprocess._parallel import map_in_order
 from cmrc.preprocess._progress import progress, say
 
 # A word takes one shade for each of these shares of the attention that it reaches.

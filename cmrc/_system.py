@@ -13,14 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc._calibration import soften
-from cmrc.model._encoder import Encoder
+from cmrc.model._device import CPU, Device
+from cmrc.model._encoder import Encoder, Network
 from cmrc.model._folder import ModelFolder, open_model
+from cmrc.model._keras import device_for_prediction
 from cmrc.model._pretrained import EncoderUnavailableError
 from cmrc.model._runtime import Exported
 from cmrc.preprocess._boundaries import Boundaries
 from cmrc.preprocess._errors import warn
 from cmrc.preprocess._example import Example
-from cmrc.preprocess._inputs import Arrays, number_candidates
+from cmrc.preprocess._inputs import Arrays, Inputs, number_candidates
 from cmrc.preprocess._raw import cut
 from cmrc.vocab._fold import fold
 
@@ -96,16 +98,34 @@ def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Predic
 class System:
     """One model, or an ensemble that averages the calibrated probabilities of several."""
 
-    def __init__(self, models: Sequence[ModelFolder], encoder_folder: Path | None = None) -> None:
-        self.models = list(models)
+    def __init__(
+        self,
+        models: Sequence[ModelFolder],
+        encoder_folder: Path | None = None,
+        in_keras: bool = False,
+    ) -> None:
+        """Run the ONNX exports, or else in Keras, on the device that it was loaded for."""
+        self.models, self.in_keras = list(models), in_keras
         # Models on the same encoder share its work.
         self._encoders: dict[str | None, Encoder | None] = {}
         self._members = []
         for model in models:
             key = model.encoder_source.identity if model.encoder_source else None
             if key not in self._encoders:
-                self._encoders[key] = model.encoder(encoder_folder)
-            self._members.append((key, model.inputs(), Exported(model.export), model.temperature))
+                self._encoders[key] = model.encoder(encoder_folder, in_keras)
+            inputs = model.inputs()
+            self._members.append(
+                (key, inputs, self._network(model, key, inputs), model.temperature)
+            )
+
+    def _network(self, model: ModelFolder, key: str | None, inputs: Inputs) -> Network:
+        if not self.in_keras:
+            return Exported(model.export)
+        from cmrc.model._in_keras import KerasReader
+
+        encoder = self._encoders[key]
+        config = encoder.config if encoder else None
+        return KerasReader(model.settings, inputs, config, model.weights())
 
     def answer(self, example: Example) -> Prediction:
         """Answer a question, be it segmented or not."""
@@ -130,17 +150,24 @@ class Loaded(NamedTuple):
     system: System
     title: str  # its name, for messages
     note: str  # a sentence for a command's last line if it fell back, or nothing
+    device: Device
 
 
-def load_system(names: Sequence[str] = (), encoder_folder: Path | None = None) -> Loaded:
+def load_system(
+    names: Sequence[str] = (), encoder_folder: Path | None = None, device: Device = CPU
+) -> Loaded:
     """Load the named models. With no name it is `full`, or `lite` if its encoder cannot be had."""
+    models = [open_model(name) for name in names or ["full"]]
+    # Without an encoder, the CPU has finished thousands of questions before Keras has started.
+    worth_it = device.required or any(model.encoder_source for model in models)
+    device = device_for_prediction(device) if worth_it else CPU
     try:
-        system = System([open_model(name) for name in names or ["full"]], encoder_folder)
+        system = System(models, encoder_folder, device.card is not None)
     except EncoderUnavailableError as error:
         if names:
             raise
         warn(f"{error} Answering with lite instead, which is less accurate.")
         note = " The encoder of full could not be fetched."
-        return Loaded(System([open_model("lite")]), "lite", note)
+        return load_system(["lite"], None, device)._replace(note=note)
     title = " and ".join(names) or "full"
-    return Loaded(system, f"the ensemble of {title}" if len(names) > 1 else title, "")
+    return Loaded(system, f"the ensemble of {title}" if len(names) > 1 else title, "", device)

@@ -127,7 +127,7 @@ def _load_files(
     train_files, valid_files = files[: len(train_sources)], files[len(train_sources) :]
     if parent is None:
         counts = sum((file.word_counts() for file in train_files), Counter[str]())
-        inputs = inputs.with_vocabulary(Vocabulary.build(counts, settings.vocabulary_size))
+        inputs = Inputs(Vocabulary.build(counts, settings.vocabulary_size), inputs.lexicon)
     for file in files:
         file.adopt(inputs.vocabulary)
     say(f"training on {_describe(train_files)}; validating on {_describe(valid_files)}.")

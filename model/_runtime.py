@@ -15,6 +15,8 @@ class Exported:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.intra_op_num_threads = threads
+        if isinstance(model, Path) and not str(model).isascii():
+            model = model.read_bytes()  # in some locales, it cannot open such a path itself
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [port.name for port in self._session.get_inputs()]
         self._outputs = [port.name for port in self._session.get_outputs()]

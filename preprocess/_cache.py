@@ -1,6 +1,7 @@
 """Encoded questions on disk, written once and memory-mapped, so that size costs no memory."""
 
 import json
+import mmap
 import os
 import shutil
 import tempfile
@@ -18,6 +19,8 @@ from cmrc.preprocess._inputs import Arrays
 from cmrc.preprocess._progress import say
 
 _LISTING = "files.txt"
+_READS_KEPT = 64
+_BLOCK_ROWS = 1 << 22
 
 
 def cache_folder() -> Path:
@@ -33,15 +36,24 @@ class EncodedFile:
     def __init__(self, folder: Path) -> None:
         layout = json.loads((folder / "layout.json").read_text(encoding="utf-8"))
         self._ends = np.load(folder / "ends.npy", allow_pickle=False)  # (questions + 1, arrays)
-        self._rows = {
-            name: np.memmap(folder / name, dtype, "r").reshape(-1, *shape).view(np.ndarray)
-            for name, (dtype, shape) in layout.items()
-        }
+        self._maps, self._rows, self._reads = [], {}, 0
+        for name, (dtype, shape) in layout.items():
+            with (folder / name).open("rb") as stream:
+                self._maps.append(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+            self._rows[name] = np.frombuffer(self._maps[-1], dtype).reshape(-1, *shape)
+
+    def _release(self) -> None:
+        """Hand back the pages that were read, or they would count as this process's memory."""
+        for mapped in self._maps:
+            mapped.madvise(mmap.MADV_DONTNEED)
 
     def __len__(self) -> int:
         return len(self._ends) - 1
 
     def __getitem__(self, index: int) -> Arrays:
+        self._reads += 1
+        if self._reads % _READS_KEPT == 0:
+            self._release()
         spans = zip(self._rows.items(), self._ends[index], self._ends[index + 1], strict=True)
         return {name: rows[start:end] for (name, rows), start, end in spans}
 
@@ -49,8 +61,11 @@ class EncodedFile:
         lengths: list[int] = np.diff(self._ends[:, list(self._rows).index(name)]).tolist()
         return lengths
 
-    def rows(self, name: str) -> NDArray[Any]:
-        return self._rows[name]
+    def blocks(self, name: str) -> Iterator[NDArray[Any]]:
+        """The rows of all questions, some at a time."""
+        for start in range(0, len(self._rows[name]), _BLOCK_ROWS):
+            yield self._rows[name][start : start + _BLOCK_ROWS]
+            self._release()
 
 
 def _is_whole(folder: Path) -> bool:

@@ -1,16 +1,15 @@
 """Examples to arrays and arrays to batches, alike for training and prediction."""
 
-import copy
 from collections.abc import Sequence
 from itertools import count, repeat
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.preprocess._example import Example, is_answerable
 from cmrc.preprocess._features import Words, match_features
-from cmrc.preprocess._query import to_query
+from cmrc.preprocess._query import Posed, pose
 from cmrc.vocab._fold import fold
 from cmrc.vocab._lexicon import WORD_CLASSES, Lexicon
 from cmrc.vocab._vocabulary import Vocabulary
@@ -48,17 +47,21 @@ class Inputs:
         self.vocabulary = vocabulary
         self.lexicon = lexicon
 
-    def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
-        other = copy.copy(self)
-        other.vocabulary = vocabulary
-        return other
-
     def encode(self, example: Example) -> Arrays:
-        query = to_query(example)
-        sides = {"passage": example.passage.keys, "query": query.keys}
+        question = pose(example)
+        return self.word_ids(question) | self.describe(question)
+
+    def word_ids(self, question: Posed) -> Arrays:
+        return {
+            f"{side}_words": np.array(self.vocabulary.look_up(keys), np.int32)
+            for side, keys in zip(SIDES, (question.keys, question.query.keys), strict=True)
+        }
+
+    def describe(self, question: Posed) -> Arrays:
+        """All that does not depend on the vocabulary, which is most of the work."""
+        query = question.query
+        sides = {"passage": question.keys, "query": query.keys}
         arrays: Arrays = {"candidates": number_candidates(sides["passage"])}
-        for side, keys in sides.items():
-            arrays[f"{side}_words"] = np.array(self.vocabulary.look_up(keys), np.int32)
         if self.lexicon is not None:
             words = []
             for side, keys in sides.items():

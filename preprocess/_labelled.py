@@ -1,13 +1,12 @@
 """Question files with their answers, checked and encoded once for training."""
 
+import functools
 import hashlib
 import json
-import multiprocessing
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +19,16 @@ from cmrc.preprocess._example import Example
 from cmrc.preprocess._files import rereadable, sha256
 from cmrc.preprocess._inputs import SIDES, Arrays, Inputs, answer_position
 from cmrc.preprocess._layout import has_id_lines
+from cmrc.preprocess._parallel import map_in_processes
 from cmrc.preprocess._progress import progress
-from cmrc.preprocess._query import KINDS, Posed, Query
+from cmrc.preprocess._query import KINDS, Posed, Query, pose
 from cmrc.preprocess._squad import is_squad, read_squad
+from cmrc.vocab._lexicon import Lexicon
 from cmrc.vocab._vocabulary import OpenVocabulary, Vocabulary
 
 # Raise this when the arrays of a question change, so that old caches are passed over.
 _CACHE_VERSION = 2
-_BYTES_WORTH_A_PROCESS = 5_000_000
+_WORTH_PROCESSES = 1_000  # questions
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,8 @@ class LabelledFile:
     def word_counts(self) -> Counter[str]:
         counts = np.zeros(len(self._words), np.int64)
         for name in ("passage_words", "query_words"):
-            np.add.at(counts, self._encoded.rows(name), 1)
+            for rows in self._encoded.blocks(name):
+                counts += np.bincount(rows, minlength=len(counts))
         return Counter({word: int(counts[self._words[word]]) for word in self._words.words})
 
     def adopt(self, vocabulary: Vocabulary) -> None:
@@ -174,33 +176,51 @@ def _checksums(source: Source) -> dict[str, str | None]:
     return {"sha256": sha256(source.questions), "answers_sha256": answers}
 
 
-def _encode(source: Source, inputs: Inputs, folder: Path) -> None:
-    vocabulary = OpenVocabulary()
-    inputs = inputs.with_vocabulary(vocabulary)
-    faults = Faults(source.strict)
-    qids, left_out = [], []
+def _usable(
+    source: Source, faults: Faults, qids: list[str], left_out: list[str]
+) -> Iterator[Posed]:
+    """Yield the questions whose answer is a word of the passage, and list the ids of both kinds."""
+    for example in source.examples(faults):
+        if example.readable and answer_position(example) is not None:
+            qids.append(example.qid)
+            yield pose(example)
+            continue
+        left_out.append(example.qid)
+        # Longer answers are the rule in the SQuAD layout, and no fault.
+        if example.readable and source.answers:
+            faults.report(
+                example.place,
+                f"the answer of {example.qid}, {example.answer}, is not a word of its passage, "
+                "so it is left out. Check the answer file.",
+            )
 
-    def encoded() -> Iterator[Arrays]:
-        with progress(f"reading {source.questions.name}", None) as bar:
-            for example in source.examples(faults):
-                position = answer_position(example) if example.readable else None
-                if position is None:
-                    left_out.append(example.qid)
-                    # Longer answers are the rule in the SQuAD layout, and no fault.
-                    if example.readable and source.answers:
-                        faults.report(
-                            example.place,
-                            f"the answer of {example.qid}, {example.answer}, is not a word of "
-                            "its passage, so it is left out. Check the answer file.",
-                        )
-                    continue
-                arrays = inputs.encode(example)
-                yield {**arrays, "answer": arrays["candidates"][[position]] - 1}
-                qids.append(example.qid)
-                bar.update()
 
+def _describer(lexicon: Path) -> Callable[[Posed], Arrays]:
+    return Inputs(Vocabulary(()), Lexicon(lexicon)).describe
+
+
+def _encoded(questions: Iterator[Posed], inputs: Inputs, name: str) -> Iterator[Arrays]:
+    first = list(islice(questions, _WORTH_PROCESSES))
+    ours, theirs = tee(chain(first, questions))
+    described: Iterator[Arrays] = map(inputs.describe, theirs)
+    if inputs.lexicon and len(first) == _WORTH_PROCESSES:
+        described = map_in_processes(functools.partial(_describer, inputs.lexicon.path), theirs)
+    with progress(f"reading {name}", None) as bar:
+        for question, arrays in zip(ours, described, strict=True):
+            answer = arrays["candidates"][[question.keys.index(question.answer or "")]] - 1
+            yield {**inputs.word_ids(question), **arrays, "answer": answer}
+            bar.update()
+
+
+def _encode(source: Source, lexicon: Lexicon | None, folder: Path) -> None:
+    vocabulary, faults = OpenVocabulary(), Faults(source.strict)
+    qids: list[str] = []
+    left_out: list[str] = []
+    questions = _usable(source, faults, qids, left_out)
     with building(folder) as partial:
-        write_encoded(partial, encoded())
+        write_encoded(
+            partial, _encoded(questions, Inputs(vocabulary, lexicon), source.questions.name)
+        )
         if not qids:
             raise InputError(
                 f"{source.questions}:1: no question has an answer that is a word of its passage. "
@@ -213,19 +233,13 @@ def _encode(source: Source, inputs: Inputs, folder: Path) -> None:
 
 
 def load_labelled(sources: Sequence[Source], inputs: Inputs) -> list[LabelledFile]:
-    """Encode the files that the cache lacks, side by side where they are large."""
+    """Encode the files that the cache lacks."""
     folders = {}
     lexicon = sha256(inputs.lexicon.path) if inputs.lexicon else None
     for source in sources:
         key = [_CACHE_VERSION, _checksums(source), source.encoding, source.strict, lexicon]
         name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
         folders[source] = cache_folder() / "questions" / name
-    missing = {folder: source for source, folder in folders.items() if not is_built(folder)}
-    large = sum(s.questions.stat().st_size > _BYTES_WORTH_A_PROCESS for s in missing.values())
-    if (workers := min(large, os.cpu_count() or 1)) > 1:
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-            list(pool.map(_encode, missing.values(), [inputs] * len(missing), missing))
-    else:
-        for folder, source in missing.items():
-            _encode(source, inputs, folder)
+        if not is_built(folders[source]):
+            _encode(source, inputs.lexicon, folders[source])
     return [LabelledFile(source, folders[source]) for source in sources]

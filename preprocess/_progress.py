@@ -40,5 +40,5 @@ def progress(what: str, total: int | None, unit: str = "questions", done: int = 
         mininterval=0.2 if terminal else 15,
         maxinterval=60,
         delay=0.2,
-        smoothing=0.05,
+        smoothing=0.05 if terminal else 0.5,
     )

@@ -17,12 +17,12 @@ import numpy as np
 
 from cmrc._commands.options import whole_number
 from cmrc._evidence import offsets, sentences, supporting
-from cmrc._parallel import map_in_order
 from cmrc._subsets import TRACKS
 from cmrc._system import Prediction, System, load_system
 from cmrc.preprocess._boundaries import Boundaries
 from cmrc.preprocess._errors import Faults
 from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
+from cmrc.preprocess._parallel import map_in_order
 from cmrc.preprocess._progress import progress
 from cmrc.preprocess._raw import cut
 from cmrc.vocab._fold import fold

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from cmrc._commands.options import whole_number
 from cmrc._compare import number_stories
-from cmrc._parallel import map_in_order
 from cmrc._perturb import KINDS, perturbed
 from cmrc._statistics import paired_test
 from cmrc._subsets import PARTS, TRACKS
@@ -22,6 +21,7 @@ from cmrc.preprocess._doc_query import labelled_paths
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._example import Example
 from cmrc.preprocess._labelled import Source
+from cmrc.preprocess._parallel import map_in_order
 from cmrc.preprocess._progress import progress
 
 

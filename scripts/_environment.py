@@ -8,6 +8,7 @@ This runs before anything is installed, so it uses the standard library alone.
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -104,6 +105,42 @@ def _step(command: list[str], remedy: str) -> None:
         raise SetupError(f"{tail}\ncmrc: setting up failed. {remedy}")
 
 
+def _install(python: Path, level: str, remedy: str) -> None:
+    # pip reads the user's own index settings.
+    _step(
+        [str(python), "-m", "pip", "install", "--no-compile", "-r", str(_lock_file(level))], remedy
+    )
+
+
+def _wants_gpu(arguments: list[str]) -> bool:
+    """Tell whether this command would use a card that is here."""
+    line = " ".join(arguments).replace("=", " ") + " "
+    if not line.startswith(("cmrc predict ", "cmrc train ")) or re.search(" (-h|--help) ", line):
+        return False
+    device = [os.environ.get("CMRC_DEVICE"), *re.findall(r"--device (\S+)", line)][-1]
+    only_lite = set(re.findall(r"--system (\S+)", line)) == {"lite"}
+    if device == "cpu" or (only_lite and device != "gpu") or not shutil.which("nvidia-smi"):
+        return False
+    sys.path.insert(0, str(ROOT))
+    from cmrc.model._device import find_card
+
+    card = find_card()
+    return card is not None and not card.problem
+
+
+def _add_gpu(venv: Path) -> None:
+    """A failure here costs only speed, so the command goes on."""
+    print(f"cmrc: adding 3 GB of CUDA libraries to {venv}. This happens once.", file=sys.stderr)
+    unfinished = venv.with_name(".venv.unfinished")
+    unfinished.touch()
+    try:
+        _install(venv / "bin" / "python", "gpu", "To stop trying for the GPU, pass --device cpu.")
+        _stamp("gpu", venv).touch()
+    except SetupError as error:
+        print(error, file=sys.stderr)
+    unfinished.unlink()
+
+
 def _set_up(level: str, venv: Path) -> None:
     print(f"cmrc: setting up {venv} for '{level}'. This happens once.", file=sys.stderr)
     python, unfinished = venv / "bin" / "python", venv.with_name(".venv.unfinished")
@@ -118,9 +155,9 @@ def _set_up(level: str, venv: Path) -> None:
             [base, "-m", "venv", "--clear", str(venv)],
             "Install Python's venv module (on Debian and Ubuntu, python3-venv).",
         )
-    # pip reads the user's own index settings.
-    _step(
-        [str(python), "-m", "pip", "install", "--no-compile", "-r", str(_lock_file(level))],
+    _install(
+        python,
+        level,
         "Check free space, the network and pip's index settings, then run the same command again.",
     )
     # This makes `cmrc` a command, and importable, once .venv is activated.
@@ -135,15 +172,18 @@ def _set_up(level: str, venv: Path) -> None:
     unfinished.unlink()
 
 
-def _python_for(level: str) -> str:
+def _python_for(level: str, arguments: list[str]) -> str:
     in_ours = Path(sys.prefix).resolve() == VENV.resolve()
     if not in_ours and all(map(_is_installed, _requirements(level))):
         return sys.executable
     venv = _venv_for(level)
-    if not _is_ready(level, venv):
+    gpu = not _stamp("gpu", venv).exists() and _wants_gpu(arguments)
+    if gpu or not _is_ready(level, venv):
         with _alone(venv):
-            if not _is_ready(level, venv):
+            if venv.with_name(".venv.unfinished").exists() or not _is_ready(level, venv):
                 _set_up(level, venv)
+            if gpu and not _stamp("gpu", venv).exists():
+                _add_gpu(venv)
     return str(venv / "bin" / "python")
 
 
@@ -152,7 +192,7 @@ def run_in_environment(level: str, arguments: list[str]) -> NoReturn:
         print("cmrc: this needs Python 3.11 or later. Run it with one.", file=sys.stderr)
         sys.exit(2)
     try:
-        python = _python_for(level)
+        python = _python_for(level, arguments)
     except SetupError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -9,3 +9,4 @@ lock() {
 lock --extra dev -o requirements/dev.txt "$@"
 lock --extra train -c requirements/dev.txt -o requirements/train.txt
 lock -c requirements/dev.txt -o requirements/predict.txt
+lock --extra gpu -c requirements/dev.txt -o requirements/gpu.txt

@@ -5,7 +5,7 @@ import pytest
 
 from cmrc._cli import main
 from cmrc.model._keras import load_keras
-from tests.helpers import TINY, toy_files, write_tiny_bert
+from tests.helpers import TINY, TINY_TUNING, toy_files, write, write_tiny_bert
 
 
 def pytest_addoption(parser):
@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(config, items):
 def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CMRC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # Other tests pin what a CPU gives. Those of the GPU ask for it, in processes of their own.
+        patch.setenv("CMRC_DEVICE", "cpu")
         yield
 
 
@@ -45,6 +47,26 @@ def cmrc(capsys):
         return code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def stand_in_cards(tmp_path, monkeypatch):
+    """Put an nvidia-smi that lists these cards first on the PATH."""
+
+    def install(*cards):
+        rows = [f"{i}, GPU-{i}f, {name}, {driver}" for i, (name, driver, _) in enumerate(cards)]
+        known = all(capability for *_, capability in cards)
+        capabilities = [f"{i}, {card[2]}" for i, card in enumerate(cards)]
+        answers = ["; ".join(f"echo '{row}'" for row in part) for part in (capabilities, rows)]
+        script = f'case "$1" in *compute_cap*) {answers[0] if known else "exit 2"};; '
+        (tmp_path / "bin").mkdir(exist_ok=True)
+        write(tmp_path / "bin" / "nvidia-smi", f"#!/bin/sh\n{script}*) {answers[1]};; esac\n")
+        (tmp_path / "bin" / "nvidia-smi").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+        for name in ("CUDA_VISIBLE_DEVICES", "CMRC_DEVICE"):
+            monkeypatch.delenv(name, raising=False)
+
+    return install
 
 
 @pytest.fixture(scope="session")
@@ -80,3 +102,9 @@ def tiny_bert(tmp_path_factory):
 def tiny_full(toy, tiny_lite, tiny_bert, tmp_path_factory):
     options = ["--preset", "full", "--init", tiny_lite, "--encoder", tiny_bert]
     return _trained(tmp_path_factory.mktemp("full"), *toy, *options, "--set", "epochs=1")
+
+
+@pytest.fixture(scope="session")
+def tiny_tuned(toy, tiny_lite, tiny_bert, tmp_path_factory):
+    options = ["--preset", "full", "--init", tiny_lite, "--encoder", tiny_bert, *TINY_TUNING]
+    return _trained(tmp_path_factory.mktemp("tuned"), *toy, *options)

@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from cmrc import _doctor
 from cmrc._installation import installed_version
 from cmrc.model._folder import open_model
 from cmrc.preprocess._files import sha256
-from tests.helpers import ROOT, write
+from tests.helpers import K40, ROOT, T4, write
 
 STORED = ROOT / "tests" / "stored" / "1"
 
@@ -77,16 +76,15 @@ def test_old_and_broken_libraries_have_their_remedies(tmp_path, monkeypatch):
     assert status == "problem" and "(no libstdc++)" in text and "--force-reinstall jieba==" in text
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the stand-in is a shell script")
 @pytest.mark.parametrize(
-    ("script", "status", "text"),
+    ("cards", "status", "text"),
     [
-        ("echo 'Tesla K40m, 11441 MiB, 3.5'", "note", "too old for CUDA 12"),
-        ("echo 'Tesla T4, 15360 MiB, 7.5'", "ok", "Tesla T4, 15360 MiB, compute capability 7.5"),
-        ("exit 9", "note", "update its driver"),
+        ([K40], "note", "Tesla K40m has driver 470.256.02, and CUDA 12 needs"),
+        ([T4], "ok", "Tesla T4"),
+        ([], "note", "check its driver"),
     ],
 )
-def test_gpu(tmp_path, script, status, text):
-    write(tmp_path / "nvidia-smi", f"#!/bin/sh\n{script}\n").chmod(0o755)
-    [finding] = _doctor._gpus()
+def test_gpu(stand_in_cards, cards, status, text):
+    stand_in_cards(*cards)
+    finding = _doctor._gpu()
     assert finding.status == status and text in finding.text

@@ -2,20 +2,22 @@ import json
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from cmrc import _encoder_cache
 from cmrc._encoder_cache import add_encoder_arrays
 from cmrc.model._compile import fill, identify
-from cmrc.model._encoder import _language_scores
 from cmrc.model._folder import open_model
+from cmrc.model._frozen_encoder import _language_scores
 from cmrc.model._pretrained import BertConfig, read_weights
 from cmrc.model._runtime import Exported
 from cmrc.model._settings import DEFAULT_ENCODER
 from cmrc.model._tokens import Tokens
 from cmrc.preprocess._labelled import Source, load_labelled
-from cmrc.preprocess._query import to_query
+from cmrc.preprocess._query import pose
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write_tiny_bert
 from tests.test_train import accuracy
 
@@ -62,6 +64,11 @@ def encoder(tiny_full):
     return open_model(str(tiny_full)).encoder()
 
 
+@pytest.fixture(scope="module", params=["tiny_full", "tiny_tuned"])
+def either_encoder(request):
+    return open_model(str(request.getfixturevalue(request.param))).encoder()
+
+
 def test_tiny_bert_and_its_export_match_the_reference(keras, tiny_bert, encoder, tmp_path):
     bert, config = keras_bert(tiny_bert)
     assert_matches_reference(bert, config, PINNED["tiny"])
@@ -73,7 +80,7 @@ def test_tiny_bert_and_its_export_match_the_reference(keras, tiny_bert, encoder,
 def test_real_bert_and_the_shipped_graph_match_the_reference(keras, tmp_path):
     source, folder = identify(DEFAULT_ENCODER)
     model = open_model("full")
-    assert source == model.encoder_source
+    assert source == replace(model.encoder_source, tuning_sha256=None)
     bert, config = keras_bert(folder)
     assert_matches_reference(bert, config, PINNED["chinese"])
     fill(model.path / "encoder.onnx", folder, tmp_path / "filled")
@@ -105,14 +112,15 @@ def test_language_scores_use_each_words_own_length():
 
 @pytest.mark.parametrize("repeats", [1, 10, 11, 12, 60])
 @pytest.mark.parametrize("blank", ["first", "middle", "last", "none"])
-def test_every_word_of_a_long_passage_is_encoded(encoder, repeats, blank):
+def test_every_word_of_a_long_passage_is_encoded(either_encoder, repeats, blank):
+    encoder = either_encoder
     words = "小熊 买 了 苹果 。".split() * repeats
     question = "小熊 买 了 " * 9 + "什么 " + "苹果 " * 20
     if blank != "none":
         words[{"first": 0, "middle": len(words) // 2, "last": -1}[blank]] = "XXXXX"
         question = question.replace("什么", "XXXXX")
     asked = example(" ".join(words), question)
-    windows = encoder._windows(asked.passage.keys, to_query(asked))
+    windows = encoder._windows(pose(asked))
     assert [i for window in sorted(windows) for i in range(*window)] == list(range(len(words)))
     if blank != "none":
         assert words.index("XXXXX") in range(*windows[0])
@@ -133,8 +141,8 @@ def test_user_questions_share_a_pass_at_no_loss_and_cloze_ones_in_groups(encoder
         words = story.split()
         answer, words[place] = words[place], "XXXXX"
         cloze.append(example(" ".join(words), " ".join(words), answer))
-    assert list(encoder.share_passes([*asked, *cloze], 2)) == [[0, 1], [2, 3], [4]]
-    assert sorted(encoder.share_passes(cloze, 1)) == [[0], [1], [2]]
+    assert list(encoder.share_passes([*map(pose, asked + cloze)], 2)) == [[0, 1], [2, 3], [4]]
+    assert sorted(encoder.share_passes([*map(pose, cloze)], 1)) == [[0], [1], [2]]
     # Neither answer is in the shared pass: other words in those places give the same states.
     other = example(cloze[0].passage.source.replace("了 小熊", "了 老虎"), cloze[0].question.source)
     first, second = (encoder.encode([one, cloze[2]])[0] for one in (cloze[0], other))
@@ -147,11 +155,28 @@ def test_encoding_resumes_at_the_missing_shard(encoder, tiny_full, toy, tmp_path
     add_encoder_arrays(file, encoder, 1)
     expected = file[300]["passage_clues"].copy()
     next(tmp_path.glob("states/*/1/passage_states")).unlink()
-    encode, encoded = encoder.encode, []
-    monkeypatch.setattr(encoder, "encode", lambda group: encoded.extend(group) or encode(group))
+    encode, encoded = encoder.encode_posed, []
+    monkeypatch.setattr(
+        encoder, "encode_posed", lambda group: encoded.extend(group) or encode(group)
+    )
     add_encoder_arrays(file, encoder, 1)
     assert len(encoded) == 70
     np.testing.assert_array_equal(file[300]["passage_clues"], expected)
+
+
+def test_states_that_the_disk_cannot_hold_are_streamed(
+    either_encoder, toy, tiny_full, tmp_path, monkeypatch, capsys
+):
+    inputs, files = open_model(str(tiny_full)).inputs(), []
+    for name, spare in (("roomy", 0), ("full", 2**60)):
+        monkeypatch.setenv("CMRC_CACHE", str(tmp_path / name))
+        monkeypatch.setattr(_encoder_cache, "_SPARE_BYTES", spare)
+        files += load_labelled([Source(toy[5], toy[7])], inputs)
+        add_encoder_arrays(files[-1], either_encoder, 4)
+    assert "has no room for 48 questions" in capsys.readouterr().err
+    assert not list(tmp_path.glob("full/states/*/*"))
+    for index in range(48):
+        np.testing.assert_equal(files[1][index], files[0][index])
 
 
 def test_full_model_scores_as_in_training(cmrc, toy, tiny_full, tmp_path):

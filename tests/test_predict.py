@@ -7,11 +7,12 @@ import sys
 import numpy as np
 import pytest
 
-from cmrc import _parallel, _predict
+from cmrc import _answering, _predict
 from cmrc._calibration import calibration_error, fit_temperature, soften
 from cmrc._journal import open_journal
 from cmrc._system import Prediction, System
 from cmrc.model._folder import open_model
+from cmrc.preprocess import _parallel
 from cmrc.preprocess._cache import cache_folder
 from cmrc.preprocess._doc_query import write_labelled
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, toy_examples, write
@@ -172,7 +173,8 @@ def test_threads_hash_seed_locale_and_order_change_nothing(tmp_path):
     text = story + without_spaces(story).replace("qid", "raw")
     questions = [f"1 |||{part}" for part in text.split("1 |||")[1:]]
     script = (
-        "import sys; from cmrc import _cli, _parallel; _parallel.cores = lambda: int(sys.argv[1]);"
+        "import sys; from cmrc import _cli; from cmrc.preprocess import _parallel;"
+        "_parallel.cores = lambda: int(sys.argv[1]);"
         "sys.exit(_cli.main(sys.argv[2:]))"
     )
     results = []
@@ -307,3 +309,14 @@ def test_a_cache_that_cannot_be_written_costs_only_the_resuming(cmrc, tmp_path, 
     monkeypatch.setattr(_predict, "_WORTH_RESUMING", 3)
     code, out, err = cmrc("predict", STORY, "-", *LITE)
     assert (code, out) == (0, STORY_ANSWERS.read_text(encoding="utf-8")) and "cannot resume" in err
+
+
+def test_processes_give_the_same_files_as_threads(cmrc, toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(_parallel, "cores", lambda: 2)
+    results = []
+    for least in (1, 1000):
+        monkeypatch.setattr(_answering, "_WORTH_PROCESSES", least)
+        options = ["--system", "lite", "--details", tmp_path / "details"]
+        code, out, _ = cmrc("predict", toy[5], "-", *options)
+        results.append((code, out, (tmp_path / "details").read_bytes()))
+    assert results[0] == results[1] and len(results[0][1].splitlines()) == 48

@@ -1,16 +1,22 @@
+import csv
 import json
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
 
+from cmrc import _checkpoint
+from cmrc._batches import Batches
 from cmrc._checkpoint import Checkpoint
 from cmrc.model._folder import open_model
 from cmrc.model._settings import Settings
-from cmrc.preprocess._errors import InputError
+from cmrc.preprocess import _labelled, _parallel
+from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._files import sha256
 from cmrc.preprocess._inputs import Inputs
 from cmrc.preprocess._labelled import Source, load_labelled, pair_sources
+from cmrc.preprocess._query import pose
 from cmrc.vocab._vocabulary import Vocabulary
 from tests.helpers import STORY, STORY_ANSWERS, TINY, write
 
@@ -39,6 +45,54 @@ def test_folder_records_its_data_and_needs_no_pickle(toy, tiny_lite):
     assert not (tiny_lite / "checkpoint.npz").exists()
 
 
+def test_run_leaves_its_metrics_and_a_learning_curve(tiny_lite):
+    with (tiny_lite / "metrics.csv").open(encoding="utf-8") as stream:
+        rows = list(csv.DictReader(stream))
+    epochs = open_model(str(tiny_lite)).history[0]["epochs"]
+    assert [(r["step"], r["questions"]) for r in rows if r["valid_loss"]] == [
+        ("20", "320"),
+        ("40", "640"),
+    ]
+    assert np.mean([float(r["loss"]) for r in rows[:20]]) == pytest.approx(epochs[0]["loss"], 1e-3)
+    assert float(rows[-1]["valid_accuracy"]) == round(epochs[1]["valid_accuracy"], 4)
+    assert (tiny_lite / "learning-curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("budget", "largest"), [(10**7, 16), (200, 13), (3, 1)])
+def test_batches_keep_to_the_word_budget_and_lose_no_question(toy, budget, largest):
+    files = load_labelled([Source(toy[1], toy[3])], WORDS_ONLY)
+    batches = Batches(files, WORDS_ONLY, Settings(batch_size=16, batch_words=budget))
+    order = batches.shuffled(0, 0)
+    assert sorted(np.concatenate(order)) == list(range(320))
+    assert max(map(len, order)) == largest  # the shortest passages have 15 words
+    assert all(len(b) == 1 or batches.load(b)["candidates"].size <= budget for b in order)
+
+
+def test_large_file_is_encoded_in_processes_to_the_same_arrays(toy, tmp_path, monkeypatch):
+    inputs, source = open_model("lite").inputs(), Source(toy[1], toy[3])
+    monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
+    monkeypatch.setattr(_labelled, "_WORTH_PROCESSES", 10)
+    monkeypatch.setattr(_parallel, "cores", lambda: 2)
+    (file,) = load_labelled([source], inputs)
+    file.adopt(inputs.vocabulary)
+    for index, example in enumerate(source.examples(Faults())):
+        for name, expected in inputs.encode(example).items():
+            np.testing.assert_array_equal(file[index][name], expected)
+        assert file.posed(index) == pose(example)
+
+
+def test_zipped_parts_share_an_answer_file_and_may_end_mid_passage(toy, tmp_path, capsys):
+    lines = toy[1].read_text(encoding="utf-8").splitlines(keepends=True)
+    middle = next(i for i, line in enumerate(lines) if line.startswith("<qid_99>")) + 2
+    parts = [tmp_path / f"train.doc_query.part.{number}.zip" for number in (0, 1)]
+    for part, kept in zip(parts, (lines[:middle], lines[middle:]), strict=True):
+        with zipfile.ZipFile(part, "w") as archive:
+            archive.writestr(part.stem, "".join(kept))
+    files = load_labelled(pair_sources(parts, [toy[3]], "--answers", None, False), WORDS_ONLY)
+    assert [len(file) + file.record["left_out"] for file in files] == [100, 220]
+    assert "this passage has no question" in capsys.readouterr().err
+
+
 def test_init_inherits_the_weights_vocabulary_and_record(cmrc, toy, tiny_lite, tmp_path):
     data = ["--train", STORY, "--answers", STORY_ANSWERS, *toy[4:]]
     options = ["--init", tiny_lite, "--set", "epochs=1", "--set", "learning_rate=1e-6"]
@@ -52,8 +106,6 @@ def test_init_inherits_the_weights_vocabulary_and_record(cmrc, toy, tiny_lite, t
 
 
 def test_resumed_run_ends_on_the_same_weights(cmrc, toy, tiny_lite, keras, tmp_path, monkeypatch):
-    from cmrc import _fit
-
     save = Checkpoint.save
 
     def save_then_stop(self, path):
@@ -63,7 +115,7 @@ def test_resumed_run_ends_on_the_same_weights(cmrc, toy, tiny_lite, keras, tmp_p
 
     command = ["train", *toy, *TINY, "--set", "epochs=2", "--out", tmp_path / "m"]
     with monkeypatch.context() as patch:
-        patch.setattr(_fit, "_CHECKPOINT_SECONDS", -1)
+        patch.setattr(_checkpoint, "_SECONDS_BETWEEN", -1)
         patch.setattr(Checkpoint, "save", save_then_stop)
         assert cmrc(*command)[0] == 130
     assert "Add --resume" in cmrc(*command)[2]
@@ -117,6 +169,8 @@ def test_divergence_stops_the_run_and_keeps_a_finite_checkpoint(cmrc, toy, tmp_p
         (["--answers", STORY_ANSWERS], "got 2 answer files for 1"),
         (["--train", "absent"], "absent: cannot be read"),
         (["--encoder", "."], "has no encoder"),
+        (["--finetune"], "--finetune: this model has no encoder. Add --preset full"),
+        (["--gpu-memory", "12G"], "a number of GiB"),
     ],
 )
 def test_bad_options_are_refused_and_leave_no_folder(cmrc, toy, tmp_path, options, message):
@@ -173,7 +227,7 @@ def test_squad_layout_gives_its_one_word_answers(tmp_path):
         ("weights.npz", lambda data: data[:-1], "weights.npz: .*checksum"),
         ("model.onnx", lambda data: b"", "model.onnx: .*checksum"),
         ("model.json", lambda data: data[:-9], "model.json: is damaged"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "Upgrade cmrc"),
+        ("model.json", lambda data: data.replace(b'"format": 2', b'"format": 9'), "Upgrade cmrc"),
         ("model.json", lambda data: data.replace(b'"dropout"', b'"other"'), "no setting 'other'"),
     ],
 )

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from cmrc._commands.devices import add_device_options, chosen_device
 from cmrc._commands.options import _encoding, add_reading_options, command
 
 
@@ -35,7 +36,9 @@ def _add_predict(commands: Any) -> None:
         from cmrc._predict import predict
 
         options = args.system, args.encoder, args.encoding, args.strict
-        predict(args.questions, args.answers, *options, details=args.details)
+        predict(
+            args.questions, args.answers, *options, details=args.details, device=chosen_device(args)
+        )
 
     parser = command(commands, "predict", "answer a question file", run)
     parser.add_argument(
@@ -54,6 +57,7 @@ def _add_predict(commands: Any) -> None:
         type=Path,
         help="also write each answer's probability, runners-up and evidence, as JSON Lines",
     )
+    add_device_options(parser)
     add_reading_options(parser)
 
 

@@ -1,0 +1,94 @@
+"""One piece of work on each core, with the results in order.
+
+Work is never far ahead of its results, so memory stays small and Ctrl-C takes effect at once.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from cmrc.preprocess._errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each may hold an encoder's memory of a passage, about 200 MB.
+_MOST_WORKERS = 8
+_CHUNK = 25  # items sent to a process at once
+
+_work: Callable[[Any], Any]  # in a worker process, what it does to each item
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_order(
+    pool: Executor, workers: int, work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """In threads, for work that releases the interpreter's lock, as ONNX Runtime does."""
+    workers = min(cores(), _MOST_WORKERS)
+    return _in_order(ThreadPoolExecutor(workers), workers, work, items)
+
+
+def map_in_processes(
+    prepare: Callable[[], Callable[[Item], Result]], items: Iterable[Item]
+) -> Iterator[Result]:
+    """For work that is mostly Python. Each process calls `prepare` once, to get its function."""
+    workers, pool = min(cores(), _MOST_WORKERS), None
+    if workers > 1:
+        with suppress(OSError, NotImplementedError):  # some containers have no semaphores
+            context = multiprocessing.get_context("spawn")
+            pool = ProcessPoolExecutor(workers, context, _start, (prepare,))
+    if pool is None:
+        yield from map(prepare(), items)
+        return
+    # NumPy's own threads would only compete with the other processes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    remaining = iter(items)
+    chunks = iter(lambda: list(islice(remaining, _CHUNK)), [])
+    try:
+        yield from chain.from_iterable(_in_order(pool, workers, _do_chunk, chunks))
+    except BrokenProcessPool:
+        raise InputError(
+            "a worker process was killed, most likely for want of memory. Free some, and run "
+            "the command again."
+        ) from None
+
+
+def _start(prepare: Callable[[], Callable[[Any], Any]]) -> None:
+    global _work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _work = prepare()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _do_chunk(chunk: list[Any]) -> list[Any]:
+    return list(map(_work, chunk))
