@@ -19,7 +19,7 @@ from cmrc.preprocess._doc_query import (
 from cmrc.preprocess._encodings import detect
 from cmrc.preprocess._errors import InputError
 from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
-from cmrc.preprocess._files import _open, read_lines
+from cmrc.preprocess._files import open_bytes, read_lines
 from cmrc.preprocess._layout import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess._progress import say
 from cmrc.preprocess._query import to_query
@@ -88,7 +88,7 @@ def read_passage(path: Path, encoding: str | None) -> str:
     # `read_lines` names the line of any damage, but strips what it yields.
     for _ in read_lines(path, encoding):
         pass
-    with _open(path) as stream:
+    with open_bytes(path) as stream:
         chosen = detect(stream, encoding)
         stream.seek(0)
         return io.TextIOWrapper(stream, chosen).read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")

@@ -14,7 +14,7 @@ from pathlib import Path
 from cmrc import __version__
 from cmrc._answering import answer_all
 from cmrc._journal import open_journal
-from cmrc._system import System, load_system
+from cmrc._system import MORE_MEMORY, System, load_system
 from cmrc.model._device import CPU, Device
 from cmrc.model._folder import MANIFEST
 from cmrc.model._keras import explaining_memory
@@ -68,15 +68,17 @@ def predict(
     hint = " --system lite is far faster, and less accurate."
     say(f"answering with {title} on {device}.{hint * (slow and long_on_cpu)}")
 
+    # Evidence costs nothing beside an encoder, and then one journal serves runs of both kinds.
+    detailed = slow or details is not None
     resumable = slow or total >= _WORTH_RESUMING
-    key = _key(first.content.hexdigest(), system, bool(details)) if resumable else None
-    with open_journal(key) as journal, explaining_memory(device, "Raise --gpu-memory."):
+    key = _key(first.content.hexdigest(), system, detailed) if resumable else None
+    with open_journal(key) as journal, explaining_memory(device, MORE_MEMORY):
         if journal.count:
             say(f"resuming after {journal.count:,} of {total:,} questions.")
         second = _Reading(questions, Faults(silent=True), encoding)
         examples = islice(second, journal.count, None)
         with progress("answering", total, done=journal.count) as bar:
-            for record in answer_all(system, examples, total - journal.count, bool(details)):
+            for record in answer_all(system, examples, total - journal.count, detailed):
                 journal.add(record)
                 bar.update()
         if second.content.digest() != first.content.digest():

@@ -35,7 +35,9 @@ def fingerprint(example: Example) -> str:
 
 
 def _records(models: Sequence[ModelFolder], part: str) -> Iterator[dict[str, Any]]:
-    return (record for model in models for run in model.history for record in run.get(part, ()))
+    runs = [run for model in models for run in model.history]
+    names = (part, "encoder_tuned_on") if part == "train" else (part,)
+    return (record for run in runs for name in names for record in run.get(name, ()))
 
 
 def _origins(record: dict[str, Any]) -> dict[str, str]:

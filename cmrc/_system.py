@@ -16,7 +16,7 @@ from cmrc._calibration import soften
 from cmrc.model._device import CPU, Device
 from cmrc.model._encoder import Encoder, Network
 from cmrc.model._folder import ModelFolder, open_model
-from cmrc.model._keras import device_for_prediction
+from cmrc.model._keras import device_for_prediction, explaining_memory
 from cmrc.model._pretrained import EncoderUnavailableError
 from cmrc.model._runtime import Exported
 from cmrc.preprocess._boundaries import Boundaries
@@ -26,6 +26,7 @@ from cmrc.preprocess._inputs import Arrays, Inputs, number_candidates
 from cmrc.preprocess._raw import cut
 from cmrc.vocab._fold import fold
 
+MORE_MEMORY = "Raise --gpu-memory, or pass --device cpu."
 # A less likely word is not worth sharing among its joins and parts.
 _LEAST_SHARED = 0.001
 # The longest passages take 500 MB each, so threads take turns at those beyond this.
@@ -162,7 +163,8 @@ def load_system(
     worth_it = device.required or any(model.encoder_source for model in models)
     device = device_for_prediction(device) if worth_it else CPU
     try:
-        system = System(models, encoder_folder, device.card is not None)
+        with explaining_memory(device, MORE_MEMORY):
+            system = System(models, encoder_folder, device.card is not None)
     except EncoderUnavailableError as error:
         if names:
             raise

@@ -12,7 +12,7 @@ from cmrc._batches import Batches
 from cmrc._calibration import fit_temperature
 from cmrc._checkpoint import Checkpoint
 from cmrc._encoder_cache import add_encoder_arrays
-from cmrc._tuning import tune_encoder
+from cmrc._tuning import Tuning, tune_encoder
 from cmrc.model._compile import EncoderSource, identify, locate, read_tuning
 from cmrc.model._device import CPU, Device
 from cmrc.model._encoder import Encoder
@@ -53,10 +53,10 @@ def train(
     seed: int = 0,
     resume: bool = False,
     finetune: bool = False,
-    tuning: Path | None = None,
+    tuned: Tuning | None = None,
     device: Device = CPU,
 ) -> ModelFolder:
-    """`tuning` names the result of a fine-tuning that has been run already, on other questions."""
+    """`tuned` is a fine-tuning that has been run already, on other questions."""
     parent = open_model(init) if init else None
     preset, settings = _choose_settings(preset, parent, changes or {})
     if not settings.uses_encoder and (encoder_name or finetune):
@@ -69,13 +69,14 @@ def train(
 
     inputs, train_files, valid_files = _load_files(train_sources, valid_sources, settings, parent)
     source, folder = _find_encoder(settings, parent, encoder_name)
-    tuning = tuning or (parent.tuning if parent else None)
+    tuning = tuned.path if tuned else parent.tuning if parent else None
     run = {
         "seed": seed,
         "settings": dataclasses.asdict(settings),
         "init_sha256": sha256(parent.path / MANIFEST) if parent else None,
         "encoder_sha256": source and source.sha256,
         "finetune": finetune,
+        "encoder_tuned_on": tuned.records if tuned else [],
         "train": [file.record for file in train_files],
         "valid": [file.record for file in valid_files],
     }
@@ -91,7 +92,7 @@ def train(
             if finetune:
                 checkpoint.save(out / CHECKPOINT)
                 start, folder = read_tuning(tuning), locate(source, folder)
-                tuning = tune_encoder(train_files, folder, settings, seed, start, out)
+                tuning = tune_encoder(train_files, folder, settings, seed, start, out).path
             if tuning:
                 source = dataclasses.replace(source, tuning_sha256=sha256(tuning))
             graph = functools.partial(encoder_graph, tuned=bool(tuning))

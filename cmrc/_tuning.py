@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from cmrc._checkpoint import Checkpoint
 from cmrc._lessons import Lessons
@@ -18,6 +19,11 @@ from cmrc.preprocess._labelled import LabelledFile
 _CHECKPOINT = "tuning.checkpoint.npz"
 
 
+class Tuning(NamedTuple):
+    path: Path
+    records: list[dict[str, Any]]  # of the files that taught it
+
+
 def tune_encoder(
     files: Sequence[LabelledFile],
     pretrained: Path,
@@ -25,8 +31,8 @@ def tune_encoder(
     seed: int,
     start: Arrays,
     out: Path,
-) -> Path:
-    """Return the file, in `out`, of what these questions teach the encoder."""
+) -> Tuning:
+    """Write into `out` what these questions teach the encoder."""
     result, path = out / TUNING, out / _CHECKPOINT
     if not result.is_file():
         checkpoint = Checkpoint.load(path) if path.is_file() else Checkpoint({})
@@ -39,4 +45,4 @@ def tune_encoder(
         with write_atomically(result) as stream:
             stream.write(archive(weights))
     path.unlink(missing_ok=True)
-    return result
+    return Tuning(result, [file.record for file in files])

@@ -164,7 +164,7 @@ def _unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a plain file, a gzip file or a zip of one file, and explain any failure."""
     path = rereadable(path)
     try:
@@ -182,7 +182,7 @@ def read_lines(
     path: Path, encoding: str | None = None, longest: int = MOST_LINE_CHARACTERS
 ) -> Iterator[tuple[int, str]]:
     """Yield numbered lines without surrounding space."""
-    with _open(path) as stream:
+    with open_bytes(path) as stream:
         chosen = detect(stream, encoding)
         guessed_gb = chosen == GB and encoding is None
         stream.seek(0)

@@ -12,7 +12,9 @@ from typing import Any
 from cmrc._make import make
 from cmrc._subsets import TRACKS
 from cmrc._train import train
+from cmrc._tuning import Tuning
 from cmrc.model._folder import MANIFEST, ModelFolder, open_model
+from cmrc.model._settings import Settings
 from cmrc.preprocess._doc_query import labelled_paths, write_labelled
 from cmrc.preprocess._errors import Faults, InputError
 from cmrc.preprocess._files import sha256
@@ -112,10 +114,11 @@ class Workshop:
         init: ModelFolder | None = None,
         preset: str | None = None,
         changes: Mapping[str, object] | None = None,
+        tuned: Tuning | None = None,
     ) -> ModelFolder:
-        """Train WORK/NAME, for one epoch unless told otherwise, or open it if it is there."""
+        """Train WORK/NAME, by default for one epoch with no word budget, or open it if done."""
         out = (self.work / name).absolute()
-        changes = {"epochs": 1, **(changes or {})}
+        changes = {"epochs": 1, "batch_words": Settings().batch_words, **(changes or {})}
         if (out / MANIFEST).exists():
             model = open_model(str(out))
             files = [record["sha256"] for record in model.history[-1]["train"]]
@@ -135,6 +138,7 @@ class Workshop:
             init=str(init.path) if init else None,
             changes=changes,
             resume=True,
+            tuned=tuned,
         )
 
 

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from cmrc._tuning import tune_encoder
+from cmrc._tuning import Tuning, tune_encoder
 from cmrc.model._compile import identify
 from cmrc.model._folder import ModelFolder
 from cmrc.model._settings import DEFAULT_ENCODER, PRESETS
@@ -75,7 +75,7 @@ def word_answers(source: Source, count: int) -> Source:
 
 
 @cache
-def tuning(shop: Workshop) -> Path:
+def tuning(shop: Workshop) -> Tuning:
     """Fine-tune the encoder, on as much as two cores can take in an hour."""
     sources = [
         shop.from_stories(

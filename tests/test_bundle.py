@@ -168,6 +168,23 @@ def test_a_killed_run_removes_its_libraries(unpacked, tmp_path):
     assert not list((tmp_path / "tmp").iterdir())
 
 
+def test_a_stopped_run_goes_on_where_it_was(unpacked, tmp_path):
+    story = STORY.read_text(encoding="utf-8")
+    write(tmp_path / "q", "".join(story.replace("<qid_", f"<qid_{n}0") for n in range(1, 335)))
+    (tmp_path / "tmp").mkdir()
+    command = (unpacked, tmp_path / "q", tmp_path / "out", "--single")
+    process = start(*command, TMPDIR=str(tmp_path / "tmp"))
+    while not any(path.stat().st_size for path in tmp_path.glob("tmp/cmrc-journals-*/*")):
+        assert process.poll() is None
+        time.sleep(0.02)
+    process.terminate()
+    finish(process)
+    code, _, err = run(*command, TMPDIR=str(tmp_path / "tmp"))
+    assert code == 0 and "resuming after" in err
+    assert len((tmp_path / "out").read_bytes().splitlines()) == 1002
+    assert names_in(tmp_path / "tmp") == []
+
+
 def test_description_reports_the_ensemble_and_its_best_single_model(cmrc, unpacked):
     manifest = manifest_of(unpacked)
     runs = manifest["validation"][0]["runs"]

@@ -15,7 +15,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +99,24 @@ def _unpacked(wheels: list[str]) -> Iterator[Path]:
     )
 
 
+@contextmanager
+def _keeping_journals(scratch: Path) -> Iterator[None]:
+    """Keep the answers so far beside the temporary folder, so that they outlast a stopped run."""
+    folder = scratch.parent / f"cmrc-journals-{os.getuid()}"
+    (scratch / "cache").mkdir()
+    with suppress(OSError):
+        folder.mkdir(0o700, exist_ok=True)
+        found = folder.lstat()
+        # Whoever can write there decides the answers.
+        if found.st_uid == os.getuid() and found.st_mode & 0o777 == 0o700:
+            (scratch / "cache" / "journals").symlink_to(folder)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # only if it is empty
+
+
 def _arguments(manifest: Any) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "run.sh", description="Answer a CMRC 2017 question file.", allow_abbrev=False
@@ -121,7 +139,6 @@ def _predict(args: argparse.Namespace, manifest: Any, scratch: Path) -> int:
     if not str(root).isprintable():  # ONNX Runtime opens only paths in UTF-8, and this may be GBK
         root = scratch / "bundle"
         root.symlink_to(ROOT)
-    (scratch / "cache").mkdir()
     (scratch / "cache" / "encoders").symlink_to(ROOT / "encoders")
     os.environ.update(CMRC_CACHE=str(scratch / "cache"), CMRC_DEVICE="cpu", HF_HUB_OFFLINE="1")
     sys.path.insert(0, str(ROOT / "code"))
@@ -159,7 +176,7 @@ def main() -> int:
         manifest = _read_manifest()
         args = _arguments(manifest)
         _verify()
-        with _unpacked(manifest["wheels"]) as scratch:
+        with _unpacked(manifest["wheels"]) as scratch, _keeping_journals(scratch):
             return _predict(args, manifest, scratch)
     except (DamagedError, UnsuitableError) as error:
         print(f"cmrc: {error}", file=sys.stderr)

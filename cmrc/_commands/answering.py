@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cmrc._commands.devices import add_device_options, chosen_device
-from cmrc._commands.options import _encoding, add_reading_options, command
+from cmrc._commands.options import add_reading_options, command, encoding_name
 
 
 def _one_thread_for_numpy() -> None:
@@ -83,7 +83,7 @@ def _add_ask(commands: Any) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     _add_system_options(parser)
-    parser.add_argument("--encoding", type=_encoding, help="of --file, such as big5")
+    parser.add_argument("--encoding", type=encoding_name, help="of --file, such as big5")
 
 
 def add_commands(commands: Any) -> None:

@@ -16,7 +16,7 @@ def whole_number(least: int) -> Callable[[str], int]:
     return parse
 
 
-def _encoding(name: str) -> str:
+def encoding_name(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
@@ -36,7 +36,7 @@ def command(commands: Any, name: str, summary: str, run: Run) -> argparse.Argume
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoding",
-        type=_encoding,
+        type=encoding_name,
         help="such as big5, for input files that are not UTF-8, UTF-16, GBK or GB18030",
     )
     parser.add_argument("--strict", action="store_true", help="refuse a fault in any question")

@@ -1,0 +1,52 @@
+"""The time and the peak memory of a command, its worker processes included."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+ROOT = Path(__file__).resolve().parent.parent
+_SAMPLE_SECONDS = 0.05
+
+
+class Measured(NamedTuple):
+    seconds: float
+    gigabytes: float  # the peak of the processes' summed resident sizes, sampled
+    output: str
+
+
+def _resident(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
+    return 0
+
+
+def measure(*arguments: object, watch: Callable[[float], None] | None = None) -> Measured:
+    """Run this Python with these arguments. `watch` is told the time now and then."""
+    command = [sys.executable, *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen(command, cwd=ROOT, stdout=output, stderr=errors)
+        while process.poll() is None:
+            peak = max(peak, _resident(process))
+            if watch:
+                watch(time.perf_counter() - start)
+            # A long run needs fewer samples, and taking one costs it time.
+            pause = min(max((time.perf_counter() - start) / 200, _SAMPLE_SECONDS), 0.5)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(pause)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise SystemExit(f"{errors.read()[-2000:]}\n{' '.join(command)} failed.")
+        return Measured(seconds, peak / 1e9, output.read())
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

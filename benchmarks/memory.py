@@ -1,0 +1,108 @@
+"""The peak memory of each preset's default batch, at the longest official passage.
+
+    python -m benchmarks.memory [--device cpu|gpu]
+
+On a GPU this is the back end's own count, under the default cap. On a CPU it is the whole process.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks._generate import LONGEST, generate
+from benchmarks._measure import measure, row
+from cmrc._batches import Batches
+from cmrc._lessons import Lessons
+from cmrc.model._compile import identify
+from cmrc.model._device import choose_device
+from cmrc.model._folder import open_model
+from cmrc.model._keras import load_keras
+from cmrc.model._pretrained import TOKENS
+from cmrc.model._settings import DEFAULT_ENCODER, PRESETS
+from cmrc.model._tokens import Tokens
+from cmrc.preprocess._inputs import Inputs
+from cmrc.preprocess._labelled import LabelledFile, Source, load_labelled
+from cmrc.vocab._vocabulary import Vocabulary
+
+WORKS = (*PRESETS, "finetune")
+
+
+def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
+    from cmrc._fit import compiled, train_step
+    from cmrc.model._network import build_network
+
+    settings = PRESETS[preset]
+    # In Keras, as on a GPU, where it shares the card with the reader.
+    encoder = open_model("full").encoder(in_keras=True) if settings.uses_encoder else None
+    if encoder:
+        (arrays,) = encoder.encode_posed([file.posed(0)])
+        file.extra = lambda index: {
+            name: np.resize(rows, (len(file.posed(index).query.keys), rows.shape[1]))
+            if name.startswith("query")
+            else rows
+            for name, rows in arrays.items()
+        }
+    network = build_network(settings, inputs, encoder.config if encoder else None)
+    train_step(compiled(network, settings, 100), next(iter(Batches([file], inputs, settings))))
+
+
+def _tuning_step(file: LabelledFile) -> None:
+    from cmrc._finetune import build_pupil, teach
+
+    folder, settings = identify(DEFAULT_ENCODER)[1], PRESETS["full"]
+    lessons = Lessons([file], Tokens(folder / TOKENS), 512, settings)
+    passes = (lessons.load(p, np.random.default_rng(0)) for p in lessons.shuffled(0, 0))
+    teach(build_pupil(folder, settings, 100, {}), next(filter(None, passes)))
+
+
+def _step(work: str, wanted: str) -> None:
+    """Take one training step, and on a GPU print its peak in bytes."""
+    device, settings = load_keras(choose_device(wanted)), PRESETS.get(work, PRESETS["full"])
+    lexicon = open_model("lite").inputs().lexicon if settings.uses_lexicon else None
+    inputs = Inputs(Vocabulary(map(str, range(settings.vocabulary_size))), lexicon)
+    with tempfile.TemporaryDirectory() as folder:
+        files = generate(Path(folder, "longest"), settings.batch_size, LONGEST)
+        (file,) = load_labelled([Source(*files)], inputs)
+    file.adopt(inputs.vocabulary)
+    if work == "finetune":
+        _tuning_step(file)
+    else:
+        _reader_step(work, file, inputs)
+    if device.card:
+        print(_peak_on_card())
+
+
+def _peak_on_card() -> int:
+    import keras
+
+    if keras.backend.backend() == "torch":
+        import torch
+
+        return int(torch.cuda.max_memory_allocated())
+    import tensorflow as tf
+
+    return int(tf.config.experimental.get_memory_info("GPU:0")["peak"])
+
+
+def peak_gigabytes(work: str, device: str) -> float:
+    run = measure("-m", "benchmarks.memory", "--device", device, "--step", work)
+    return int(run.output) / 1e9 if device == "gpu" else run.gigabytes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure each preset's peak memory.")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    parser.add_argument("--step", choices=WORKS, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.step:
+        _step(args.step, args.device)
+        return
+    row("Training", f"Peak memory on the {args.device.upper()}")
+    for work in WORKS:
+        row(work, f"{peak_gigabytes(work, args.device):.1f} GB")
+
+
+if __name__ == "__main__":
+    main()
