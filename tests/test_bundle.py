@@ -11,6 +11,7 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+import time
 import zipfile
 from dataclasses import replace
 from importlib import util
@@ -179,7 +180,7 @@ def test_a_stopped_run_goes_on_where_it_was(unpacked, tmp_path):
         time.sleep(0.02)
     process.terminate()
     finish(process)
-    code, _, err = run(*command, TMPDIR=str(tmp_path / "tmp"))
+    code, err = run(*command, TMPDIR=str(tmp_path / "tmp"))
     assert code == 0 and "resuming after" in err
     assert len((tmp_path / "out").read_bytes().splitlines()) == 1002
     assert names_in(tmp_path / "tmp") == []
