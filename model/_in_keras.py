@@ -31,7 +31,7 @@ class KerasReader:
             return dict(self.network.predict_on_batch(feed(self.network, batch)))
 
 
-class _BatchOfOne(keras.Model):
+class BatchOfOne(keras.Model):
     def __init__(self, bert: Bert) -> None:
         super().__init__()
         self.bert = bert
@@ -47,7 +47,7 @@ class KerasBert:
         config = BertConfig.read(pretrained / CONFIG)
         bert = PointingBert(config) if tuning else Bert(config)
         bert.load(merged_weights(pretrained, tuning))
-        self._model = _BatchOfOne(bert)
+        self._model = BatchOfOne(bert)
 
     def __call__(self, inputs: Arrays) -> Arrays:
         with _ONE_CALL:

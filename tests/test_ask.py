@@ -112,7 +112,7 @@ def test_wrong_arguments_name_the_right_ones(reader):
 
 
 def test_the_command_falls_back_but_a_reader_does_not(cmrc, monkeypatch):
-    def encoder(self, _):
+    def encoder(self, *_):
         if self.encoder_source:
             raise EncoderUnavailableError("No network.")
 
