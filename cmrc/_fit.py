@@ -146,7 +146,7 @@ class Trainer:
                 if count % every == 0 or count == len(batches):
                     self._log(epoch, done, recent, time.monotonic() - since)
                     recent, since = [], time.monotonic()
-                rate = f", {speed:,.0f} a second" if (speed := bar.format_dict["rate"]) else ""
+                rate = f", {speed:,.1f} a second" if (speed := bar.format_dict["rate"]) else ""
                 bar.set_postfix_str(f"loss {position.loss_sum / count:.3f}{rate}", refresh=False)
                 bar.update(size)
                 if self._keeper.is_due:

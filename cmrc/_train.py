@@ -220,7 +220,8 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
             f"{out}: this run began with a different {' and '.join(differing)}. "
             "Repeat its command exactly, or name a new folder."
         )
-    say(f"resuming after step {checkpoint.position.step:,}.")
+    if checkpoint.position.step:
+        say(f"resuming after step {checkpoint.position.step:,}.")
     return checkpoint
 
 

@@ -15,6 +15,7 @@ from cmrc.model._tokens import Tokens
 from cmrc.preprocess._files import write_atomically
 from cmrc.preprocess._inputs import Arrays
 from cmrc.preprocess._labelled import LabelledFile
+from cmrc.preprocess._progress import say
 
 _CHECKPOINT = "tuning.checkpoint.npz"
 
@@ -36,6 +37,8 @@ def tune_encoder(
     result, path = out / TUNING, out / _CHECKPOINT
     if not result.is_file():
         checkpoint = Checkpoint.load(path) if path.is_file() else Checkpoint({})
+        if checkpoint.position.step:
+            say(f"resuming the fine-tuning after pass {checkpoint.position.step:,}.")
         positions = BertConfig.read(pretrained / CONFIG).positions
         lessons = Lessons(files, Tokens(pretrained / TOKENS), positions, settings)
         load_keras()

@@ -69,7 +69,7 @@ class Distractor:
         draws = min(2 * count * _DRAWS_FOR_A_SENTENCE, len(self._pool))
         others = (line for line, homes in generator.sample(self._pool, draws) if story not in homes)
         # A sentence on what the question names might give it a second right answer.
-        barred = {key for key in cut(example).question.keys if answer_weight(key) >= 0.3}
+        barred = {key for key in cut(example).example.question.keys if answer_weight(key) >= 0.3}
         barred.add(_joined(example.answer or ""))
         used = _joined(example.passage.source)
         for line in chain(others, generator.sample(_OUR_SENTENCES, len(_OUR_SENTENCES))):

@@ -78,7 +78,7 @@ def rename(example: Example, generator: random.Random) -> Example:
     """Give each recurring name a new one of its length, in the passage, question and answer."""
     answer = example.answer or ""
     key = "".join(fold(answer).split())
-    words = [key if word == BLANK_KEY else word for word in cut(example).passage.keys]
+    words = [key if word == BLANK_KEY else word for word in cut(example).example.passage.keys]
     text = "".join(fold(example.passage.source + example.question.source).split())
     new: dict[str, str] = {}
     for name in _names(words):

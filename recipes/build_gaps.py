@@ -58,8 +58,8 @@ def fit(rows: NDArray[np.int32], labels: NDArray[np.bool_], size: int) -> NDArra
     for _ in range(_EPOCHS):
         for batch in np.array_split(generator.permutation(len(rows)), _BATCHES):
             errors = 1 / (1 + np.exp(-weights[rows[batch]].sum(axis=1))) - labels[batch]
-            gradient = np.bincount(rows[batch].ravel(), np.repeat(errors, rows.shape[1]), size)
-            gradient = (gradient + _L2 * weights / _BATCHES) * repeated
+            sums = np.bincount(rows[batch].ravel(), np.repeat(errors, rows.shape[1]), size)
+            gradient = (sums + _L2 * weights / _BATCHES) * repeated
             squares += gradient**2
             weights -= _RATE * gradient / np.sqrt(squares)
     weights[np.abs(weights) < _LEAST_WEIGHT] = 0

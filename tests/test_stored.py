@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from cmrc._system import System
+from cmrc.model._compile import read_tuning
 from cmrc.model._folder import open_model
 from cmrc.preprocess._doc_query import read_questions
 from cmrc.preprocess._errors import Faults
@@ -18,6 +19,13 @@ CHECKPOINT_COMMAND = [
     *("--valid", STORY, "--valid-answers", STORY_ANSWERS, "--preset", "paper"),
     *(f"--set={s}" for s in ("gru_width=2", "embedding_width=2", "batch_size=1", "epochs=1")),
 ]
+TUNED = STORED.parent / "2"
+TUNING_COMMAND = [
+    *CHECKPOINT_COMMAND[:9],
+    *("--preset", "full", "--finetune", "--encoder", STORED / "bert", "--set=epochs=1"),
+    *(f"--set={s}" for s in ("gru_width=2", "embedding_width=2", "tuning_rank=2", "accumulate=1")),
+    *("--set=tuning_rate=0.05", "--set=learning_rate=0.05", "--set=batch_size=1"),
+]
 
 
 def log_probabilities(model, bert):
@@ -25,23 +33,25 @@ def log_probabilities(model, bert):
     return [np.log(system.answer(e).probabilities) for e in read_questions(STORY, Faults())]
 
 
-def test_format_1_folder_gives_the_same_probabilities(tmp_path, monkeypatch):
+@pytest.mark.parametrize("stored", [STORED, TUNED], ids=["1", "2"])
+def test_folder_gives_the_same_probabilities(stored, tmp_path, monkeypatch):
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path))  # so that its own encoder graph is used
-    pinned = json.loads((STORED / "full.json").read_text(encoding="utf-8"))
-    actual = log_probabilities(open_model(str(STORED / "full")), STORED / "bert")
+    pinned = json.loads((stored / "full.json").read_text(encoding="utf-8"))
+    actual = log_probabilities(open_model(str(stored / "full")), STORED / "bert")
     for row, expected in zip(actual, pinned, strict=True):
         assert row == pytest.approx(expected, abs=0.05)  # int8 differs a little by processor
 
 
-def test_format_1_weights_fit_the_network(keras):
+@pytest.mark.parametrize("stored", [STORED, TUNED], ids=["1", "2"])
+def test_weights_fit_the_network(keras, stored):
     from cmrc.model._network import build_network, weights_of
 
-    model = open_model(str(STORED / "full"))
+    model = open_model(str(stored / "full"))
     network = build_network(model.settings, model.inputs(), model.encoder(STORED / "bert").config)
-    built, stored = (
+    built, kept = (
         {n: w.shape for n, w in s.items()} for s in (weights_of(network), model.weights())
     )
-    assert built == stored
+    assert built == kept
 
 
 def test_format_1_checkpoint_resumes(cmrc, tmp_path):
@@ -49,3 +59,12 @@ def test_format_1_checkpoint_resumes(cmrc, tmp_path):
     code, _, err = cmrc(*CHECKPOINT_COMMAND, "--out", folder, "--resume")
     assert code == 0 and "resuming after step 2" in err
     assert open_model(str(folder)).history[0]["best_epoch"] == 1
+
+
+def test_format_2_checkpoint_resumes_its_fine_tuning(cmrc, tmp_path):
+    folder = shutil.copytree(TUNED / "unfinished", tmp_path / "m")
+    code, _, err = cmrc(*TUNING_COMMAND, "--out", folder, "--resume")
+    assert code == 0 and "resuming the fine-tuning after pass 2" in err
+    resumed, unbroken = (read_tuning(path / "tuning.npz") for path in (folder, TUNED / "full"))
+    assert resumed.keys() == unbroken.keys()
+    assert resumed["pointer.language"] == pytest.approx(unbroken["pointer.language"], abs=0.002)
