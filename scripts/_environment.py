@@ -11,7 +11,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
@@ -112,7 +112,7 @@ def _install(python: Path, level: str, remedy: str) -> None:
     )
 
 
-def _wants_gpu(arguments: list[str]) -> bool:
+def _wants_gpu(arguments: Sequence[str]) -> bool:
     """Tell whether this command would use a card that is here."""
     line = " ".join(arguments).replace("=", " ") + " "
     if not line.startswith(("cmrc predict ", "cmrc train ")) or re.search(" (-h|--help) ", line):
@@ -172,7 +172,7 @@ def _set_up(level: str, venv: Path) -> None:
     unfinished.unlink()
 
 
-def _python_for(level: str, arguments: list[str]) -> str:
+def _python_for(level: str, arguments: Sequence[str] = ()) -> str:
     in_ours = Path(sys.prefix).resolve() == VENV.resolve()
     if not in_ours and all(map(_is_installed, _requirements(level))):
         return sys.executable

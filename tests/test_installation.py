@@ -80,6 +80,22 @@ def test_interrupted_set_up_starts_afresh_and_a_finished_one_is_kept(steps, monk
     assert steps == ["venv", "pip", "venv", "pip", "pip"]
 
 
+def test_cuda_libraries_are_added_once_and_a_failure_is_not_fatal(steps, monkeypatch, capsys):
+    monkeypatch.setattr(environment, "_wants_gpu", lambda arguments: True)
+    step = environment._step
+
+    def failing_once(command, remedy):
+        step(command, remedy)
+        if len(steps) == 3:
+            assert command[-1].endswith("gpu.txt")
+            raise environment.SetupError(remedy)
+
+    monkeypatch.setattr(environment, "_step", failing_once)
+    for _ in range(3):
+        assert environment._python_for("predict") == str(environment.VENV / "bin" / "python")
+    assert steps == ["venv", "pip", "pip", "pip"] and "--device cpu" in capsys.readouterr().err
+
+
 def test_two_first_runs_set_up_once(steps, monkeypatch):
     is_ready, both = environment._is_ready, threading.Barrier(2, timeout=60)
     alone = environment._alone
