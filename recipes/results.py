@@ -26,6 +26,7 @@ from recipes.retrain import (
     children_asked,
     children_cloze,
     encoded_questions,
+    frozen_fold,
     full_fold,
     full_step,
     lite_steps,
@@ -87,13 +88,14 @@ def row(*cells: object) -> None:
 
 def folds(shop: Workshop) -> None:
     row("On tune", "Cloze", "User")
-    for name, model in (("lite", lite_steps(shop)["real"]), ("full", full_step(shop, "real"))):
+    for name, model in (("lite", lite_steps(shop)["real"]), ("frozen", full_step(shop, "real"))):
         row(f"{name}, before tune", *(answer([model], source) for source in shop.official("tune")))
-    outcomes = [Outcome(), Outcome()]
-    for fold in range(FOLDS):
-        for source, outcome in zip(shop.fold(fold)[1], outcomes, strict=True):
-            answer([full_fold(shop, fold)], source, outcome)
-    row("full, cross-validated", *outcomes)
+    for name, trained in (("frozen", frozen_fold), ("full", full_fold)):
+        outcomes = [Outcome(), Outcome()]
+        for fold in range(FOLDS):
+            for source, outcome in zip(shop.fold(fold)[1], outcomes, strict=True):
+                answer([trained(shop, fold)], source, outcome)
+        row(f"{name}, cross-validated", *outcomes)
 
 
 def systems(shop: Workshop) -> None:
@@ -121,10 +123,11 @@ def systems(shop: Workshop) -> None:
 def steps(shop: Workshop) -> None:
     row("Step", "lite, cloze", "lite, user", "full, cloze", "full, user")
     for name, lite in lite_steps(shop).items():
-        full = full_fold(shop, 0) if name == "tune" else full_step(shop, name)
+        full = frozen_fold(shop, 0) if name == "tune" else full_step(shop, name)
         row(
             name, *(answer([m], source) for m in (lite, full) for source in shop.official("report"))
         )
+    row("fine-tuned", "", "", *(answer([full_fold(shop, 0)], s) for s in shop.official("report")))
 
 
 def lite_ablation(shop: Workshop, name: str) -> ModelFolder:

@@ -113,7 +113,7 @@ def encoded_questions(shop: Workshop) -> dict[str, Source]:
 
 
 def full_step(shop: Workshop, name: str) -> ModelFolder:
-    """Give a step of `lite` the encoder, and train it on the kinds of question it has met."""
+    """Give a step of `lite` the frozen encoder, and train it on the kinds of question it has met."""
     sources = []
     for kind, source in encoded_questions(shop).items():
         # Made user questions are too easy for `lite` to teach much more.
@@ -123,12 +123,28 @@ def full_step(shop: Workshop, name: str) -> ModelFolder:
     return shop.step(f"full.{name}", sources, init=lite_steps(shop)[name], preset="full")
 
 
-def full_fold(shop: Workshop, fold: int) -> ModelFolder:
-    """Adapt to `tune` without one fold. Fold 0 is shipped; all five give the cross-validation."""
+def frozen_fold(shop: Workshop, fold: int) -> ModelFolder:
+    """Adapt to `tune` without one fold, and without the fine-tuning, for comparison."""
     kept, held_out = shop.fold(fold)
     init = full_step(shop, "real")
     changes = {"blanks_per_pass": 1, "learning_rate": 7e-4}
     return shop.step(f"full.fold{fold}", kept * 3, valid=held_out, init=init, changes=changes)
+
+
+def full_fold(shop: Workshop, fold: int) -> ModelFolder:
+    """Change to the fine-tuned encoder, and adapt to `tune` without one fold.
+
+    Fold 0 is shipped; all five give the cross-validation.
+    """
+    kept, held_out = shop.fold(fold)
+    return shop.step(
+        f"tuned.fold{fold}",
+        kept * 3,
+        valid=held_out,
+        init=full_step(shop, "real"),
+        changes={"blanks_per_pass": 1, "learning_rate": 1e-3},
+        tuned=tuning(shop),
+    )
 
 
 def main(shop: Workshop, args: argparse.Namespace) -> None:

@@ -63,9 +63,9 @@ def assert_read_as_clean(cmrc, folder, questions, answers, predictions, expected
     assert cmrc("predict", questions, folder / "输 出", *LITE, "--strict")[0] == 0
     assert (folder / "输 出").read_bytes() == expected.encode()
     assert trained_on([questions], [answers]) == trained_on([STORY], [STORY_ANSWERS])
-    assert evaluate(folder / "输 出", answers, strict=True).score.right == 3
+    assert evaluate(folder / "输 出", answers, strict=True).score.marks.count(True) == 3
     score = evaluate(save(folder / "other", predictions), answers, strict=True).score
-    assert (score.right, score.total) == (2, 3)
+    assert (sum(score.marks), len(score.marks)) == (2, 3)
 
 
 FOR_ANY_FILE = {
@@ -179,7 +179,7 @@ def test_big5_is_read_once_it_is_named(cmrc, tmp_path):
     questions = write(tmp_path / "q", TRADITIONAL, "big5")
     answers = write(tmp_path / "a", "<qid_2> ||| 蘋果樹\n", "big5")
     assert cmrc("predict", questions, tmp_path / "out", *LITE, "--encoding", "big5")[0] == 0
-    assert evaluate(tmp_path / "out", answers, encoding="big5").score.right == 1
+    assert evaluate(tmp_path / "out", answers, encoding="big5").score.marks.count(True) == 1
     clean = trained_on([write(tmp_path / "clean", TRADITIONAL)], [STORY_ANSWERS])
     assert trained_on([questions], [answers], "big5") == clean
 
@@ -258,7 +258,7 @@ def test_a_faulty_question_leaves_the_others_intact(cmrc, tmp_path, faulty, line
     path = write(tmp_path / "q", QUESTIONS + faulty)
     code, out, err = cmrc("predict", path, "-", *LITE)
     assert (code, out.splitlines()) == (0, ANSWERS.splitlines() + lines) and message in err
-    assert evaluate(write(tmp_path / "out", out), STORY_ANSWERS).score.right == 3
+    assert evaluate(write(tmp_path / "out", out), STORY_ANSWERS).score.marks.count(True) == 3
     labels = [example.answer for example in Source(path, STORY_ANSWERS).examples(Faults())]
     assert labels == ["雨伞", "刺猬", "蘋果樹"]
 
