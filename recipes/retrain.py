@@ -14,6 +14,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from cmrc._metrics import PICTURE, TABLE
 from cmrc._tuning import Tuning, tune_encoder
 from cmrc.model._compile import identify
 from cmrc.model._folder import ModelFolder
@@ -149,7 +150,8 @@ def full_fold(shop: Workshop, fold: int) -> ModelFolder:
 
 def main(shop: Workshop, args: argparse.Namespace) -> None:
     model = lite_steps(shop)["tune"] if args.system == "lite" else full_fold(shop, 0)
-    shutil.copytree(model.path, WEIGHTS / args.system, dirs_exist_ok=True)
+    progress = shutil.ignore_patterns(TABLE, PICTURE)
+    shutil.copytree(model.path, WEIGHTS / args.system, ignore=progress, dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

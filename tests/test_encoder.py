@@ -9,7 +9,7 @@ import pytest
 
 from cmrc import _encoder_cache
 from cmrc._encoder_cache import add_encoder_arrays
-from cmrc.model._compile import fill, identify
+from cmrc.model._compile import fill, identify, read_tuning
 from cmrc.model._folder import open_model
 from cmrc.model._frozen_encoder import _language_scores
 from cmrc.model._pretrained import BertConfig, read_weights
@@ -83,8 +83,15 @@ def test_real_bert_and_the_shipped_graph_match_the_reference(keras, tmp_path):
     assert source == replace(model.encoder_source, tuning_sha256=None)
     bert, config = keras_bert(folder)
     assert_matches_reference(bert, config, PINNED["chinese"])
-    fill(model.path / "encoder.onnx", folder, tmp_path / "filled")
-    assert_matches_reference(Exported(tmp_path / "filled"), config, PINNED["chinese"])
+    # Without the low-rank terms, the shipped graph is the pretrained BERT and a pointer.
+    tuning = read_tuning(model.tuning)
+    np.savez(tmp_path / "pointer", **{n: x for n, x in tuning.items() if n.startswith("pointer")})
+    fill(model.path / "encoder.onnx", folder, tmp_path / "filled", tmp_path / "pointer.npz")
+    pinned = PINNED["chinese"]
+    inputs = bert_inputs(config, pinned["tokens"], pinned["segments"])
+    outputs = Exported(tmp_path / "filled")(inputs | {"blanks": np.array([pinned["row"]], "int32")})
+    np.testing.assert_allclose(outputs["states_11"][:, :4], pinned["states"], atol=5e-4)
+    np.testing.assert_allclose(outputs["language"][0, 0], pinned["log_probabilities"], atol=5e-4)
 
 
 def test_a_branch_over_stored_keys_equals_one_pass_with_the_same_view(keras, tiny_bert):
