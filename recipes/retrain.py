@@ -114,7 +114,7 @@ def encoded_questions(shop: Workshop) -> dict[str, Source]:
 
 
 def full_step(shop: Workshop, name: str) -> ModelFolder:
-    """Give a step of `lite` the frozen encoder, and train it on the kinds of question it has met."""
+    """Give a step of `lite` the frozen encoder, and the kinds of question that it has met."""
     sources = []
     for kind, source in encoded_questions(shop).items():
         # Made user questions are too easy for `lite` to teach much more.
