@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc._calibration import soften
+from cmrc.model._compile import locate
 from cmrc.model._device import CPU, Device
 from cmrc.model._encoder import Encoder, Network
 from cmrc.model._folder import ModelFolder, open_model
@@ -20,7 +21,7 @@ from cmrc.model._keras import device_for_prediction, explaining_memory
 from cmrc.model._pretrained import EncoderUnavailableError
 from cmrc.model._runtime import Exported
 from cmrc.preprocess._boundaries import Boundaries
-from cmrc.preprocess._errors import warn
+from cmrc.preprocess._errors import InputError, warn
 from cmrc.preprocess._example import Example
 from cmrc.preprocess._inputs import Arrays, Inputs, number_candidates
 from cmrc.preprocess._raw import cut
@@ -162,6 +163,12 @@ def load_system(
     # Without an encoder, the CPU has finished thousands of questions before Keras has started.
     worth_it = device.required or any(model.encoder_source for model in models)
     device = device_for_prediction(device) if worth_it else CPU
+    if device.card:
+        try:
+            for source in filter(None, (model.encoder_source for model in models)):
+                locate(source, encoder_folder)
+        except InputError as error:  # the cache's int8 copy may still serve the CPU
+            device = device.give_up(f"the GPU needs the encoder's own files. {error}")
     try:
         with explaining_memory(device, MORE_MEMORY):
             system = System(models, encoder_folder, device.card is not None)

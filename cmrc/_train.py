@@ -215,7 +215,13 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
     checkpoint = Checkpoint.load(out / CHECKPOINT)
     before, now = _essence(checkpoint.run), _essence(run)
     # A setting that is newer than the checkpoint keeps its default, which is the old behaviour.
-    if differing := [name for name in before if before[name] != now[name]]:
+    differing = [name for name in before if before[name] != now[name]]
+    if differing == ["--init"]:
+        raise InputError(
+            f"{out}: this run began with a different --init. If an upgrade has replaced that "
+            "shipped model, name its folder in the earlier release, model/weights/NAME."
+        )
+    if differing:
         raise InputError(
             f"{out}: this run began with a different {' and '.join(differing)}. "
             "Repeat its command exactly, or name a new folder."

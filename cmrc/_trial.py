@@ -95,7 +95,8 @@ class Validation:
 
 def _run(command: list[str], target: Target, **options: Any) -> subprocess.CompletedProcess[str]:
     with tempfile.TemporaryDirectory() as home:
-        environment = {**os.environ, "HOME": home}
+        # With a new TMPDIR, it cannot resume an earlier run and report too short a time.
+        environment = {**os.environ, "HOME": home, "TMPDIR": home}
         if target.python == "{}.{}".format(*sys.version_info):
             environment["PYTHON"] = sys.executable
         return subprocess.run(

@@ -1,1 +1,6 @@
 """The Keras reader, its export and its folder on disk. Every module here is private."""
+
+import os
+
+# ONNX Runtime reads this as it is imported. We contact nothing but the downloads in our docs.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"

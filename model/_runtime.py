@@ -1,6 +1,5 @@
 """Run an exported network with ONNX Runtime. Nothing here imports Keras."""
 
-import os
 from pathlib import Path
 
 from cmrc.preprocess._inputs import Arrays
@@ -8,8 +7,6 @@ from cmrc.preprocess._inputs import Arrays
 
 class Exported:
     def __init__(self, model: Path | bytes, threads: int = 1) -> None:
-        # Read at import. The product contacts nothing but the downloads that its docs name.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

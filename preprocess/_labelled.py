@@ -22,12 +22,13 @@ from cmrc.preprocess._layout import has_id_lines
 from cmrc.preprocess._parallel import map_in_processes
 from cmrc.preprocess._progress import progress
 from cmrc.preprocess._query import KINDS, Posed, Query, pose
+from cmrc.preprocess._raw import cut, why_too_long
 from cmrc.preprocess._squad import is_squad, read_squad
 from cmrc.vocab._lexicon import Lexicon
 from cmrc.vocab._vocabulary import OpenVocabulary, Vocabulary
 
 # Raise this when the arrays of a question change, so that old caches are passed over.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 _WORTH_PROCESSES = 1_000  # questions
 
 
@@ -181,6 +182,8 @@ def _usable(
 ) -> Iterator[Posed]:
     """Yield the questions whose answer is a word of the passage, and list the ids of both kinds."""
     for example in source.examples(faults):
+        if example.readable and not why_too_long(example):
+            example = cut(example).example  # plain text, as prediction cuts it
         if example.readable and answer_position(example) is not None:
             qids.append(example.qid)
             yield pose(example)

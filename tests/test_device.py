@@ -7,8 +7,9 @@ import sys
 import numpy as np
 import pytest
 
+from cmrc import _system
 from cmrc._system import System
-from cmrc.model._device import CPU, choose_device, find_card
+from cmrc.model._device import CPU, Card, Device, choose_device, find_card
 from cmrc.model._folder import open_model
 from cmrc.model._keras import explaining_memory
 from cmrc.preprocess._errors import Faults, InputError
@@ -88,6 +89,14 @@ def test_prediction_in_keras_agrees_with_the_export(request, name, toy, tiny_ber
     for example in list(Source(toy[5], toy[7]).examples(Faults()))[:6]:
         exported, in_keras = (system.answer(example).probabilities for system in systems)
         np.testing.assert_allclose(in_keras, exported, atol=0.03 if model.encoder_source else 1e-4)
+
+
+def test_cached_encoder_serves_the_cpu_if_the_gpu_lacks_its_files(monkeypatch, capsys):
+    stored = ROOT / "tests" / "stored" / "1"
+    open_model(str(stored / "full")).encoder(stored / "bert")
+    monkeypatch.setattr(_system, "device_for_prediction", lambda device: device)
+    loaded = _system.load_system([str(stored / "full")], None, Device(Card("T4", "0")))
+    assert loaded.device == CPU and "needs the encoder's own files" in capsys.readouterr().err
 
 
 def test_full_memory_gets_advice(keras):

@@ -197,6 +197,15 @@ def test_questions_without_a_usable_answer_are_counted(tmp_path, capsys):
         load_labelled([Source(STORY, answers, strict=True)], WORDS_ONLY)
 
 
+def test_plain_text_is_cut_for_training_too(tmp_path):
+    questions = write(
+        tmp_path / "q", "1 ||| 冬天，松鼠请刺猬来做客。\n<qid_1> ||| 松鼠请____来做客。\n"
+    )
+    (file,) = load_labelled([Source(questions, STORY_ANSWERS)], open_model("lite").inputs())
+    _, query, answer = file.posed(0)
+    assert (query.keys[: query.blank], query.kind, answer) == (["松鼠", "请"], "cloze", "刺猬")
+
+
 def test_repeated_id_is_refused_in_training(tmp_path):
     joined = write(tmp_path / "a", STORY.read_text(encoding="utf-8") * 2)
     with pytest.raises(InputError, match=r"a:21: <qid_0> is repeated"):

@@ -140,6 +140,7 @@ def _predict(args: argparse.Namespace, manifest: Any, scratch: Path) -> int:
         root = scratch / "bundle"
         root.symlink_to(ROOT)
     (scratch / "cache" / "encoders").symlink_to(ROOT / "encoders")
+    tempfile.tempdir = str(scratch)  # so that even a file made as a signal arrives is removed
     os.environ.update(CMRC_CACHE=str(scratch / "cache"), CMRC_DEVICE="cpu", HF_HUB_OFFLINE="1")
     sys.path.insert(0, str(ROOT / "code"))
     for folder in (scratch / "lib", *scratch.glob("lib/*.data/p*lib")):
