@@ -42,7 +42,6 @@ def doctor(systems: Sequence[str] = (), encoder_folder: Path | None = None) -> N
 
 
 def _findings(systems: Sequence[str], encoder_folder: Path | None) -> Iterator[Finding]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
     yield Finding("ok", "cmrc", f"{__version__}, in {PACKAGE}")
     yield Finding("ok", "Python", f"{platform.python_version()}, {sys.executable}")
     yield Finding("ok", "system", platform.platform())

@@ -3,7 +3,6 @@
 The standard library alone, so that `cmrc doctor` can use it to find what else is missing.
 """
 
-import os
 import platform
 import re
 import tomllib
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmrc.preprocess._errors import InputError
+from cmrc.preprocess._parallel import cores
 
 PACKAGE = Path(__file__).resolve().parent
 
@@ -75,5 +75,4 @@ def processor() -> tuple[str, int]:
     """Its name, and how many of its cores we may use."""
     info = Path("/proc/cpuinfo")
     name = info.is_file() and re.search(r"model name\s*: (.+)", info.read_text("utf-8", "replace"))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return name[1] if name else platform.machine(), cores or 1
+    return name[1] if name else platform.machine(), cores()

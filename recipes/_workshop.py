@@ -142,6 +142,10 @@ class Workshop:
         )
 
 
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def run_recipe(
     parser: argparse.ArgumentParser, main: Callable[[Workshop, argparse.Namespace], None]
 ) -> None:

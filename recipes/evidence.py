@@ -26,7 +26,7 @@ from cmrc.preprocess._parallel import map_in_order
 from cmrc.preprocess._progress import progress
 from cmrc.preprocess._raw import cut
 from cmrc.vocab._fold import fold
-from recipes._workshop import Workshop, run_recipe
+from recipes._workshop import Workshop, row, run_recipe
 from recipes.build_gaps import without_spaces
 
 Result = TypeVar("Result")
@@ -39,10 +39,6 @@ EVIDENCE, BEST, ALIKE, RANDOM = (
     "Most like the question",
     "Random other with the answer",
 )
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def percent(values: Iterable[float]) -> str:

@@ -21,7 +21,7 @@ from cmrc.preprocess._doc_query import read_reference
 from cmrc.preprocess._errors import Faults
 from cmrc.preprocess._inputs import Arrays
 from cmrc.preprocess._labelled import Source, load_labelled
-from recipes._workshop import FOLDS, Workshop, run_recipe, stories_of
+from recipes._workshop import FOLDS, Workshop, row, run_recipe, stories_of
 from recipes.retrain import (
     children_asked,
     children_cloze,
@@ -80,10 +80,6 @@ def answer(
             outcome.right.append(found.answer == example.answer)
             outcome.confidence.append(float(found.probabilities.max()))
     return outcome
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def folds(shop: Workshop) -> None:

@@ -23,10 +23,7 @@ from cmrc.preprocess._example import Example
 from cmrc.preprocess._labelled import Source
 from cmrc.preprocess._parallel import map_in_order
 from cmrc.preprocess._progress import progress
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+from recipes._workshop import row
 
 
 def mark(system: System, examples: Sequence[Example], known: dict[Example, bool]) -> list[bool]:
