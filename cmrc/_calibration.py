@@ -14,7 +14,7 @@ _BINS = 10
 
 def soften(probabilities: Probabilities, temperature: float) -> Probabilities:
     powers = probabilities.astype(np.float64) ** (1 / temperature)
-    softened: Probabilities = powers / powers.sum()
+    softened: Probabilities = powers / powers.sum(axis=-1, keepdims=True)
     return softened
 
 

@@ -63,7 +63,7 @@ def predict(
     total = sum(1 for _ in first)
 
     system, title, note, device = load_system(systems, encoder_folder, device)
-    slow = any(model.encoder_source for model in system.models)
+    slow = system.uses_encoder
     long_on_cpu = total >= _MANY_QUESTIONS and device.card is None
     hint = " --system lite is far faster, and less accurate."
     say(f"answering with {title} on {device}.{hint * (slow and long_on_cpu)}")

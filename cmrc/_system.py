@@ -22,8 +22,8 @@ from cmrc.model._pretrained import EncoderUnavailableError
 from cmrc.model._runtime import Exported
 from cmrc.preprocess._boundaries import Boundaries
 from cmrc.preprocess._errors import InputError, warn
-from cmrc.preprocess._example import Example
-from cmrc.preprocess._inputs import Arrays, Inputs, number_candidates
+from cmrc.preprocess._example import Example, is_answerable
+from cmrc.preprocess._inputs import Arrays, Inputs
 from cmrc.preprocess._raw import cut
 from cmrc.vocab._fold import fold
 
@@ -53,15 +53,14 @@ class Prediction:
     spans: Sequence[Sequence[Place]] | None = None
 
     @cached_property
-    def _numbers(self) -> NDArray[np.int32]:
-        return number_candidates(self.example.passage.keys)
+    def _candidates(self) -> list[str]:
+        return list(filter(is_answerable, dict.fromkeys(self.example.passage.keys)))
 
     def places(self, candidate: int) -> Sequence[Place]:
         if self.spans is not None:
             return self.spans[candidate]
-        words = self.example.passage.words
-        positions = np.flatnonzero(self._numbers == candidate + 1).tolist()
-        return [Place(p, words[p].start, words[p].end, float(self.attention[p])) for p in positions]
+        found = self.example.passage.occurrences(self._candidates[candidate])
+        return [Place(p, word.start, word.end, float(self.attention[p])) for p, word in found]
 
     def spelling(self, candidate: int) -> str:
         """A candidate as the passage spells it, at the first of its most attended places."""
@@ -97,6 +96,10 @@ def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Predic
     return replace(by_word, probabilities=shared, spans=[sorted(places[key]) for key in keys])
 
 
+def _any_encoder(models: Sequence[ModelFolder]) -> bool:
+    return any(model.encoder_source for model in models)
+
+
 class System:
     """One model, or an ensemble that averages the calibrated probabilities of several."""
 
@@ -107,7 +110,8 @@ class System:
         in_keras: bool = False,
     ) -> None:
         """Run the ONNX exports, or else in Keras, on the device that it was loaded for."""
-        self.models, self.in_keras = list(models), in_keras
+        self.models, self._encoder_folder, self.in_keras = list(models), encoder_folder, in_keras
+        self.uses_encoder = _any_encoder(models)
         # Models on the same encoder share its work.
         self._encoders: dict[str | None, Encoder | None] = {}
         self._members = []
@@ -119,6 +123,10 @@ class System:
             self._members.append(
                 (key, inputs, self._network(model, key, inputs), model.temperature)
             )
+
+    def __reduce__(self) -> tuple[type["System"], tuple[object, ...]]:
+        """Another process loads the models itself."""
+        return System, (self.models, self._encoder_folder, self.in_keras)
 
     def _network(self, model: ModelFolder, key: str | None, inputs: Inputs) -> Network:
         if not self.in_keras:
@@ -132,20 +140,35 @@ class System:
     def answer(self, example: Example) -> Prediction:
         """Answer a question, be it segmented or not."""
         example, odds = cut(example)
-        with _LONG_PASSAGE if len(example.passage.words) > _MANY_WORDS else nullcontext():
+        with _LONG_PASSAGE if example.passage.has_more_words_than(_MANY_WORDS) else nullcontext():
             seen = {key: e.encode([example])[0] if e else {} for key, e in self._encoders.items()}
             found = self.answer_encoded(example, seen)
         return found if odds is None else _with_joins_and_parts(found, Boundaries(example, odds))
 
     def answer_encoded(self, example: Example, seen: Mapping[str | None, Arrays]) -> Prediction:
         """Answer a segmented question, given what each encoder saw, by its identity."""
-        probabilities, attention = [], []
-        for key, inputs, network, temperature in self._members:
-            # A batch of one has no padding, so no answer depends on another question.
-            outputs = network(inputs.batch([inputs.encode(example) | seen.get(key, {})]))
-            probabilities.append(soften(outputs["probabilities"][0], temperature))
-            attention.append(outputs["attention"][0])
-        return Prediction(example, np.mean(probabilities, axis=0), np.mean(attention, axis=0))
+        # A batch of one has no padding, so nothing depends on another question.
+        return self.read([example], [self.encode(example, seen)])[0]
+
+    def encode(self, example: Example, seen: Mapping[str | None, Arrays]) -> list[Arrays]:
+        """A segmented question's arrays, for each model."""
+        return [inputs.encode(example) | seen.get(key, {}) for key, inputs, _, _ in self._members]
+
+    def read(
+        self, examples: Sequence[Example], encoded: Sequence[Sequence[Arrays]]
+    ) -> list[Prediction]:
+        """Run one batch. Its questions change each other's rounding."""
+        outputs = [
+            (network(inputs.batch([arrays[member] for arrays in encoded])), temperature)
+            for member, (_, inputs, network, temperature) in enumerate(self._members)
+        ]
+        probabilities = sum(soften(o["probabilities"], heat) for o, heat in outputs) / len(outputs)
+        attention = sum(o["attention"] for o, _ in outputs) / len(outputs)
+        numbers = [arrays[0]["candidates"] for arrays in encoded]
+        return [
+            Prediction(example, probabilities[row, : found.max()], attention[row, : len(found)])
+            for row, (example, found) in enumerate(zip(examples, numbers, strict=True))
+        ]
 
 
 class Loaded(NamedTuple):
@@ -161,7 +184,7 @@ def load_system(
     """Load the named models. With no name it is `full`, or `lite` if its encoder cannot be had."""
     models = [open_model(name) for name in names or ["full"]]
     # Without an encoder, the CPU has finished thousands of questions before Keras has started.
-    worth_it = device.required or any(model.encoder_source for model in models)
+    worth_it = device.required or _any_encoder(models)
     device = device_for_prediction(device) if worth_it else CPU
     if device.card:
         try:

@@ -19,61 +19,71 @@ from cmrc.model._layers import Tensor
 Floats = NDArray[np.float32]
 
 _SHUT = 60.0  # an update gate this far up keeps the state as it is
+_HALF, _ONE = np.float32(0.5), np.float32(1)
 
 
-def _in_reading_order(values: Floats) -> Floats:
-    """Reverse time, in place, for the second direction of (..., S, T, B, H)."""
-    values[..., 1, :, :, :] = values[..., 1, ::-1, :, :].copy()
+def _by_step(values: Floats) -> Floats:
+    """(B, T, S, ..., H) to (T, ..., S, B, H), each direction in the order in which it reads."""
+    values = np.moveaxis(values, (2, 0), (-3, -2))
+    steps = np.empty(values.shape, np.float32)
+    steps[..., 0, :, :], steps[..., 1, :, :] = values[..., 0, :, :], values[::-1, ..., 1, :, :]
+    return steps
+
+
+def _by_question(steps: Floats) -> Floats:
+    """The inverse of `_by_step`."""
+    steps = np.moveaxis(steps, (-3, -2), (2, 0))
+    values = np.empty(steps.shape, np.float32)
+    values[:, :, 0], values[:, :, 1] = steps[:, :, 0], steps[:, ::-1, 1]
     return values
 
 
 def _forward(inputs: Floats, real: NDArray[np.bool_], kernel: Floats, bias: Floats) -> list[Floats]:
     """`inputs` (B, T, S, G, H) are already projected. `kernel` is (G, S, H, H)."""
-    gates = _in_reading_order(inputs.transpose(3, 2, 1, 0, 4).copy())  # (G, S, T, B, H)
-    gates[0][~np.stack([real.T, real.T[::-1]])] = _SHUT
-    steps = gates.shape[2]
-    states = np.zeros((2, steps + 1, *gates.shape[3:]), np.float32)
-    recalled = np.empty_like(gates[2])
-    for step in range(steps):
-        state, now = states[:, step], gates[:, :, step]
-        recurrent = state @ kernel
+    gates = _by_step(inputs)  # (T, G, S, B, H)
+    gates[:, 0][~np.stack([real.T, real.T[::-1]], axis=1)] = _SHUT
+    states = np.zeros((len(gates) + 1, *gates.shape[2:]), np.float32)
+    recalled, recurrent = np.empty_like(states[1:]), np.empty_like(gates[0])
+    bias = bias + states[0]  # of the full shape, since broadcasting would slow every step
+    for now, recall, state, after in zip(gates, recalled, states, states[1:], strict=False):
+        both, (update, reset, candidate) = now[:2], now
+        np.matmul(state, kernel, out=recurrent)
         # The sigmoid, as a tanh, which cannot overflow.
-        both = now[:2]
-        np.tanh((both + recurrent[:2]) * 0.5, out=both)
-        both += 1
-        both *= 0.5
-        np.add(recurrent[2], bias, out=recalled[:, step])
-        np.tanh(now[2] + now[1] * recalled[:, step], out=now[2])
-        np.add(now[2], now[0] * (state - now[2]), out=states[:, step + 1])
-    outputs = _in_reading_order(states[:, 1:].copy()).transpose(2, 1, 0, 3)  # (B, T, S, H)
-    return [np.ascontiguousarray(outputs), gates, states, recalled]
+        both += recurrent[:2]
+        both *= _HALF
+        np.tanh(both, out=both)
+        both *= _HALF
+        both += _HALF
+        np.add(recurrent[2], bias, out=recall)
+        candidate += reset * recall
+        np.tanh(candidate, out=candidate)
+        np.add(candidate, update * (state - candidate), out=after)
+    return [_by_question(states[1:]), gates, states, recalled]
 
 
 def _backward(
     upstream: Floats, gates: Floats, states: Floats, recalled: Floats, kernel: Floats
 ) -> list[Floats]:
     """The gradients of `inputs`, `kernel` and `bias`."""
-    upstream = _in_reading_order(upstream.transpose(2, 1, 0, 3).copy())
+    upstream = _by_step(upstream)
     transposed = np.ascontiguousarray(kernel.swapaxes(2, 3))
-    of_recurrent, of_candidate = np.empty_like(gates), np.empty_like(recalled)
-    carried = np.zeros_like(upstream[:, 0])
-    for step in reversed(range(gates.shape[2])):
-        (update, reset, candidate), now = gates[:, :, step], of_recurrent[:, :, step]
-        carried += upstream[:, step]
+    of_inputs, of_kernel = np.empty_like(gates), np.zeros_like(kernel)
+    carried, of_bias = np.zeros_like(states[0]), np.zeros_like(states[0])
+    for step in reversed(range(len(gates))):
+        (update, reset, candidate), state, now = gates[step], states[step], of_inputs[step]
+        carried += upstream[step]
         kept = carried * update
         carried -= kept
-        np.multiply(carried, 1 - candidate * candidate, out=of_candidate[:, step])
-        np.multiply(carried * update, states[:, step] - candidate, out=now[0])
-        np.multiply(of_candidate[:, step], reset, out=now[2])
-        np.multiply(now[2] * recalled[:, step], 1 - reset, out=now[1])
-        carried = kept + (now @ transposed).sum(axis=0)
-    width = kernel.shape[2]
-    rows = of_recurrent.reshape(3, 2, -1, width)
-    of_kernel = states[:, :-1].reshape(2, -1, width).swapaxes(1, 2) @ rows
-    of_bias = np.ones((1, rows.shape[2]), np.float32) @ rows[2]
-    of_recurrent[2] = of_candidate
-    of_inputs = _in_reading_order(of_recurrent).transpose(3, 2, 1, 0, 4)
-    return [np.ascontiguousarray(of_inputs), of_kernel, of_bias]
+        of_candidate = carried * (_ONE - candidate * candidate)
+        np.multiply(carried * update, state - candidate, out=now[0])
+        np.multiply(of_candidate, reset, out=now[2])
+        np.multiply(now[2] * recalled[step], _ONE - reset, out=now[1])
+        # One product over all steps would wake NumPy's threads, which then spin on every core.
+        of_kernel += state.swapaxes(1, 2) @ now
+        of_bias += now[2]
+        carried = sum(now @ transposed, kept)
+        now[2] = of_candidate  # the input's share does not pass through the reset gate
+    return [_by_question(of_inputs), of_kernel, of_bias.sum(axis=1, keepdims=True)]
 
 
 def bigru(layer: keras.layers.Bidirectional, words: Tensor, real: Tensor) -> Tensor:

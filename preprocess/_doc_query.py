@@ -23,7 +23,7 @@ MOST_QUESTION_WORDS = 1_000
 MOST_QUESTION_CHARACTERS = 10_000
 
 _QUESTIONS_SAMPLED = 100
-_NOTHING = Text("", ())
+_NOTHING = Text("")
 # Where an answer file with no final newline runs into the next one.
 _SEAM = re.compile(r"(?<=[^\s|｜])(?=<qid_\d+> \|\|\| )")
 
@@ -72,17 +72,17 @@ def _check(example: Example, faults: Faults) -> Example:
 
 
 def _why_unreadable(passage: Text, question: Text) -> str | None:
-    if not passage.words:
-        return "has no passage. Put lines 'N ||| words' before it."
-    if not any(is_answerable(word.key) for word in passage.words):
+    if not passage.has_candidate():
+        if not passage.keys:
+            return "has no passage. Put lines 'N ||| words' before it."
         return "has no word in its passage that could be an answer. Add the passage's text."
-    if not question.words:
+    if not question.keys:
         return "has no text. Write the question after '|||'."
-    if len(passage.words) > MOST_PASSAGE_WORDS:
+    if passage.has_more_words_than(MOST_PASSAGE_WORDS):
         return f"has a passage of over {MOST_PASSAGE_WORDS:,} words. Shorten it."
     if len(passage.source) > MOST_PASSAGE_CHARACTERS:
         return f"has a passage of over {MOST_PASSAGE_CHARACTERS:,} characters. Shorten it."
-    if len(question.words) > MOST_QUESTION_WORDS:
+    if question.has_more_words_than(MOST_QUESTION_WORDS):
         return f"is over {MOST_QUESTION_WORDS:,} words long. Shorten it."
     if len(question.source) > MOST_QUESTION_CHARACTERS:
         return f"is over {MOST_QUESTION_CHARACTERS:,} characters long. Shorten it."

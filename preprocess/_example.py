@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from cmrc.vocab._fold import fold
@@ -24,19 +24,36 @@ class Word(NamedTuple):
     end: int
 
 
-def _words(text: str) -> list[Word]:
-    """A training set has 100 million words, so the usual ones meet no regular expression."""
-    words: list[Word] = []
+def _words(text: str) -> Iterator[Word]:
     start = 0
     new = tuple.__new__  # twice as fast as calling Word
     for token in fold(text).replace("\n", " ").split(" "):
         end = start + len(token)
         if (token.isalnum() and BLANK_KEY not in token) or (len(token) == 1 and token.strip()):
-            words.append(new(Word, (token, start, end)))
+            yield new(Word, (token, start, end))
         elif token:
-            words += _pieces(token, start)
+            yield from _pieces(token, start)
         start = end + 1
-    return words
+
+
+def _words_around(text: str, key: str) -> Iterator[Word]:
+    """Of `_words`, only those from the runs between spaces that hold this key."""
+    folded, end = fold(text).replace("\n", " ") + " ", 0
+    while (found := folded.find(key, end)) >= 0:
+        start, end = folded.rfind(" ", 0, found) + 1, folded.find(" ", found)
+        token = folded[start:end]
+        yield from [Word(key, start, end)] if token == key else _pieces(token, start)
+
+
+def _keys(text: str) -> list[str]:
+    """The keys of `_words`. A training set has 100 million, and few meet a regular expression."""
+    keys = []
+    for token in fold(text).split():
+        if len(token) == 1 or (token.isalnum() and BLANK_KEY not in token):
+            keys.append(token)
+        else:
+            keys += [word.key for word in _pieces(token, 0)]
+    return keys
 
 
 def _pieces(token: str, start: int) -> Iterator[Word]:
@@ -49,6 +66,7 @@ def _pieces(token: str, start: int) -> Iterator[Word]:
         start += len(part)
 
 
+@lru_cache(2**17)  # a look-up takes less time than a call
 def is_answerable(key: str) -> bool:
     """Anything but punctuation and the blank can be an answer: numbers and verbs too."""
     return key[0].isalnum() and key != BLANK_KEY
@@ -56,22 +74,42 @@ def is_answerable(key: str) -> bool:
 
 @dataclass(frozen=True)
 class Text:
-    """The user's text, one sentence a line, and its words."""
+    """The user's text, one sentence a line. Its words are found when they are first needed."""
 
     source: str
-    words: tuple[Word, ...]
+    cut: tuple[Word, ...] | None = None  # its words, if they are not those that its spaces give
 
     @classmethod
     def from_segmented(cls, source: str) -> "Text":
-        return cls(source, tuple(_words(source)))
+        return cls(source)
 
     @classmethod
     def from_sentences(cls, sentences: Iterable[Iterable[str]]) -> "Text":
         return cls.from_segmented("\n".join(" ".join(sentence) for sentence in sentences))
 
     @cached_property
+    def words(self) -> tuple[Word, ...]:
+        return tuple(_words(self.source)) if self.cut is None else self.cut
+
+    @cached_property
     def keys(self) -> list[str]:
-        return [word.key for word in self.words]
+        return _keys(self.source) if self.cut is None else [word.key for word in self.cut]
+
+    def occurrences(self, key: str) -> Iterator[tuple[int, Word]]:
+        """Each position and word that has this key, without the cost of finding all words."""
+        position = -1
+        for word in _words_around(self.source, key) if self.cut is None else self.cut:
+            if word.key == key:
+                position = self.keys.index(key, position + 1)
+                yield position, word
+
+    def has_more_words_than(self, most: int) -> bool:
+        return len(self.source) > most and len(self.keys) > most
+
+    def has_candidate(self) -> bool:
+        """Tell whether any word could be an answer. The first line nearly always shows it."""
+        first = Text(self.source.partition("\n")[0])
+        return any(any(map(is_answerable, text.keys)) for text in (first, self))
 
     def spelling(self, position: int) -> str:
         word = self.words[position]

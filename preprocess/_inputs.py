@@ -59,19 +59,22 @@ class Inputs:
 
     def describe(self, question: Posed) -> Arrays:
         """All that does not depend on the vocabulary, which is most of the work."""
-        query = question.query
-        sides = {"passage": question.keys, "query": query.keys}
-        arrays: Arrays = {"candidates": number_candidates(sides["passage"])}
+        passage, query = question.keys, question.query
+        arrays: Arrays = {"candidates": number_candidates(passage)}
         if self.lexicon is not None:
-            words = []
-            for side, keys in sides.items():
-                entries = arrays[f"{side}_entries"] = self.lexicon.look_up(keys)
-                vectors = self.lexicon.word_vectors.take(entries[:, 0], axis=0)
-                directions = vectors / np.float32(np.sqrt(vectors.shape[1]))
-                words.append(Words(keys, directions, entries[:, 4] / 255))
-            features = match_features(words[0], words[1], query)
+            both = passage + query.keys
+            numbers = dict(zip(dict.fromkeys(both), count(), strict=False))
+            keys, types = list(numbers), np.fromiter(map(numbers.get, both), np.intp, len(both))
+            sides = types[: len(passage)], types[len(passage) :]
+            entries = self.lexicon.look_up(keys)
+            for side, rows in zip(SIDES, sides, strict=True):
+                arrays[f"{side}_entries"] = entries.take(rows, axis=0)
+            directions = self.lexicon.word_vectors.take(entries[:, 0], axis=0)
+            directions /= np.float32(np.sqrt(directions.shape[1]))
+            words = Words(keys, directions, entries[:, 4] / 255, *sides)
+            features = match_features(passage, query, words)
             arrays["passage_features"], arrays["query_features"] = features
-            arrays["passage_blank"] = np.arange(len(sides["passage"])) == query.passage_blank
+            arrays["passage_blank"] = np.arange(len(passage)) == query.passage_blank
             arrays["query_blank"] = np.arange(len(query.keys)) == query.blank
         return arrays
 

@@ -198,8 +198,8 @@ def _usable(
             )
 
 
-def _describer(lexicon: Path) -> Callable[[Posed], Arrays]:
-    return Inputs(Vocabulary(()), Lexicon(lexicon)).describe
+def _describe(lexicon: Lexicon, questions: list[Posed]) -> list[Arrays]:
+    return list(map(Inputs(Vocabulary(()), lexicon).describe, questions))
 
 
 def _encoded(questions: Iterator[Posed], inputs: Inputs, name: str) -> Iterator[Arrays]:
@@ -207,7 +207,7 @@ def _encoded(questions: Iterator[Posed], inputs: Inputs, name: str) -> Iterator[
     ours, theirs = tee(chain(first, questions))
     described: Iterator[Arrays] = map(inputs.describe, theirs)
     if inputs.lexicon and len(first) == _WORTH_PROCESSES:
-        described = map_in_processes(functools.partial(_describer, inputs.lexicon.path), theirs)
+        described = map_in_processes(functools.partial(_describe, inputs.lexicon), theirs)
     with progress(f"reading {name}", None) as bar:
         for question, arrays in zip(ours, described, strict=True):
             answer = arrays["candidates"][[question.keys.index(question.answer or "")]] - 1

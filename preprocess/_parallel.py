@@ -13,6 +13,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from cmrc.preprocess._errors import InputError
@@ -22,9 +23,9 @@ Result = TypeVar("Result")
 
 # Each may hold an encoder's memory of a passage, about 200 MB.
 _MOST_WORKERS = 8
-_CHUNK = 25  # items sent to a process at once
+_CHUNK = 56  # items sent to a process at once
 
-_work: Callable[[Any], Any]  # in a worker process, what it does to each item
+_work: Callable[[list[Any]], list[Any]]  # in a worker process, what it does to each chunk
 
 
 def cores() -> int:
@@ -53,21 +54,21 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
 
 
 def map_in_processes(
-    prepare: Callable[[], Callable[[Item], Result]], items: Iterable[Item]
+    work: Callable[[list[Item]], list[Result]], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """For work that is mostly Python. Each process calls `prepare` once, to get its function."""
+    """For work that is mostly Python. It takes several items at once, and may be pickled."""
+    remaining = iter(items)
+    chunks = iter(lambda: list(islice(remaining, _CHUNK)), [])
     workers, pool = min(cores(), _MOST_WORKERS), None
     if workers > 1:
         with suppress(OSError, NotImplementedError):  # some containers have no semaphores
-            context = multiprocessing.get_context("spawn")
-            pool = ProcessPoolExecutor(workers, context, _start, (prepare,))
+            context = multiprocessing.get_context("fork" if _has_one_thread() else "spawn")
+            pool = ProcessPoolExecutor(workers, context, _start, (work,))
     if pool is None:
-        yield from map(prepare(), items)
+        yield from chain.from_iterable(map(work, chunks))
         return
     # NumPy's own threads would only compete with the other processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    remaining = iter(items)
-    chunks = iter(lambda: list(islice(remaining, _CHUNK)), [])
     try:
         yield from chain.from_iterable(_in_order(pool, workers, _do_chunk, chunks))
     except BrokenProcessPool:
@@ -77,11 +78,17 @@ def map_in_processes(
         ) from None
 
 
-def _start(prepare: Callable[[], Callable[[Any], Any]]) -> None:
+def _has_one_thread() -> bool:
+    """A fork has nothing to import or load, but is safe only then. Only Linux tells us."""
+    return len(list(Path("/proc/self/task").glob("*"))) == 1
+
+
+def _start(work: Callable[[list[Any]], list[Any]]) -> None:
     global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork has its parent's handler
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _work = prepare()
+    _work = work
 
 
 def _end_with_parent() -> None:
@@ -91,4 +98,4 @@ def _end_with_parent() -> None:
 
 
 def _do_chunk(chunk: list[Any]) -> list[Any]:
-    return list(map(_work, chunk))
+    return _work(chunk)

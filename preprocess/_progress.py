@@ -6,8 +6,12 @@ from typing import Any
 from tqdm import tqdm
 
 
+class _Bar(tqdm):  # type: ignore[misc]
+    monitor_interval = 0  # no thread of its own, so that the process can be forked
+
+
 def say(message: str) -> None:
-    tqdm.write(f"cmrc: {message}", file=sys.stderr)
+    _Bar.write(f"cmrc: {message}", file=sys.stderr)
 
 
 class _Lines:
@@ -27,7 +31,7 @@ def progress(what: str, total: int | None, unit: str = "questions", done: int = 
     layout = "{n:,} {unit}, {elapsed} spent"
     if total:
         layout = "{n:,}/{total:,} {unit}, {remaining} left"
-    return tqdm(
+    return _Bar(
         desc=what,
         total=total,
         initial=done,
@@ -38,7 +42,7 @@ def progress(what: str, total: int | None, unit: str = "questions", done: int = 
         + layout
         + "{postfix}",
         mininterval=0.2 if terminal else 15,
-        maxinterval=60,
+        miniters=1,
         delay=0.2,
         smoothing=0.05 if terminal else 0.5,
     )

@@ -44,6 +44,10 @@ class Lexicon:
         self._characters = {character: row for row, character in enumerate(characters, 1)}
         self._known: dict[str, bytes] = {}
 
+    def __reduce__(self) -> tuple[type["Lexicon"], tuple[Path]]:
+        """Another process reads the file itself."""
+        return Lexicon, (self.path,)
+
     def look_up(self, words: list[str]) -> NDArray[np.uint16]:
         """The entries of these words, one a row."""
         for word in set(words).difference(self._known):

@@ -1,0 +1,42 @@
+"""Answer many questions in small batches, with the very answers that each would get alone.
+
+A batch is faster, and changes a probability only by rounding. Where that could change the answer,
+the question is read again by itself. This is for models without an encoder.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cmrc._system import Prediction, System
+from cmrc.preprocess._example import Example
+from cmrc.preprocess._raw import cut
+
+_BATCH = 7  # more would only add padding
+_MOST_WORDS = 1_000  # in a passage that shares a batch
+# A runner-up with this share of the best probability is a close call. Rounding is near 1e-6.
+_CLOSE = 0.999
+
+
+def answers_together(system: System, examples: Sequence[Example]) -> list[str]:
+    shared = {}
+    for index, (example, odds) in enumerate(map(cut, examples)):
+        # Plain text has further thresholds, in its joins and parts.
+        if odds is None and not example.passage.has_more_words_than(_MOST_WORDS):
+            shared[index] = example
+    encoded = {index: system.encode(example, {}) for index, example in shared.items()}
+    order = sorted(shared, key=lambda index: len(shared[index].passage.keys))
+    answers: dict[int, str | None] = {}
+    for start in range(0, len(order), _BATCH):
+        batch = order[start : start + _BATCH]
+        found = system.read([shared[i] for i in batch], [encoded[i] for i in batch])
+        answers.update(zip(batch, map(_clear_answer, found), strict=True))
+    return [answers.get(i) or system.answer(example).answer for i, example in enumerate(examples)]
+
+
+def _clear_answer(found: Prediction) -> str | None:
+    """The answer, unless it has a close rival or the passage spells it in several ways."""
+    best, source = found.best, found.example.passage.source
+    rivals = np.count_nonzero(found.probabilities >= _CLOSE * found.probabilities[best]) - 1
+    spelling, *others = {source[place.start : place.end] for place in found.places(best)}
+    return None if rivals or others else spelling
