@@ -148,11 +148,13 @@ class System:
     def answer_encoded(self, example: Example, seen: Mapping[str | None, Arrays]) -> Prediction:
         """Answer a segmented question, given what each encoder saw, by its identity."""
         # A batch of one has no padding, so nothing depends on another question.
-        return self.read([example], [self.encode(example, seen)])[0]
+        arrays = zip(self._members, *self.encode([example]), strict=True)
+        return self.read([example], [[own | seen.get(key, {}) for (key, *_), own in arrays]])[0]
 
-    def encode(self, example: Example, seen: Mapping[str | None, Arrays]) -> list[Arrays]:
-        """A segmented question's arrays, for each model."""
-        return [inputs.encode(example) | seen.get(key, {}) for key, inputs, _, _ in self._members]
+    def encode(self, examples: Sequence[Example]) -> list[Sequence[Arrays]]:
+        """Each segmented question's arrays for each model, less those of an encoder."""
+        each = (inputs.encode_each(examples) for _, inputs, _, _ in self._members)
+        return list(zip(*each, strict=True))
 
     def read(
         self, examples: Sequence[Example], encoded: Sequence[Sequence[Arrays]]

@@ -24,7 +24,7 @@ def answers_together(system: System, examples: Sequence[Example]) -> list[str]:
         # Plain text has further thresholds, in its joins and parts.
         if odds is None and not example.passage.has_more_words_than(_MOST_WORDS):
             shared[index] = example
-    encoded = {index: system.encode(example, {}) for index, example in shared.items()}
+    encoded = dict(zip(shared, system.encode(list(shared.values())), strict=True))
     order = sorted(shared, key=lambda index: len(shared[index].passage.keys))
     answers: dict[int, str | None] = {}
     for start in range(0, len(order), _BATCH):

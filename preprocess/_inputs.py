@@ -1,14 +1,15 @@
 """Examples to arrays and arrays to batches, alike for training and prediction."""
 
-from collections.abc import Sequence
-from itertools import count, repeat
+from collections.abc import Iterator, Sequence
+from itertools import count, pairwise, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cmrc.preprocess._end_to_end import EndToEnd
 from cmrc.preprocess._example import Example, is_answerable
-from cmrc.preprocess._features import Words, match_features
+from cmrc.preprocess._features import match_features
 from cmrc.preprocess._query import Posed, pose
 from cmrc.vocab._fold import fold
 from cmrc.vocab._lexicon import WORD_CLASSES, Lexicon
@@ -21,6 +22,7 @@ SIDES = ("passage", "query")
 STATE_STEP = 1 / 24  # an encoder's states are stored as int8 multiples of this
 LANGUAGE_FEATURES = 18
 
+_WORDS_AT_ONCE = 24_000  # whose features take about 25 MB to find
 _IS_NOUN = np.array([name[0] in "?ns" for name in WORD_CLASSES])
 
 
@@ -48,8 +50,13 @@ class Inputs:
         self.lexicon = lexicon
 
     def encode(self, example: Example) -> Arrays:
-        question = pose(example)
-        return self.word_ids(question) | self.describe(question)
+        return self.encode_each([example])[0]
+
+    def encode_each(self, examples: Sequence[Example]) -> list[Arrays]:
+        """The same arrays as each would get alone, in less time."""
+        questions = list(map(pose, examples))
+        described = zip(questions, self.describe(questions), strict=True)
+        return [self.word_ids(question) | arrays for question, arrays in described]
 
     def word_ids(self, question: Posed) -> Arrays:
         return {
@@ -57,26 +64,13 @@ class Inputs:
             for side, keys in zip(SIDES, (question.keys, question.query.keys), strict=True)
         }
 
-    def describe(self, question: Posed) -> Arrays:
+    def describe(self, questions: Sequence[Posed]) -> list[Arrays]:
         """All that does not depend on the vocabulary, which is most of the work."""
-        passage, query = question.keys, question.query
-        arrays: Arrays = {"candidates": number_candidates(passage)}
+        described: list[Arrays] = [{"candidates": number_candidates(q.keys)} for q in questions]
         if self.lexicon is not None:
-            both = passage + query.keys
-            numbers = dict(zip(dict.fromkeys(both), count(), strict=False))
-            keys, types = list(numbers), np.fromiter(map(numbers.get, both), np.intp, len(both))
-            sides = types[: len(passage)], types[len(passage) :]
-            entries = self.lexicon.look_up(keys)
-            for side, rows in zip(SIDES, sides, strict=True):
-                arrays[f"{side}_entries"] = entries.take(rows, axis=0)
-            directions = self.lexicon.word_vectors.take(entries[:, 0], axis=0)
-            directions /= np.float32(np.sqrt(directions.shape[1]))
-            words = Words(keys, directions, entries[:, 4] / 255, *sides)
-            features = match_features(passage, query, words)
-            arrays["passage_features"], arrays["query_features"] = features
-            arrays["passage_blank"] = np.arange(len(passage)) == query.passage_blank
-            arrays["query_blank"] = np.arange(len(query.keys)) == query.blank
-        return arrays
+            for group in _groups(questions):
+                _add_lexical(described[group], EndToEnd(questions[group], self.lexicon))
+        return described
 
     def batch(self, encoded: Sequence[Arrays]) -> Arrays:
         """Pad on the right with zeros, and unpack what was stored compactly."""
@@ -99,6 +93,26 @@ class Inputs:
             batch["passage_clues"] = batch["passage_clues"] * np.float32(1 / 255)
             batch["passage_language"] = _compare(batch["passage_language"], batch["candidates"])
         return batch
+
+
+def _groups(questions: Sequence[Posed]) -> Iterator[slice]:
+    start = words = 0
+    for end, question in enumerate(questions, 1):
+        words += len(question.keys)
+        if words >= _WORDS_AT_ONCE or end == len(questions):
+            yield slice(start, end)
+            start, words = end, 0
+
+
+def _add_lexical(described: list[Arrays], laid: EndToEnd) -> None:
+    blanks = laid.is_blank, laid.offsets == 0
+    sides = zip(SIDES, (laid.d, laid.q), match_features(laid), blanks, strict=True)
+    for name, side, features, blank in sides:
+        entries = laid.entries.take(side.words, axis=0)
+        for arrays, (start, end) in zip(described, pairwise(side.bounds.tolist()), strict=True):
+            arrays[f"{name}_entries"] = entries[start:end]
+            arrays[f"{name}_features"] = features[start:end]
+            arrays[f"{name}_blank"] = blank[start:end]
 
 
 def _compare(scores: NDArray[np.float16], candidates: NDArray[np.int32]) -> NDArray[np.float32]:

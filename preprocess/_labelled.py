@@ -1,6 +1,5 @@
 """Question files with their answers, checked and encoded once for training."""
 
-import functools
 import hashlib
 import json
 from collections import Counter
@@ -19,7 +18,7 @@ from cmrc.preprocess._example import Example
 from cmrc.preprocess._files import rereadable, sha256
 from cmrc.preprocess._inputs import SIDES, Arrays, Inputs, answer_position
 from cmrc.preprocess._layout import has_id_lines
-from cmrc.preprocess._parallel import map_in_processes
+from cmrc.preprocess._parallel import map_in_chunks, map_in_processes
 from cmrc.preprocess._progress import progress
 from cmrc.preprocess._query import KINDS, Posed, Query, pose
 from cmrc.preprocess._raw import cut, why_too_long
@@ -198,16 +197,12 @@ def _usable(
             )
 
 
-def _describe(lexicon: Lexicon, questions: list[Posed]) -> list[Arrays]:
-    return list(map(Inputs(Vocabulary(()), lexicon).describe, questions))
-
-
 def _encoded(questions: Iterator[Posed], inputs: Inputs, name: str) -> Iterator[Arrays]:
     first = list(islice(questions, _WORTH_PROCESSES))
     ours, theirs = tee(chain(first, questions))
-    described: Iterator[Arrays] = map(inputs.describe, theirs)
-    if inputs.lexicon and len(first) == _WORTH_PROCESSES:
-        described = map_in_processes(functools.partial(_describe, inputs.lexicon), theirs)
+    describe = Inputs(Vocabulary(()), inputs.lexicon).describe
+    many = inputs.lexicon is not None and len(first) == _WORTH_PROCESSES
+    described = (map_in_processes if many else map_in_chunks)(describe, theirs)
     with progress(f"reading {name}", None) as bar:
         for question, arrays in zip(ours, described, strict=True):
             answer = arrays["candidates"][[question.keys.index(question.answer or "")]] - 1

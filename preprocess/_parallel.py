@@ -53,24 +53,34 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     return _in_order(ThreadPoolExecutor(workers), workers, work, items)
 
 
+def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, _CHUNK)), [])
+
+
+def map_in_chunks(
+    work: Callable[[list[Item]], list[Result]], items: Iterable[Item]
+) -> Iterator[Result]:
+    """What `map_in_processes` gives, in this process."""
+    return chain.from_iterable(map(work, _chunks(items)))
+
+
 def map_in_processes(
     work: Callable[[list[Item]], list[Result]], items: Iterable[Item]
 ) -> Iterator[Result]:
     """For work that is mostly Python. It takes several items at once, and may be pickled."""
-    remaining = iter(items)
-    chunks = iter(lambda: list(islice(remaining, _CHUNK)), [])
     workers, pool = min(cores(), _MOST_WORKERS), None
     if workers > 1:
         with suppress(OSError, NotImplementedError):  # some containers have no semaphores
             context = multiprocessing.get_context("fork" if _has_one_thread() else "spawn")
             pool = ProcessPoolExecutor(workers, context, _start, (work,))
     if pool is None:
-        yield from chain.from_iterable(map(work, chunks))
+        yield from map_in_chunks(work, items)
         return
     # NumPy's own threads would only compete with the other processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        yield from chain.from_iterable(_in_order(pool, workers, _do_chunk, chunks))
+        yield from chain.from_iterable(_in_order(pool, workers, _do_chunk, _chunks(items)))
     except BrokenProcessPool:
         raise InputError(
             "a worker process was killed, most likely for want of memory. Free some, and run "
