@@ -1,7 +1,9 @@
 """The time and the peak memory of a command, its worker processes included."""
 
+import os
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +13,8 @@ from typing import NamedTuple
 import psutil
 
 ROOT = Path(__file__).resolve().parent.parent
-_SAMPLE_SECONDS = 0.05
+# A sample takes 3 ms of a core, which the command then lacks.
+_SAMPLE_SECONDS = 0.2
 
 
 class Measured(NamedTuple):
@@ -29,17 +32,18 @@ def _resident(process: psutil.Process) -> int:
 def measure(*arguments: object, watch: Callable[[float], None] | None = None) -> Measured:
     """Run this Python with these arguments. `watch` is told the time now and then."""
     command = [sys.executable, *map(str, arguments)]
+    # Otherwise each run would also time the compiling of every module that it imports.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, cwd=ROOT, stdout=output, stderr=errors)
-        while process.poll() is None:
+        process = psutil.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=errors)
+        waiting = threading.Thread(target=process.communicate, daemon=True)
+        waiting.start()
+        while waiting.is_alive():
             peak = max(peak, _resident(process))
             if watch:
                 watch(time.perf_counter() - start)
-            # A long run needs fewer samples, and taking one costs it time.
-            pause = min(max((time.perf_counter() - start) / 200, _SAMPLE_SECONDS), 0.5)
-            with suppress(psutil.TimeoutExpired):
-                process.wait(pause)
+            waiting.join(_SAMPLE_SECONDS)
         seconds = time.perf_counter() - start
         output.seek(0)
         errors.seek(0)

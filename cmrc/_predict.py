@@ -1,12 +1,13 @@
 """`cmrc predict`: from a question file to an answer file.
 
-The file is read twice and never held: once to refuse it early if it is bad, and once to answer.
+The file is read to its end first, to refuse it early if it is bad. A large one is never held, but
+read again as it is answered.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,7 @@ from cmrc.preprocess._raw import why_too_long
 _MANY_QUESTIONS = 50
 # Without an encoder, fewer than this take only seconds to answer again.
 _WORTH_RESUMING = 1_000
+_MOST_CHARACTERS_HELD = 5_000_000  # about 6,000 questions
 
 
 class _Reading:
@@ -60,7 +62,7 @@ def predict(
     _check_outputs(questions, output, details, encoding)
     faults = Faults(strict)
     first = _Reading(questions, faults, encoding)
-    total = sum(1 for _ in first)
+    total, held = _count(first)
 
     system, title, note, device = load_system(systems, encoder_folder, device)
     slow = system.uses_encoder
@@ -76,12 +78,12 @@ def predict(
         if journal.count:
             say(f"resuming after {journal.count:,} of {total:,} questions.")
         second = _Reading(questions, Faults(silent=True), encoding)
-        examples = islice(second, journal.count, None)
+        examples = islice(second if held is None else held, journal.count, None)
         with progress("answering", total, done=journal.count) as bar:
             for record in answer_all(system, examples, total - journal.count, detailed):
                 journal.add(record)
                 bar.update()
-        if second.content.digest() != first.content.digest():
+        if held is None and second.content.digest() != first.content.digest():
             journal.discard()
             raise InputError(f"{questions}: changed during the run. Run the command again.")
         if details:
@@ -92,6 +94,17 @@ def predict(
     count = f"{total:,} answer{'s' * (total != 1)}"
     where = "standard output" if output == STANDARD else output
     say(f"wrote {count} from {title} to {where}.{note}{faults.summary()}")
+
+
+def _count(examples: Iterable[Example]) -> tuple[int, list[Example] | None]:
+    """How many there are, and unless they are too many to hold, the examples."""
+    total, characters, held = 0, 0, []
+    for example in examples:
+        total += 1
+        characters += len(example.passage.source) + len(example.question.source)
+        if characters <= _MOST_CHARACTERS_HELD:
+            held.append(example)
+    return total, held if len(held) == total else None
 
 
 def _key(content: str, system: System, detailed: bool) -> str:

@@ -22,8 +22,8 @@ from cmrc.model._pretrained import EncoderUnavailableError
 from cmrc.model._runtime import Exported
 from cmrc.preprocess._boundaries import Boundaries
 from cmrc.preprocess._errors import InputError, warn
-from cmrc.preprocess._example import Example, is_answerable
-from cmrc.preprocess._inputs import Arrays, Inputs
+from cmrc.preprocess._example import Example
+from cmrc.preprocess._inputs import Arrays, Inputs, number_candidates
 from cmrc.preprocess._raw import cut
 from cmrc.vocab._fold import fold
 
@@ -53,14 +53,15 @@ class Prediction:
     spans: Sequence[Sequence[Place]] | None = None
 
     @cached_property
-    def _candidates(self) -> list[str]:
-        return list(filter(is_answerable, dict.fromkeys(self.example.passage.keys)))
+    def _numbers(self) -> NDArray[np.int32]:
+        return number_candidates(self.example.passage.keys)
 
     def places(self, candidate: int) -> Sequence[Place]:
         if self.spans is not None:
             return self.spans[candidate]
-        found = self.example.passage.occurrences(self._candidates[candidate])
-        return [Place(p, word.start, word.end, float(self.attention[p])) for p, word in found]
+        words = self.example.passage.words
+        positions = np.flatnonzero(self._numbers == candidate + 1).tolist()
+        return [Place(p, words[p].start, words[p].end, float(self.attention[p])) for p in positions]
 
     def spelling(self, candidate: int) -> str:
         """A candidate as the passage spells it, at the first of its most attended places."""

@@ -7,6 +7,7 @@ the question is read again by itself. This is for models without an encoder.
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cmrc._system import Prediction, System
 from cmrc.preprocess._example import Example
@@ -30,13 +31,16 @@ def answers_together(system: System, examples: Sequence[Example]) -> list[str]:
     for start in range(0, len(order), _BATCH):
         batch = order[start : start + _BATCH]
         found = system.read([shared[i] for i in batch], [encoded[i] for i in batch])
-        answers.update(zip(batch, map(_clear_answer, found), strict=True))
+        for index, one in zip(batch, found, strict=True):
+            answers[index] = _clear_answer(one, encoded[index][0]["candidates"])
     return [answers.get(i) or system.answer(example).answer for i, example in enumerate(examples)]
 
 
-def _clear_answer(found: Prediction) -> str | None:
+def _clear_answer(found: Prediction, candidates: NDArray[np.int32]) -> str | None:
     """The answer, unless it has a close rival or the passage spells it in several ways."""
-    best, source = found.best, found.example.passage.source
-    rivals = np.count_nonzero(found.probabilities >= _CLOSE * found.probabilities[best]) - 1
-    spelling, *others = {source[place.start : place.end] for place in found.places(best)}
-    return None if rivals or others else spelling
+    best, passage = found.best, found.example.passage
+    if np.count_nonzero(found.probabilities >= _CLOSE * found.probabilities[best]) > 1:
+        return None
+    key = passage.keys[(candidates == best + 1).argmax()]
+    spelling, *others = {passage.source[w.start : w.end] for w in passage.occurrences(key)}
+    return None if others else spelling

@@ -7,7 +7,7 @@ Axes: N questions, D passage words, Q query words, W types: the distinct words o
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, count
+from itertools import chain, count, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,7 @@ class Side:
     def __init__(self, texts: list[list[str]], numbers: dict[str, int], facts: Array) -> None:
         self.sizes = np.array(list(map(len, texts)))
         self.bounds = bounds_of(self.sizes)
+        self.spans = list(starmap(slice, pairwise(self.bounds.tolist())))
         self.owner = np.arange(len(texts)).repeat(self.sizes)  # each word's question
         self.positions = np.arange(len(self.owner))
         self.places = self.positions - self.bounds[self.owner]  # within its own text
@@ -122,6 +123,13 @@ class EndToEnd:
         # A cloze query matches its own line of the passage, which says nothing.
         in_line = self.from_blank + q.places[self.query_blank][d.owner]
         self.elsewhere = (in_line < 0) | (in_line >= (q.sizes * self.has_blank)[d.owner])
+
+    def candidates(self) -> NDArray[np.int32]:
+        """What `number_candidates` gives for each passage."""
+        content = self.d.content[self.first]
+        totals = bounds_of(content)
+        numbers = (totals[1:] - totals[self.type_bounds][self.d.owner[self.first]]) * content
+        return numbers.astype(np.int32).take(self.types)
 
     def count(self, marked: Array | None = None) -> Array:
         """For each type, how many of its positions are marked."""

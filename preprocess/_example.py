@@ -11,6 +11,7 @@ from cmrc.vocab._fold import fold
 BLANK = "XXXXX"
 BLANK_KEY = fold(BLANK)
 
+_HAN = re.compile("[\u4e00-\u9fa5]")
 _BLANK = re.compile("((?<![a-z])x{5,}(?![a-z])|x{5})")
 # Marks inside a word stay, as in 3.5, 50% and 哈利·波特. Those stuck to its ends come off.
 _PIECE = re.compile(
@@ -95,21 +96,16 @@ class Text:
     def keys(self) -> list[str]:
         return _keys(self.source) if self.cut is None else [word.key for word in self.cut]
 
-    def occurrences(self, key: str) -> Iterator[tuple[int, Word]]:
-        """Each position and word that has this key, without the cost of finding all words."""
-        position = -1
-        for word in _words_around(self.source, key) if self.cut is None else self.cut:
-            if word.key == key:
-                position = self.keys.index(key, position + 1)
-                yield position, word
+    def occurrences(self, key: str) -> list[Word]:
+        """The words that have this key, without the cost of finding all words."""
+        words = _words_around(self.source, key) if self.cut is None else self.cut
+        return [word for word in words if word.key == key]
 
     def has_more_words_than(self, most: int) -> bool:
         return len(self.source) > most and len(self.keys) > most
 
     def has_candidate(self) -> bool:
-        """Tell whether any word could be an answer. The first line nearly always shows it."""
-        first = Text(self.source.partition("\n")[0])
-        return any(any(map(is_answerable, text.keys)) for text in (first, self))
+        return bool(_HAN.search(self.source)) or any(map(is_answerable, self.keys))
 
     def spelling(self, position: int) -> str:
         word = self.words[position]

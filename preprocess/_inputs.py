@@ -1,7 +1,7 @@
 """Examples to arrays and arrays to batches, alike for training and prediction."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count, pairwise, repeat
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -66,11 +66,10 @@ class Inputs:
 
     def describe(self, questions: Sequence[Posed]) -> list[Arrays]:
         """All that does not depend on the vocabulary, which is most of the work."""
-        described: list[Arrays] = [{"candidates": number_candidates(q.keys)} for q in questions]
-        if self.lexicon is not None:
-            for group in _groups(questions):
-                _add_lexical(described[group], EndToEnd(questions[group], self.lexicon))
-        return described
+        if self.lexicon is None:
+            return [{"candidates": number_candidates(question.keys)} for question in questions]
+        groups = (EndToEnd(questions[group], self.lexicon) for group in _groups(questions))
+        return [arrays for laid in groups for arrays in _described(laid)]
 
     def batch(self, encoded: Sequence[Arrays]) -> Arrays:
         """Pad on the right with zeros, and unpack what was stored compactly."""
@@ -104,15 +103,19 @@ def _groups(questions: Sequence[Posed]) -> Iterator[slice]:
             start, words = end, 0
 
 
-def _add_lexical(described: list[Arrays], laid: EndToEnd) -> None:
-    blanks = laid.is_blank, laid.offsets == 0
-    sides = zip(SIDES, (laid.d, laid.q), match_features(laid), blanks, strict=True)
-    for name, side, features, blank in sides:
-        entries = laid.entries.take(side.words, axis=0)
-        for arrays, (start, end) in zip(described, pairwise(side.bounds.tolist()), strict=True):
-            arrays[f"{name}_entries"] = entries[start:end]
-            arrays[f"{name}_features"] = features[start:end]
-            arrays[f"{name}_blank"] = blank[start:end]
+def _described(laid: EndToEnd) -> Iterator[Arrays]:
+    d, q, features = laid.d, laid.q, match_features(laid)
+    whole = {
+        "candidates": (d, laid.candidates()),
+        "passage_entries": (d, laid.entries.take(d.words, axis=0)),
+        "query_entries": (q, laid.entries.take(q.words, axis=0)),
+        "passage_features": (d, features[0]),
+        "query_features": (q, features[1]),
+        "passage_blank": (d, laid.is_blank),
+        "query_blank": (q, laid.offsets == 0),
+    }
+    for index in range(len(laid.queries)):
+        yield {name: rows[side.spans[index]] for name, (side, rows) in whole.items()}
 
 
 def _compare(scores: NDArray[np.float16], candidates: NDArray[np.int32]) -> NDArray[np.float32]:

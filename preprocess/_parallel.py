@@ -32,6 +32,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and then pays for each page again.
+
+    Freeing one block of nearly its limit, 32 MiB, makes it keep those up to that size.
+    """
+    bytes(31 << 20)
+
+
 def _in_order(
     pool: Executor, workers: int, work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
@@ -98,6 +106,7 @@ def _start(work: Callable[[list[Any]], list[Any]]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork has its parent's handler
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    keep_freed_memory()
     _work = work
 
 

@@ -5,6 +5,7 @@ as bytes, and not as floats in both its Keras weights and its export.
 """
 
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Lexicon:
             self._facts = stored["facts"]  # (words, 3): vector row, word class, rarity
             self.word_vectors = _expand(stored["word_vectors"])
             self.character_vectors = _expand(stored["character_vectors"])
-        self._words = {word: index for index, word in enumerate(words)}
+        self._words = dict(zip(words, count(), strict=False))
         self._characters = {character: row for row, character in enumerate(characters, 1)}
         self._known: dict[str, bytes] = {}
 
