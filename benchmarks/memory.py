@@ -50,11 +50,12 @@ def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
 
 def _tuning_step(file: LabelledFile) -> None:
     from cmrc._finetune import build_pupil, teach
+    from cmrc._stepper import Stepper
 
     folder, settings = identify(DEFAULT_ENCODER)[1], PRESETS["full"]
     lessons = Lessons([file], Tokens(folder / TOKENS), 512, settings)
     passes = (lessons.load(p, np.random.default_rng(0)) for p in lessons.shuffled(0, 0))
-    teach(build_pupil(folder, settings, 100, {}), next(filter(None, passes)))
+    teach(Stepper(build_pupil(folder, settings, 100, {})), next(filter(None, passes)))
 
 
 def _step(work: str, wanted: str) -> None:

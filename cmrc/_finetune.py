@@ -9,6 +9,7 @@ from keras import ops
 
 from cmrc._checkpoint import Checkpoint, Keeper
 from cmrc._lessons import Lessons
+from cmrc._stepper import Stepper
 from cmrc.model._layers import Tensor
 from cmrc.model._pointer import AdaptedBert, Pupil
 from cmrc.model._pretrained import CONFIG, BertConfig, read_weights
@@ -52,11 +53,10 @@ def build_pupil(folder: Path, settings: Settings, passes: int, start: Arrays) ->
     return pupil
 
 
-def teach(pupil: Pupil, arrays: Arrays) -> float:
+def teach(stepper: Stepper, arrays: Arrays) -> float:
     """Train on one pass, and return its loss for each blank."""
-    pupil.reset_metrics()
     batch = {name: values[None] for name, values in arrays.items()}
-    loss = float(pupil.train_on_batch(batch, np.zeros((1, 1), np.float32)))
+    loss = stepper(batch, np.zeros((1, 1), np.float32))
     return loss / math.sqrt(len(arrays["blanks"]))
 
 
@@ -74,12 +74,12 @@ def finetune(
     total = settings.tuning_epochs * len(lessons)
     pupil = build_pupil(folder, settings, total, start)
     keeper = Keeper([*pupil.trainable_variables, *pupil.optimizer.variables], checkpoint, path)
-    position, losses = checkpoint.position, []
+    position, stepper, losses = checkpoint.position, Stepper(pupil), []
     with progress("fine-tuning the encoder", total, "passes", position.step) as bar:
         for epoch in range(position.step // len(lessons), settings.tuning_epochs):
             for members in lessons.shuffled(seed, epoch)[position.step % len(lessons) :]:
                 if arrays := lessons.load(members, np.random.default_rng([seed, position.step])):
-                    losses.append(teach(pupil, arrays))
+                    losses.append(teach(stepper, arrays))
                     keeper.check(losses[-1], "tuning_rate")
                     bar.set_postfix_str(f"loss {np.mean(losses[-_RECENT:]):.3f}", refresh=False)
                 position.step += 1

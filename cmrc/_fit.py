@@ -11,6 +11,7 @@ from cmrc._batches import Batches
 from cmrc._calibration import Probabilities
 from cmrc._checkpoint import Checkpoint, Keeper
 from cmrc._metrics import write_metrics
+from cmrc._stepper import Stepper
 from cmrc.model._layers import Tensor
 from cmrc.model._network import feed, set_weights, weights_of
 from cmrc.model._settings import Settings
@@ -62,17 +63,16 @@ def _drop_words(batch: Arrays, share: float, generator: np.random.Generator) -> 
         words[(generator.random(words.shape) < share) & (words != PADDING)] = UNKNOWN
 
 
-def compiled(network: keras.Model, settings: Settings, steps: int) -> keras.Model:
+def compiled(network: keras.Model, settings: Settings, steps: int) -> Stepper:
     """The network with its loss and optimiser, for `train_step`."""
     model = keras.Model(network.input, network.output["probabilities"])
     model.compile(_optimizer(settings, steps), _loss, jit_compile=False, auto_scale_loss=False)
     model.optimizer.build(model.trainable_variables)
-    return model
+    return Stepper(model, {name: port.shape for name, port in network.input.items()})
 
 
-def train_step(model: keras.Model, batch: Arrays) -> float:
-    model.reset_metrics()
-    return float(model.train_on_batch(feed(model, batch), batch["answer"]))
+def train_step(stepper: Stepper, batch: Arrays) -> float:
+    return stepper(feed(stepper.model, batch), batch["answer"])
 
 
 class Trainer:
@@ -91,8 +91,8 @@ class Trainer:
         self._checkpoint, self._position = checkpoint, checkpoint.position
         self._folder = path.parent
         self._steps = [len(train.shuffled(seed, epoch)) for epoch in range(settings.epochs)]
-        self._model = compiled(network, settings, sum(self._steps))
-        variables = [*network.variables, *self._model.optimizer.variables]
+        self._stepper = compiled(network, settings, sum(self._steps))
+        variables = [*network.variables, *self._stepper.model.optimizer.variables]
         self._keeper = Keeper(variables, checkpoint, path)
 
     def run(self, valid: Batches) -> None:
@@ -137,7 +137,7 @@ class Trainer:
         since = time.monotonic()
         with progress(title, self._train.questions, done=done) as bar:
             for count, batch in zip(counts, map_in_order(load, counts), strict=True):
-                loss, size = train_step(self._model, batch), len(batch["answer"])
+                loss, size = train_step(self._stepper, batch), len(batch["answer"])
                 self._keeper.check(loss, "learning_rate")
                 position.step += 1
                 position.loss_sum += loss

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 from cmrc.model._device import CPU, Device
 from cmrc.preprocess._errors import InputError
+from cmrc.preprocess._parallel import keep_freed_memory
 
 _INSTALL_GPU = 'In the checkout, run: pip install ".[gpu]".'
 # The first call decides, because a back end cannot change its devices once it has started.
@@ -48,6 +49,7 @@ def load_keras(device: Device = CPU) -> Device:
     # TensorFlow turns this on only for Intel's servers. Matrix products are far faster with it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ["CUDA_VISIBLE_DEVICES"] = device.card.number if device.card else "-1"
+    keep_freed_memory()
     try:
         with quietly():
             keras = importlib.import_module("keras")

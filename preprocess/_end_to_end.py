@@ -58,7 +58,10 @@ class Side:
         facts = facts.take(self.words, axis=1)
         self.lengths, self.content, self.speech = facts[0], facts[3] > 0, facts[4] > 0
         self.opens_sentence, self.opens_clause = self.shift(facts[1:3] > 0, -1) | (self.places == 0)
-        self.sentence, self.clause = self.opens_sentence.cumsum() - 1, self.opens_clause.cumsum() - 1
+        self.sentence, self.clause = (
+            self.opens_sentence.cumsum() - 1,
+            self.opens_clause.cumsum() - 1,
+        )
 
         self.texts = ["".join(map(_SHORT_BLANK.get, keys, keys)) for keys in texts]
         joined = (" " * MARGIN).join(["", *self.texts, ""])

@@ -121,9 +121,8 @@ def test_run_stopped_while_tuning_ends_on_the_same_weights(
     assert "different --finetune" in cmrc("train", *toy, *options, *TINY_TUNING[1:], "--resume")[2]
     assert cmrc("train", *toy, *options, *TINY_TUNING, "--resume")[0] == 0
     resumed = read_tuning(tmp_path / "tuning.npz")
-    # TensorFlow's threads may add gradients in another order. One step moves a weight by 0.01.
     for name, unbroken in read_tuning(tiny_tuned / "tuning.npz").items():
-        np.testing.assert_allclose(resumed[name], unbroken, atol=1e-3, rtol=2e-3)
+        np.testing.assert_array_equal(resumed[name], unbroken)
     assert not list(tmp_path.glob("*checkpoint*"))
 
     (tmp_path / "tuning.npz").write_bytes(b"")
