@@ -3,9 +3,9 @@
 import os
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +15,13 @@ import psutil
 ROOT = Path(__file__).resolve().parent.parent
 # A sample takes 3 ms of a core, which the command then lacks.
 _SAMPLE_SECONDS = 0.2
+_USAGE_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 
 
 class Measured(NamedTuple):
     seconds: float
-    gigabytes: float  # the peak of the processes' summed resident sizes, sampled
+    # The processes' summed resident sizes are sampled. The largest one's own peak is exact.
+    gigabytes: float
     output: str
 
 
@@ -37,19 +39,19 @@ def measure(*arguments: object, watch: Callable[[float], None] | None = None) ->
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=errors)
-        waiting = threading.Thread(target=process.communicate, daemon=True)
-        waiting.start()
-        while waiting.is_alive():
-            peak = max(peak, _resident(process))
-            if watch:
-                watch(time.perf_counter() - start)
-            waiting.join(_SAMPLE_SECONDS)
-        seconds = time.perf_counter() - start
+        with ThreadPoolExecutor(1) as pool:
+            ended = pool.submit(os.wait4, process.pid, 0)
+            while not ended.done():
+                peak = max(peak, _resident(process))
+                if watch:
+                    watch(time.perf_counter() - start)
+                wait([ended], _SAMPLE_SECONDS)
+        seconds, (_, status, usage) = time.perf_counter() - start, ended.result()
         output.seek(0)
         errors.seek(0)
-        if process.returncode:
+        if status:
             raise SystemExit(f"{errors.read()[-2000:]}\n{' '.join(command)} failed.")
-        return Measured(seconds, peak / 1e9, output.read())
+        return Measured(seconds, max(peak, usage.ru_maxrss * _USAGE_UNIT) / 1e9, output.read())
 
 
 def row(*cells: object) -> None:

@@ -165,8 +165,8 @@ class System:
             (network(inputs.batch([arrays[member] for arrays in encoded])), temperature)
             for member, (_, inputs, network, temperature) in enumerate(self._members)
         ]
-        probabilities = sum(soften(o["probabilities"], heat) for o, heat in outputs) / len(outputs)
-        attention = sum(o["attention"] for o, _ in outputs) / len(outputs)
+        probabilities = np.mean([soften(o["probabilities"], heat) for o, heat in outputs], axis=0)
+        attention = np.mean([o["attention"] for o, _ in outputs], axis=0)
         numbers = [arrays[0]["candidates"] for arrays in encoded]
         return [
             Prediction(example, probabilities[row, : found.max()], attention[row, : len(found)])

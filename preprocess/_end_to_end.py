@@ -132,7 +132,7 @@ class EndToEnd:
         content = self.d.content[self.first]
         totals = bounds_of(content)
         numbers = (totals[1:] - totals[self.type_bounds][self.d.owner[self.first]]) * content
-        return numbers.astype(np.int32).take(self.types)
+        return np.asarray(numbers, np.int32).take(self.types)
 
     def count(self, marked: Array | None = None) -> Array:
         """For each type, how many of its positions are marked."""
