@@ -27,7 +27,7 @@ _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:")
 _SHORT_BLANK = {BLANK_KEY: "_"}
 
 
-@lru_cache(2**17)
+@lru_cache(2**18)
 def _facts(key: str) -> bytes:
     """A word's length; and whether it ends a sentence or a clause, has content, or is speech."""
     length = len(_SHORT_BLANK.get(key, key))

@@ -67,7 +67,7 @@ def _pieces(token: str, start: int) -> Iterator[Word]:
         start += len(part)
 
 
-@lru_cache(2**17)  # a look-up takes less time than a call
+@lru_cache(2**18)  # a look-up takes less time than a call
 def is_answerable(key: str) -> bool:
     """Anything but punctuation and the blank can be an answer: numbers and verbs too."""
     return key[0].isalnum() and key != BLANK_KEY

@@ -27,7 +27,7 @@ from cmrc.vocab._lexicon import Lexicon
 from cmrc.vocab._vocabulary import OpenVocabulary, Vocabulary
 
 # Raise this when the arrays of a question change, so that old caches are passed over.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 _WORTH_PROCESSES = 1_000  # questions
 
 

@@ -27,7 +27,9 @@ class Cut(NamedTuple):
 
 def is_unsegmented(text: Text) -> bool:
     """Segmented text has a space after over half its characters, and raw text next to none."""
-    return 4 * len(_SPACED.findall(text.source)) < len(_TOUCHING.findall(text.source))
+    touching = len(_TOUCHING.findall(text.source))
+    spaced = _SPACED.subn("", text.source, touching // 4 + 1)[1]  # counted no further than needed
+    return 4 * spaced < touching
 
 
 def why_too_long(example: Example) -> str | None:
@@ -70,7 +72,10 @@ def cut(example: Example) -> Cut:
     example = with_typed_blanks(example)
     passage, question = example.passage, example.question
     is_raw = is_unsegmented(passage)
-    if not is_raw and not is_unsegmented(question):
+    # A short line of a segmented passage may have no space between two characters.
+    if not is_raw and (
+        not is_unsegmented(question) or question.source in passage.source.split("\n")
+    ):
         return Cut(example, None)
     # The question is cut by the passage's counts too, so that a name is one word in both.
     counts, odds = Counts(passage), None

@@ -2,12 +2,12 @@
 
     CMRC_DATA=DIR scripts/python.sh train recipes.results TABLE...
 
-`folds` uses only `tune`, and is the one by which to choose between ideas. The others score
-`report`, and are for systems that will be published whatever they score.
+`folds` and `precision` use only `tune`, and are those by which to choose between ideas. The others
+score `report`, and are for systems that will be published whatever they score.
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +17,7 @@ from cmrc._encoder_cache import add_encoder_arrays
 from cmrc._statistics import interval_by_story, paired_test
 from cmrc._system import System
 from cmrc.model._folder import ModelFolder, open_model
+from cmrc.model._keras import load_keras
 from cmrc.preprocess._doc_query import read_reference
 from cmrc.preprocess._errors import Faults
 from cmrc.preprocess._inputs import Arrays
@@ -61,13 +62,16 @@ class Outcome:
 
 
 def answer(
-    models: Sequence[ModelFolder], source: Source, outcome: Outcome | None = None
+    models: Sequence[ModelFolder],
+    source: Source,
+    outcome: Outcome | None = None,
+    in_keras: bool = False,
 ) -> Outcome:
     """Answer as `cmrc predict` does, but with the encoder's work taken from the cache."""
     outcome, system = outcome or Outcome(), System(models)
     seen: dict[str, dict[str | None, Arrays]] = {}
     for model in models:
-        if model.encoder_source and (encoder := model.encoder()):
+        if model.encoder_source and (encoder := model.encoder(in_keras=in_keras)):
             (file,) = load_labelled([source], model.inputs())
             add_encoder_arrays(file, encoder, 1)
             for index in file.kept:
@@ -87,11 +91,29 @@ def folds(shop: Workshop) -> None:
     for name, model in (("lite", lite_steps(shop)["real"]), ("frozen", full_step(shop, "real"))):
         row(f"{name}, before tune", *(answer([model], source) for source in shop.official("tune")))
     for name, trained in (("frozen", frozen_fold), ("full", full_fold)):
-        outcomes = [Outcome(), Outcome()]
-        for fold in range(FOLDS):
-            for source, outcome in zip(shop.fold(fold)[1], outcomes, strict=True):
-                answer([trained(shop, fold)], source, outcome)
-        row(f"{name}, cross-validated", *outcomes)
+        row(f"{name}, cross-validated", *cross_validated(shop, trained))
+
+
+def cross_validated(
+    shop: Workshop, trained: Callable[[Workshop, int], ModelFolder], in_keras: bool = False
+) -> list[Outcome]:
+    outcomes = [Outcome(), Outcome()]
+    for fold in range(FOLDS):
+        for source, outcome in zip(shop.fold(fold)[1], outcomes, strict=True):
+            answer([trained(shop, fold)], source, outcome, in_keras)
+    return outcomes
+
+
+def precision(shop: Workshop) -> None:
+    """What the int8 encoder costs `full`."""
+    load_keras()
+    row("Encoder", "Cloze", "User", "Both")
+    rights = []
+    for name, in_keras in (("int8", False), ("float32", True)):
+        cloze, user = cross_validated(shop, full_fold, in_keras)
+        rights.append(cloze.right + user.right)
+        row(name, cloze, user, Outcome(rights[-1]))
+    row("Right in only one", *(np.greater(a, b).sum() for a, b in (rights, rights[::-1])))
 
 
 def systems(shop: Workshop) -> None:
@@ -154,7 +176,7 @@ def parts(shop: Workshop) -> None:
             row(system, name, cloze, user, both[name], f"p = {p:.2g}")
 
 
-TABLES = {table.__name__: table for table in (folds, systems, steps, parts)}
+TABLES = {table.__name__: table for table in (folds, precision, systems, steps, parts)}
 
 
 def main(shop: Workshop, args: argparse.Namespace) -> None:

@@ -162,6 +162,13 @@ def test_unsegmented_text_is_recognised(text, expected):
     assert is_unsegmented(Text.from_segmented(text)) == expected
 
 
+def test_a_short_line_of_a_segmented_passage_keeps_its_words():
+    line = "小熊吃蜂蜜 ， XXXXX ！"
+    texts = Text(f"兔子 在 河边 种 了 一 棵 树 ， 天天 来 浇 水 。\n{line}"), Text(line)
+    assert cut(Example("", *texts)).example.question.keys[0] == "小熊吃蜂蜜"
+    assert cut(Example("", texts[0], Text(line[:-2]))).example.question.keys[0] != "小熊吃蜂蜜"
+
+
 def test_cutting_keeps_offsets_numbers_names_and_the_blank():
     source = "哈利·波特在2013年买了3.5公斤蘋果和iPhone15，送给XXXXX一个。"
     passage = cut(example(source, "送给XXXXX一个。")).example.passage

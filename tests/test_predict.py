@@ -195,7 +195,7 @@ def test_a_tie_goes_to_the_first_position():
     assert tied.answer == "髮"
 
 
-def test_questions_are_read_only_a_little_ahead_of_their_answers(cmrc, tmp_path, monkeypatch):
+def test_a_large_file_is_read_only_a_little_ahead_of_its_answers(cmrc, tmp_path, monkeypatch):
     write_labelled(tmp_path / "q", toy_examples(30, seed=0))
     read, ahead, reading, answering = [], [], _predict.read_questions, System.answer
 
@@ -207,6 +207,7 @@ def test_questions_are_read_only_a_little_ahead_of_their_answers(cmrc, tmp_path,
         ahead.append(len(read) - read.index(question.qid))
         return answering(self, question)
 
+    monkeypatch.setattr(_predict, "_MOST_CHARACTERS_HELD", 500)
     monkeypatch.setattr(_predict, "read_questions", read_questions)
     monkeypatch.setattr(System, "answer", answer)
     monkeypatch.setattr(_parallel, "cores", lambda: 1)
@@ -214,7 +215,7 @@ def test_questions_are_read_only_a_little_ahead_of_their_answers(cmrc, tmp_path,
     assert len(ahead) == 30 and max(ahead) <= 3
 
 
-def test_a_file_that_changes_between_its_readings_is_refused(cmrc, tmp_path, monkeypatch):
+def test_a_large_file_that_changes_between_its_readings_is_refused(cmrc, tmp_path, monkeypatch):
     story, loading = STORY.read_text(encoding="utf-8"), _predict.load_system
     path = write(tmp_path / "q", story)
 
@@ -222,6 +223,7 @@ def test_a_file_that_changes_between_its_readings_is_refused(cmrc, tmp_path, mon
         write(path, story.replace("刺猬", "山羊"))
         return loading(*arguments)
 
+    monkeypatch.setattr(_predict, "_MOST_CHARACTERS_HELD", 10)
     monkeypatch.setattr(_predict, "load_system", load_system)
     code, out, err = cmrc("predict", path, "-", *LITE)
     assert (code, out) == (2, "") and "q: changed during the run" in err

@@ -14,7 +14,7 @@ from cmrc.preprocess._doc_query import (
     write_labelled,
 )
 from cmrc.preprocess._errors import Faults, InputError
-from cmrc.preprocess._example import BLANK_KEY, Example, Text
+from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
 from cmrc.vocab._fold import fold
 from tests.helpers import STORY
 from tests.saving import ENCODINGS, LINE_ENDS, SPACING
@@ -107,6 +107,9 @@ def test_words_cover_all_but_the_spaces_and_fold_as_their_spelling(source):
     assert "".join(spellings) == "".join(source.split())
     for key, spelling in zip(text.keys, spellings, strict=True):
         assert key == fold(spelling) or (key == BLANK_KEY and set(fold(spelling)) == {"x"})
+        assert text.occurrences(key) == [word for word in text.words if word.key == key]
+    assert text.keys == [word.key for word in text.words]
+    assert text.has_candidate() == any(map(is_answerable, text.keys))
 
 
 @quick

@@ -68,3 +68,11 @@ def test_format_2_checkpoint_resumes_its_fine_tuning(cmrc, tmp_path):
     resumed, unbroken = (read_tuning(path / "tuning.npz") for path in (folder, TUNED / "full"))
     assert resumed.keys() == unbroken.keys()
     assert resumed["pointer.language"] == pytest.approx(unbroken["pointer.language"], abs=0.002)
+
+
+def test_match_features_are_those_that_stored_models_were_trained_on():
+    encoded = open_model("lite").inputs().encode_each(list(read_questions(STORY, Faults())))
+    with np.load(STORED.parent / "features.npz") as stored:
+        for name in ("passage_features", "query_features"):
+            found = np.concatenate([arrays[name] for arrays in encoded]).astype(int)
+            np.testing.assert_allclose(found, stored[name], atol=1, rtol=0)  # a half may round

@@ -53,8 +53,12 @@ class OpenVocabulary(Vocabulary):
         super().__init__(())
 
     def look_up(self, words: list[str]) -> list[int]:
-        for word in dict.fromkeys(words):
-            if word not in self._ids:
-                self._ids[word] = len(self)
-                self.words.append(word)
-        return super().look_up(words)
+        ids = super().look_up(words)
+        index = -1
+        for _ in range(ids.count(UNKNOWN)):
+            index = ids.index(UNKNOWN, index + 1)
+            if words[index] not in self._ids:
+                self._ids[words[index]] = len(self)
+                self.words.append(words[index])
+            ids[index] = self._ids[words[index]]
+        return ids

@@ -1,0 +1,29 @@
+"""The benchmarks' tools. Nothing here is timed."""
+
+import numpy as np
+import pytest
+
+from benchmarks._generate import LONGEST, generate
+from benchmarks._measure import measure
+from cmrc.preprocess._errors import Faults
+from cmrc.preprocess._inputs import answer_position
+from cmrc.preprocess._labelled import Source
+
+
+def test_generated_questions_have_the_official_shape(tmp_path):
+    examples = list(Source(*generate(tmp_path / "g", 300)).examples(Faults(strict=True)))
+    passages = [example.passage.keys for example in examples]
+    assert len(examples) == 300 and max(map(len, passages)) == LONGEST
+    assert all(e.is_cloze and answer_position(e) is not None for e in examples)
+    assert np.mean(list(map(len, passages))) == pytest.approx(322, rel=0.05)
+    assert np.mean([len(set(keys)) for keys in passages]) == pytest.approx(150, rel=0.15)
+
+
+def test_a_brief_peak_of_memory_is_counted():
+    measured = measure("-c", "print(len(b'x' * 400_000_000))")
+    assert measured.output == "400000000\n" and measured.gigabytes > 0.4
+
+
+def test_a_command_that_fails_gives_no_figure():
+    with pytest.raises(SystemExit, match="ZeroDivisionError"):
+        measure("-c", "1 / 0")
