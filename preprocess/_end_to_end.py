@@ -132,7 +132,8 @@ class EndToEnd:
         content = self.d.content[self.first]
         totals = bounds_of(content)
         numbers = (totals[1:] - totals[self.type_bounds][self.d.owner[self.first]]) * content
-        return np.asarray(numbers, np.int32).take(self.types)
+        by_position: NDArray[np.int32] = numbers.astype(np.int32)[self.types]
+        return by_position
 
     def count(self, marked: Array | None = None) -> Array:
         """For each type, how many of its positions are marked."""
