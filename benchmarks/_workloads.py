@@ -68,7 +68,7 @@ def paper_predict(source: Source) -> None:
 
 
 def paper_train(source: Source) -> None:
-    network, batches = _plain_paper(source, 10 * PRESETS["paper"].batch_size)
+    network, batches = _plain_paper(source, 20 * PRESETS["paper"].batch_size)
     _print_rate(network, "paper", dict, batches)
 
 

@@ -1,6 +1,8 @@
 """Measure each speed on the CPU beside its baseline. Needs the `benchmarks` extra.
 
-python -m benchmarks.speed [--questions DOC_QUERY ANSWERS] [--only WORK]...
+    python -m benchmarks.speed [--questions DOC_QUERY ANSWERS] [--only WORK]... [--rounds N]
+
+A shared machine's speed drifts, so the two sides take turns, and their medians are compared.
 """
 
 import argparse
@@ -9,77 +11,89 @@ import tempfile
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 from benchmarks._generate import generate
-from benchmarks._measure import Measured, measure, row
+from benchmarks._measure import measure, row
 from cmrc.preprocess._doc_query import labelled_paths, write_labelled
 from cmrc.preprocess._errors import Faults
 from cmrc.preprocess._labelled import Source
 
-_MANY, _FULL = 2000, 200
+_MANY, _FULL, _TRAINED = 2000, 200, 6000
+
+Command = tuple[object, ...]  # Python's arguments
 
 
-class Bench:
-    def __init__(self, folder: Path, source: Source) -> None:
-        self._folder = folder
-        self._examples = list(islice(source.examples(Faults()), _MANY))
-
-    def _files(self, count: int) -> tuple[Path, Path]:
-        repeated = enumerate(islice(cycle(self._examples), count))
-        prefix = self._folder / str(count)
-        write_labelled(prefix, (replace(example, qid=f"<qid_{n}>") for n, example in repeated))
-        return labelled_paths(prefix)
-
-    def _predict(self, system: str, count: int) -> Measured:
-        # A first run may download or prepare the encoder, and reads the libraries from the disk.
-        runs = [
-            measure("-m", "cmrc", "predict", self._files(size)[0], "-", "--system", system)
-            for size in (1, count)
-        ]
-        return runs[1]
-
-    def _workload(self, name: str, count: int) -> Measured:
-        return measure("-m", "benchmarks._workloads", name, *self._files(count))
-
-    def one(self) -> None:
-        baseline = [measure("-c", "import tensorflow, keras") for _ in range(2)][1]
-        _compare("`lite`, one question", baseline, self._predict("lite", 1))
-
-    def lite(self) -> None:
-        baseline = self._workload("paper_predict", _MANY)
-        _compare(f"`lite`, {_MANY:,} questions", baseline, self._predict("lite", _MANY))
-
-    def full(self) -> None:
-        ours = self._predict("full", _FULL)
-        _compare(f"`full`, {_FULL} questions", self._workload("transformers_predict", _FULL), ours)
-
-    def training(self) -> None:
-        runs = [self._workload(name, _MANY) for name in ("paper_train", "lite_train")]
-        rates = [float(run.output) for run in runs]
-        cells = (
-            f"{r:.1f} a second, {m.gigabytes:.2f} GB" for r, m in zip(rates, runs, strict=True)
-        )
-        row("`lite` training", *cells, f"{rates[1] / rates[0]:.1f}×")
+class Work(NamedTuple):
+    title: str
+    baseline: Command
+    ours: Command
+    prints_rate: bool = False  # in questions a second. Otherwise the whole process is timed.
 
 
-def _compare(work: str, baseline: Measured, ours: Measured) -> None:
-    cells = (f"{run.seconds:.1f} s, {run.gigabytes:.2f} GB" for run in (baseline, ours))
-    row(work, *cells, f"{baseline.seconds / ours.seconds:.1f}×")
+def _works(folder: Path, source: Source) -> dict[str, Work]:
+    examples = list(islice(source.examples(Faults()), _TRAINED))
+    files = {}
+    for count in (1, _MANY, _FULL, _TRAINED):
+        repeated = enumerate(islice(cycle(examples), count))
+        write_labelled(folder / str(count), (replace(e, qid=f"<qid_{n}>") for n, e in repeated))
+        files[count] = labelled_paths(folder / str(count))
+
+    def predict(system: str, count: int) -> Command:
+        return "-m", "cmrc", "predict", files[count][0], "-", "--system", system
+
+    def workload(name: str, count: int) -> Command:
+        return "-m", "benchmarks._workloads", name, *files[count]
+
+    importing = ("-c", "import tensorflow, keras")
+    training = workload("paper_train", _TRAINED), workload("lite_train", _TRAINED)
+    return {
+        "one": Work("`lite`, one question", importing, predict("lite", 1)),
+        "lite": Work(
+            f"`lite`, {_MANY:,} questions", workload("paper_predict", _MANY), predict("lite", _MANY)
+        ),
+        "training": Work("`lite`, training", *training, prints_rate=True),
+        "full": Work(
+            f"`full`, {_FULL} questions",
+            workload("transformers_predict", _FULL),
+            predict("full", _FULL),
+        ),
+    }
+
+
+def compare(work: Work, rounds: int) -> None:
+    runs = [(measure(*work.baseline), measure(*work.ours)) for _ in range(rounds)]
+    cells, costs = [], []
+    for side in zip(*runs, strict=True):
+        costs.append([1 / float(run.output) if work.prints_rate else run.seconds for run in side])
+        cost = median(costs[-1])
+        speed = f"{1 / cost:.1f} a second" if work.prints_rate else f"{cost:.1f} s"
+        cells.append(f"{speed}, {max(run.gigabytes for run in side):.2f} GB")
+    ratios = [theirs / ours for theirs, ours in zip(*costs, strict=True)]
+    ratio = median(costs[0]) / median(costs[1])
+    row(work.title, *cells, f"{ratio:.1f}×", f"{min(ratios):.1f}–{max(ratios):.1f}")
 
 
 def main() -> None:
-    works = ["one", "lite", "full", "training"]
     parser = argparse.ArgumentParser(description="Measure each speed beside its baseline.")
     parser.add_argument("--questions", nargs=2, type=Path, help="default: generated ones")
-    parser.add_argument("--only", choices=works, action="append")
+    parser.add_argument("--only", choices=["one", "lite", "training", "full"], action="append")
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=5, metavar="N")
     args = parser.parse_args()
     os.environ["CMRC_DEVICE"] = "cpu"
     with tempfile.TemporaryDirectory() as name:
-        questions, answers = args.questions or generate(Path(name, "generated"), _MANY)
-        bench = Bench(Path(name), Source(questions, answers))
-        row("Work", "Baseline", "Ours", "Ratio")
-        for work in args.only or works:
-            getattr(bench, work)()
+        questions, answers = args.questions or generate(Path(name, "generated"), _TRAINED)
+        works = _works(Path(name), Source(questions, answers))
+        chosen = args.only or list(works)
+        # A first run compiles the libraries, or downloads and prepares the encoder.
+        measure(*works["one"].baseline)
+        measure(*works["one"].ours)
+        if "full" in chosen:
+            measure(*works["one"].ours, "--system", "full")
+        row("Work", "Baseline", "Ours", "Ratio", "Round by round")
+        for key in chosen:
+            compare(works[key], args.rounds)
 
 
 if __name__ == "__main__":

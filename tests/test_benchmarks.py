@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks._generate import LONGEST, generate
 from benchmarks._measure import measure
+from benchmarks.speed import Work, compare
 from cmrc.preprocess._errors import Faults
 from cmrc.preprocess._inputs import answer_position
 from cmrc.preprocess._labelled import Source
@@ -27,3 +28,16 @@ def test_a_brief_peak_of_memory_is_counted():
 def test_a_command_that_fails_gives_no_figure():
     with pytest.raises(SystemExit, match="ZeroDivisionError"):
         measure("-c", "1 / 0")
+
+
+def test_the_ratio_is_of_the_medians(tmp_path, capsys):
+    rates = tmp_path / "rates"
+    rates.write_text("10 500 40 400 20 100")
+    script = (
+        "import pathlib, sys; path = pathlib.Path(sys.argv[1]);"
+        "first, *rest = path.read_text().split(); path.write_text(' '.join(rest)); print(first)"
+    )
+    compare(Work("work", *[("-c", script, rates)] * 2, prints_rate=True), rounds=3)
+    _, baseline, ours, ratio, spread = capsys.readouterr().out.strip("| \n").split(" | ")
+    assert baseline.startswith("20.0 a second") and ours.startswith("400.0 a second")
+    assert (ratio, spread) == ("20.0×", "5.0–50.0")
