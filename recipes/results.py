@@ -16,6 +16,7 @@ from cmrc._calibration import calibration_error
 from cmrc._encoder_cache import add_encoder_arrays
 from cmrc._statistics import interval_by_story, paired_test
 from cmrc._system import System
+from cmrc._tuning import Tuning
 from cmrc.model._folder import ModelFolder, open_model
 from cmrc.model._keras import load_keras
 from cmrc.preprocess._doc_query import read_reference
@@ -104,16 +105,30 @@ def cross_validated(
     return outcomes
 
 
+def quick_fold(shop: Workshop, fold: int) -> ModelFolder:
+    """A briefly trained reader on the shipped encoder, which is tuned on no story of `tune`."""
+    shipped, (kept, held_out) = open_model("full"), shop.fold(fold)
+    assert shipped.tuning
+    return shop.step(
+        f"quick.fold{fold}",
+        kept * 3,
+        valid=held_out,
+        init=lite_ablation(shop, "all"),
+        preset="full",
+        changes={"blanks_per_pass": 1},
+        tuned=Tuning(shipped.tuning, shipped.history[-1]["encoder_tuned_on"]),
+    )
+
+
 def precision(shop: Workshop) -> None:
-    """What the int8 encoder costs `full`."""
+    """What the int8 encoder costs. The shipped reader has met most of `tune`; the quick has not."""
     load_keras()
-    row("Encoder", "Cloze", "User", "Both")
-    rights = []
-    for name, in_keras in (("int8", False), ("float32", True)):
-        cloze, user = cross_validated(shop, full_fold, in_keras)
-        rights.append(cloze.right + user.right)
-        row(name, cloze, user, Outcome(rights[-1]))
-    row("Right in only one", *(np.greater(a, b).sum() for a, b in (rights, rights[::-1])))
+    row("Reader", "int8", "float32", "Right only in int8", "Only in float32")
+    for name, trained in (("shipped", lambda *_: open_model("full")), ("quick", quick_fold)):
+        tracks = (cross_validated(shop, trained, in_keras) for in_keras in (False, True))
+        rights = [cloze.right + user.right for cloze, user in tracks]
+        alone = (np.greater(one, other).sum() for one, other in (rights, rights[::-1]))
+        row(name, *map(Outcome, rights), *alone)
 
 
 def systems(shop: Workshop) -> None:
