@@ -36,15 +36,15 @@ class EncodedFile:
     def __init__(self, folder: Path) -> None:
         layout = json.loads((folder / "layout.json").read_text(encoding="utf-8"))
         self._ends = np.load(folder / "ends.npy", allow_pickle=False)  # (questions + 1, arrays)
-        self._maps, self._rows, self._reads = [], {}, 0
+        self._maps, self._rows, self._reads = {}, {}, 0
         for name, (dtype, shape) in layout.items():
             with (folder / name).open("rb") as stream:
-                self._maps.append(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
-            self._rows[name] = np.frombuffer(self._maps[-1], dtype).reshape(-1, *shape)
+                self._maps[name] = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            self._rows[name] = np.frombuffer(self._maps[name], dtype).reshape(-1, *shape)
 
     def _release(self) -> None:
         """Hand back the pages that were read, or they would count as this process's memory."""
-        for mapped in self._maps:
+        for mapped in self._maps.values():
             mapped.madvise(mmap.MADV_DONTNEED)
 
     def __len__(self) -> int:
@@ -54,8 +54,16 @@ class EncodedFile:
         self._reads += 1
         if self._reads % _READS_KEPT == 0:
             self._release()
-        spans = zip(self._rows.items(), self._ends[index], self._ends[index + 1], strict=True)
-        return {name: rows[start:end] for (name, rows), start, end in spans}
+        spans = zip(self._rows, self._ends[index], self._ends[index + 1], strict=True)
+        return {name: self._fetch(name, int(start), int(end)) for name, start, end in spans}
+
+    def _fetch(self, name: str, start: int, end: int) -> NDArray[Any]:
+        """Ask the disk for just these rows, or the system would read far around each question."""
+        rows = self._rows[name]
+        if start < end:
+            first = start * rows.strides[0] // mmap.PAGESIZE * mmap.PAGESIZE
+            self._maps[name].madvise(mmap.MADV_WILLNEED, first, end * rows.strides[0] - first)
+        return rows[start:end]
 
     def lengths(self, name: str) -> list[int]:
         lengths: list[int] = np.diff(self._ends[:, list(self._rows).index(name)]).tolist()
