@@ -9,4 +9,4 @@ from cmrc._reader import Reader
 from cmrc.preprocess._errors import InputError
 
 __all__ = ["Alternative", "Answer", "Evidence", "InputError", "Reader"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
