@@ -114,7 +114,7 @@ class _Draft:
         encoder, source = model.encoder(encoder_folder), model.encoder_source
         if encoder is None or source is None:
             return record | {"encoder": None}
-        place = f"encoders/{encoder.folder.name}"
+        place = f"encoders/{source.identity}"
         if not (self.folder / place).exists():
             _copy_folder(encoder.folder, self.folder / place)
         origin = source.repository and f"{source.repository}@{source.revision}"

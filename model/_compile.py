@@ -6,7 +6,6 @@ folder, and a user who only predicts needs no TensorFlow.
 
 import hashlib
 import json
-import logging
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -26,7 +25,7 @@ GRAPH = "graph.onnx"
 TUNING = "tuning.npz"
 COMPILED = "int8.onnx"
 # Raise this when the graph or its quantisation changes.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,12 @@ class EncoderSource:
 
     @property
     def identity(self) -> str:
-        key = [_VERSION, self.sha256, *filter(None, [self.tuning_sha256])]
-        return hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
+        return _identity(self, _VERSION)
+
+
+def _identity(source: EncoderSource, version: int) -> str:
+    key = [version, source.sha256, *filter(None, [source.tuning_sha256])]
+    return hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _checksums(folder: Path) -> dict[str, str]:
@@ -85,7 +88,17 @@ def prepare(
         pretrained.local_folder(folder)
     if is_built(prepared):
         return prepared
-    folder = locate(source, folder)
+    try:
+        folder = locate(source, folder)
+    except InputError:
+        # An earlier release's copy is less exact, but may be all that this machine has.
+        for version in reversed(range(1, _VERSION)):
+            earlier = prepared.with_name(_identity(source, version))
+            if folder is None and is_built(earlier):
+                return earlier
+        raise
+    from cmrc.model._quantise import quantise
+
     config = BertConfig.read(folder / pretrained.CONFIG)
     say(f"preparing the encoder in {prepared.parent}. This happens once.")
     with building(prepared) as partial:
@@ -95,7 +108,7 @@ def prepare(
             shutil.copyfile(tuning, partial / TUNING)
         (partial / GRAPH).write_bytes(graph(config))
         fill(partial / GRAPH, folder, partial / "float32.onnx", tuning)
-        _quantise(partial / "float32.onnx", partial / COMPILED)
+        quantise(partial / "float32.onnx", partial / COMPILED)
         (partial / "float32.onnx").unlink()
     return prepared
 
@@ -134,14 +147,3 @@ def fill(graph: Path, folder: Path, out: Path, tuning: Path | None = None) -> No
 
 def port_name(weight: str) -> str:
     return weight.lower().replace(".", "_")
-
-
-def _quantise(source: Path, out: Path) -> None:
-    from onnxruntime.quantization import quantize_dynamic
-
-    logging.disable(logging.WARNING)  # it advises, on the root logger, steps that we do not need
-    try:
-        # Without `reduce_range`, sums overflow on processors that lack VNNI.
-        quantize_dynamic(source, out, ["MatMul"], per_channel=True, reduce_range=True)
-    finally:
-        logging.disable(logging.NOTSET)

@@ -485,7 +485,7 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
     allowed = {wanted.name.replace("-", "_") for wanted in bundled_requirements()}
     allowed |= {"cmrc", *sys.stdlib_module_names}
     # A bundle's encoder is already prepared, and it never runs Keras.
-    preparing = {"cmrc.model._compile": {"onnx"}}
+    preparing = {"cmrc.model._compile": {"onnx"}, "cmrc.model._quantise": {"onnx"}}
     preparing["cmrc.model._pretrained"] = {"huggingface_hub", "safetensors"}
     modules = ["cmrc._predict"]
     for module in modules:

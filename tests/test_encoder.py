@@ -9,6 +9,7 @@ import pytest
 
 from cmrc import _encoder_cache
 from cmrc._encoder_cache import add_encoder_arrays
+from cmrc.model import _compile
 from cmrc.model._compile import fill, identify, read_tuning
 from cmrc.model._folder import open_model
 from cmrc.model._frozen_encoder import _language_scores
@@ -202,6 +203,23 @@ def test_encoder_folder_is_needed_once_and_must_match(
     assert "not the file that this model was trained on" in cmrc(*command, "--encoder", other)[2]
     assert cmrc(*command, "--encoder", tiny_bert)[0] == 0
     assert cmrc(*command)[0] == 0
+
+
+def test_an_earlier_releases_copy_serves_until_the_encoder_can_be_had(
+    cmrc, tiny_full, tiny_bert, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CMRC_CACHE", str(tmp_path / "cache"))
+    model = open_model(str(tiny_full))
+    with monkeypatch.context() as then:
+        then.setattr(_compile, "_VERSION", 1)
+        earlier = model.encoder(tiny_bert).folder
+    assert model.encoder().folder == earlier
+    command = ["predict", STORY, tmp_path / "out", "--system", tiny_full]
+    assert cmrc(*command)[0] == 0
+    other = write_tiny_bert(tmp_path, seed=1)
+    assert "not the file that this model was trained on" in cmrc(*command, "--encoder", other)[2]
+    current = model.encoder(tiny_bert).folder
+    assert model.encoder().folder == current != earlier
 
 
 def test_default_falls_back_to_lite_but_a_named_system_does_not(tmp_path, monkeypatch):

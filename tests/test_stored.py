@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from cmrc._system import System
+from cmrc.model import _quantise
 from cmrc.model._compile import read_tuning
 from cmrc.model._folder import open_model
 from cmrc.preprocess._doc_query import read_questions
@@ -33,13 +34,18 @@ def log_probabilities(model, bert):
     return [np.log(system.answer(e).probabilities) for e in read_questions(STORY, Faults())]
 
 
+# The pins hold the rounding of int8 without rotation, which differs a little by processor.
+# With rotation, the same products are rounded afresh.
+@pytest.mark.parametrize(("block", "tolerance"), [(1, 0.05), (_quantise._BLOCK, 0.2)])
 @pytest.mark.parametrize("stored", [STORED, TUNED], ids=["1", "2"])
-def test_folder_gives_the_same_probabilities(stored, tmp_path, monkeypatch):
+def test_folder_gives_the_same_probabilities(stored, block, tolerance, tmp_path, monkeypatch):
+    monkeypatch.setattr(_quantise, "_BLOCK", block)
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path))  # so that its own encoder graph is used
     pinned = json.loads((stored / "full.json").read_text(encoding="utf-8"))
     actual = log_probabilities(open_model(str(stored / "full")), STORED / "bert")
     for row, expected in zip(actual, pinned, strict=True):
-        assert row == pytest.approx(expected, abs=0.05)  # int8 differs a little by processor
+        assert row == pytest.approx(expected, abs=tolerance)
+        assert row.argmax() == np.argmax(expected)
 
 
 @pytest.mark.parametrize("stored", [STORED, TUNED], ids=["1", "2"])
