@@ -3,7 +3,7 @@
 
 import sys
 
-from scripts._environment import run_in_environment
+from scripts.environment import run_in_environment
 
 if __name__ == "__main__":
     run_in_environment("train", ["cmrc", "train", *sys.argv[1:]])

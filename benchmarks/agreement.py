@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks._measure import row
-from cmrc._system import System
-from cmrc.model._device import choose_device
-from cmrc.model._folder import open_model
-from cmrc.model._keras import load_keras
-from cmrc.preprocess._doc_query import read_questions
-from cmrc.preprocess._errors import Faults
-from cmrc.preprocess._parallel import map_in_order
+from benchmarks.measure import row
+from cmrc.inference.system import System
+from cmrc.model.folder import open_model
+from cmrc.model.runtime.backend import load_keras
+from cmrc.model.runtime.devices import choose_device
+from cmrc.preprocess.formats.doc_query import read_questions
+from cmrc.support.errors import Faults
+from cmrc.support.processes import map_in_order
 
 
 def main() -> None:

@@ -11,27 +11,27 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks._generate import LONGEST, generate
-from benchmarks._measure import measure, row
-from cmrc._batches import Batches
-from cmrc._lessons import Lessons
-from cmrc.model._compile import identify
-from cmrc.model._device import choose_device
-from cmrc.model._folder import open_model
-from cmrc.model._keras import load_keras
-from cmrc.model._pretrained import TOKENS
-from cmrc.model._settings import DEFAULT_ENCODER, PRESETS
-from cmrc.model._tokens import Tokens
-from cmrc.preprocess._inputs import Inputs
-from cmrc.preprocess._labelled import LabelledFile, Source, load_labelled
-from cmrc.vocab._vocabulary import Vocabulary
+from benchmarks.generate import LONGEST, generate
+from benchmarks.measure import measure, row
+from cmrc.model.folder import open_model
+from cmrc.model.recurrent.bert_features.prepare import identify
+from cmrc.model.recurrent.bert_features.tokens import Tokens
+from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.runtime.backend import load_keras
+from cmrc.model.runtime.devices import choose_device
+from cmrc.model.settings import DEFAULT_ENCODER, PRESETS
+from cmrc.model.transformer.checkpoints import TOKENS
+from cmrc.preprocess.features.inputs import Inputs
+from cmrc.preprocess.features.labelled import LabelledFile, Source, load_labelled
+from cmrc.training.batches import Batches
+from cmrc.vocab.vocabulary import Vocabulary
 
 WORKS = (*PRESETS, "finetune")
 
 
 def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
-    from cmrc._fit import compiled, train_step
-    from cmrc.model._network import build_network
+    from cmrc.model.recurrent.network import build_network
+    from cmrc.training.loop import compiled, train_step
 
     settings = PRESETS[preset]
     # In Keras, as on a GPU, where it shares the card with the reader.
@@ -49,8 +49,8 @@ def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
 
 
 def _tuning_step(file: LabelledFile) -> None:
-    from cmrc._finetune import build_pupil, teach
-    from cmrc._stepper import Stepper
+    from cmrc.model.recurrent.bert_features.training.loop import build_pupil, teach
+    from cmrc.model.runtime.train_step import Stepper
 
     folder, settings = identify(DEFAULT_ENCODER)[1], PRESETS["full"]
     lessons = Lessons([file], Tokens(folder / TOKENS), 512, settings)

@@ -11,9 +11,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks._generate import generate
-from benchmarks._measure import measure, row
-from cmrc._metrics import TABLE
+from benchmarks.generate import generate
+from benchmarks.measure import measure, row
+from cmrc.training.curves import TABLE
 
 
 def run(folder: Path, count: int) -> None:

@@ -14,11 +14,11 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks._generate import generate
-from benchmarks._measure import measure, row
-from cmrc.preprocess._doc_query import labelled_paths, write_labelled
-from cmrc.preprocess._errors import Faults
-from cmrc.preprocess._labelled import Source
+from benchmarks.generate import generate
+from benchmarks.measure import measure, row
+from cmrc.preprocess.features.labelled import Source
+from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
+from cmrc.support.errors import Faults
 
 _MANY, _FULL, _TRAINED = 2000, 200, 6000
 
@@ -44,7 +44,7 @@ def _works(folder: Path, source: Source) -> dict[str, Work]:
         return "-m", "cmrc", "predict", files[count][0], "-", "--system", system
 
     def workload(name: str, count: int) -> Command:
-        return "-m", "benchmarks._workloads", name, *files[count]
+        return "-m", "benchmarks.workloads", name, *files[count]
 
     importing = ("-c", "import tensorflow, keras")
     training = workload("paper_train", _TRAINED), workload("lite_train", _TRAINED)

@@ -4,9 +4,9 @@ The public interface is the `cmrc` command and the names below. Modules whose na
 underscore are private, and may change in any release.
 """
 
-from cmrc._answer import Alternative, Answer, Evidence
-from cmrc._reader import Reader
-from cmrc.preprocess._errors import InputError
+from cmrc.answer import Alternative, Answer, Evidence
+from cmrc.reader import Reader
+from cmrc.support.errors import InputError
 
 __all__ = ["Alternative", "Answer", "Evidence", "InputError", "Reader"]
 __version__ = "0.3.0"

@@ -2,7 +2,7 @@
 
 import sys
 
-from cmrc._cli import main as _main
+from cmrc.cli.main import main as _main
 
 if __name__ == "__main__":
     sys.exit(_main())

@@ -13,12 +13,20 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.preprocess._errors import Faults
-from cmrc.preprocess._example import Text
-from cmrc.preprocess._files import write_atomically
-from cmrc.preprocess._gaps import WEIGHT_STEP, Counts, Gap, features, gaps, is_learned, shipped_gaps
-from cmrc.vocab._fold import fold
-from recipes._workshop import FOLDS, Workshop, run_recipe, stories_of
+from cmrc.preprocess.example import Text
+from cmrc.preprocess.text.gaps import (
+    WEIGHT_STEP,
+    Counts,
+    Gap,
+    features,
+    gaps,
+    is_learned,
+    shipped_gaps,
+)
+from cmrc.support.errors import Faults
+from cmrc.support.files import write_atomically
+from cmrc.vocab.fold import fold
+from recipes.workspace import FOLDS, Workshop, run_recipe, stories_of
 
 _EPOCHS = 4
 _BATCHES = 40

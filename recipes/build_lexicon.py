@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from spacy.vocab import Vocab
 
-from cmrc.preprocess._segment import dictionary
-from cmrc.vocab._fold import fold
-from cmrc.vocab._lexicon import VECTOR_STEP, WORD_CLASSES
+from cmrc.preprocess.text.segment import dictionary
+from cmrc.vocab.fold import fold
+from cmrc.vocab.lexicon import VECTOR_STEP, WORD_CLASSES
 
 BERT = "google-bert/bert-base-chinese"
 BERT_REVISION = "8f23c25b06e129b6c986331a13d8d025a92cf0ea"

@@ -15,19 +15,19 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from cmrc._commands.options import whole_number
-from cmrc._evidence import offsets, sentences, supporting
-from cmrc._subsets import TRACKS
-from cmrc._system import Prediction, System, load_system
-from cmrc.preprocess._boundaries import Boundaries
-from cmrc.preprocess._errors import Faults
-from cmrc.preprocess._example import BLANK_KEY, Example, Text, is_answerable
-from cmrc.preprocess._parallel import map_in_order
-from cmrc.preprocess._progress import progress
-from cmrc.preprocess._raw import cut
-from cmrc.vocab._fold import fold
-from recipes._workshop import Workshop, row, run_recipe
+from cmrc.cli.options import whole_number
+from cmrc.datasets.subsets import TRACKS
+from cmrc.inference.evidence import offsets, sentences, supporting
+from cmrc.inference.system import Prediction, System, load_system
+from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
+from cmrc.preprocess.text.boundaries import Boundaries
+from cmrc.preprocess.text.unsegmented import cut
+from cmrc.support.errors import Faults
+from cmrc.support.processes import map_in_order
+from cmrc.support.progress import progress
+from cmrc.vocab.fold import fold
 from recipes.build_gaps import without_spaces
+from recipes.workspace import Workshop, row, run_recipe
 
 Result = TypeVar("Result")
 Tracks = Mapping[str, Sequence[Example]]

@@ -12,9 +12,9 @@ from pathlib import Path
 import torch
 from transformers import BertForMaskedLM
 
-from cmrc.model._compile import identify
-from cmrc.model._settings import DEFAULT_ENCODER
-from cmrc.model._tokens import Tokens
+from cmrc.model.recurrent.bert_features.prepare import identify
+from cmrc.model.recurrent.bert_features.tokens import Tokens
+from cmrc.model.settings import DEFAULT_ENCODER
 
 
 def outputs(folder: Path) -> dict[str, object]:

@@ -12,18 +12,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cmrc._calibration import calibration_error
-from cmrc._encoder_cache import add_encoder_arrays
-from cmrc._statistics import interval_by_story, paired_test
-from cmrc._system import System
-from cmrc._tuning import Tuning
-from cmrc.model._folder import ModelFolder, open_model
-from cmrc.model._keras import load_keras
-from cmrc.preprocess._doc_query import read_reference
-from cmrc.preprocess._errors import Faults
-from cmrc.preprocess._inputs import Arrays
-from cmrc.preprocess._labelled import Source, load_labelled
-from recipes._workshop import FOLDS, Workshop, row, run_recipe, stories_of
+from cmrc.evaluation.statistics import interval_by_story, paired_test
+from cmrc.inference.system import System
+from cmrc.model.folder import ModelFolder, open_model
+from cmrc.model.recurrent.bert_features.training.cache import add_encoder_arrays
+from cmrc.model.recurrent.bert_features.training.stage import Tuning
+from cmrc.model.runtime.backend import load_keras
+from cmrc.preprocess.features.inputs import Arrays
+from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.preprocess.formats.doc_query import read_reference
+from cmrc.support.errors import Faults
+from cmrc.training.calibration import calibration_error
 from recipes.retrain import (
     children_asked,
     children_cloze,
@@ -33,6 +32,7 @@ from recipes.retrain import (
     full_step,
     lite_steps,
 )
+from recipes.workspace import FOLDS, Workshop, row, run_recipe, stories_of
 
 WINNERS = ("cloze.6estates.ensemble", "user.ecnu.ensemble")
 LITE_ABLATIONS: dict[str, dict[str, object]] = {

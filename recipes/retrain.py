@@ -14,15 +14,15 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from cmrc._metrics import PICTURE, TABLE
-from cmrc._tuning import Tuning, tune_encoder
-from cmrc.model._compile import identify
-from cmrc.model._folder import ModelFolder
-from cmrc.model._settings import DEFAULT_ENCODER, PRESETS
-from cmrc.preprocess._errors import Faults
-from cmrc.preprocess._inputs import answer_position
-from cmrc.preprocess._labelled import Source, load_labelled
-from recipes._workshop import CHILDREN, NOVELS, PROSE, Workshop, run_recipe
+from cmrc.model.folder import ModelFolder
+from cmrc.model.recurrent.bert_features.prepare import identify
+from cmrc.model.recurrent.bert_features.training.stage import Tuning, tune_encoder
+from cmrc.model.settings import DEFAULT_ENCODER, PRESETS
+from cmrc.preprocess.features.inputs import answer_position
+from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.support.errors import Faults
+from cmrc.training.curves import PICTURE, TABLE
+from recipes.workspace import CHILDREN, NOVELS, PROSE, Workshop, run_recipe
 
 WEIGHTS = Path(__file__).parent.parent / "model" / "weights"
 

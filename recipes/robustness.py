@@ -11,19 +11,19 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from cmrc._commands.options import whole_number
-from cmrc._compare import number_stories
-from cmrc._perturb import KINDS, perturbed
-from cmrc._statistics import paired_test
-from cmrc._subsets import PARTS, TRACKS
-from cmrc._system import System, load_system
-from cmrc.preprocess._doc_query import labelled_paths
-from cmrc.preprocess._errors import Faults, InputError
-from cmrc.preprocess._example import Example
-from cmrc.preprocess._labelled import Source
-from cmrc.preprocess._parallel import map_in_order
-from cmrc.preprocess._progress import progress
-from recipes._workshop import row
+from cmrc.cli.options import whole_number
+from cmrc.datasets.perturb import KINDS, perturbed
+from cmrc.datasets.subsets import PARTS, TRACKS
+from cmrc.evaluation.compare import number_stories
+from cmrc.evaluation.statistics import paired_test
+from cmrc.inference.system import System, load_system
+from cmrc.preprocess.example import Example
+from cmrc.preprocess.features.labelled import Source
+from cmrc.preprocess.formats.doc_query import labelled_paths
+from cmrc.support.errors import Faults, InputError
+from cmrc.support.processes import map_in_order
+from cmrc.support.progress import progress
+from recipes.workspace import row
 
 
 def mark(system: System, examples: Sequence[Example], known: dict[Example, bool]) -> list[bool]:

@@ -4,7 +4,7 @@
 # Set PYTHON to choose the interpreter.
 for python in ${PYTHON:+"$PYTHON"} python3 python python3.13 python3.12 python3.11; do
     if "$python" -S -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-        exec "$python" "$(dirname "$0")/_environment.py" "$@"
+        exec "$python" "$(dirname "$0")/environment.py" "$@"
     fi
 done
 echo "cmrc: found no Python 3.11 or later. Install one, or name it in PYTHON." >&2

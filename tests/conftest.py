@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from cmrc._cli import main
-from cmrc.model._keras import load_keras
+from cmrc.cli.main import main
+from cmrc.model.runtime.backend import load_keras
 from tests.helpers import TINY, TINY_TUNING, toy_files, write, write_tiny_bert
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from cmrc.model._pretrained import BertConfig
-from cmrc.preprocess._doc_query import write_labelled
-from cmrc.preprocess._example import Example, Text
+from cmrc.model.transformer.checkpoints import BertConfig
+from cmrc.preprocess.example import Example, Text
+from cmrc.preprocess.formats.doc_query import write_labelled
 
 ROOT = Path(__file__).parent.parent
 STORY = ROOT / "examples" / "story.doc_query"

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from benchmarks._generate import LONGEST, generate
-from benchmarks._measure import measure
+from benchmarks.generate import LONGEST, generate
+from benchmarks.measure import measure
 from benchmarks.speed import Work, compare
-from cmrc.preprocess._errors import Faults
-from cmrc.preprocess._inputs import answer_position
-from cmrc.preprocess._labelled import Source
+from cmrc.preprocess.features.inputs import answer_position
+from cmrc.preprocess.features.labelled import Source
+from cmrc.support.errors import Faults
 
 
 def test_generated_questions_have_the_official_shape(tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts import _environment as environment
+from scripts import environment
 from tests.helpers import ROOT, STORY, STORY_ANSWERS
 
 

@@ -1,0 +1,107 @@
+"""What the benchmarks run in processes of their own: the baselines, and bare training steps.
+
+python -m benchmarks.workloads NAME DOC_QUERY ANSWERS
+"""
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cmrc.model.runtime.backend import load_keras
+from cmrc.model.settings import DEFAULT_ENCODER, PRESETS
+from cmrc.preprocess.example import BLANK
+from cmrc.preprocess.features.inputs import Arrays, Inputs, answer_position
+from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.support.errors import Faults
+from cmrc.vocab.vocabulary import Vocabulary
+
+_WARM_UP = 3  # batches, in which Keras traces the model
+
+
+def _plain_paper(source: Source, count: int | None = None) -> tuple[Any, list[Arrays]]:
+    """The paper's network with Keras's own BiGRU and TensorFlow's defaults, in file order."""
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    load_keras()
+    import keras
+
+    from cmrc.model.recurrent.layers import BiGRU
+    from cmrc.model.recurrent.network import build_network
+
+    BiGRU.call = keras.layers.Bidirectional.call  # type: ignore[method-assign]
+    settings, examples = PRESETS["paper"], list(islice(source.examples(Faults()), count))
+    counts = Counter(key for example in examples for key in example.passage.keys)
+    inputs = Inputs(Vocabulary.build(counts, settings.vocabulary_size), None)
+    encoded = [inputs.encode(example) for example in examples]
+    for arrays, example in zip(encoded, examples, strict=True):
+        arrays["answer"] = arrays["candidates"][[answer_position(example) or 0]] - 1
+    size = settings.batch_size
+    batches = [inputs.batch(encoded[i : i + size]) for i in range(0, len(encoded), size)]
+    return build_network(settings, inputs), batches
+
+
+def _print_rate(
+    network: Any, preset: str, load: Callable[[Any], Arrays], batches: Sequence[Any]
+) -> None:
+    from cmrc.support.processes import map_in_order
+    from cmrc.training.loop import compiled, train_step
+
+    model, questions, start = compiled(network, PRESETS[preset], 1000), 0, 0.0
+    for number, batch in enumerate(map_in_order(load, batches), 1):
+        train_step(model, batch)
+        questions += len(batch["answer"])
+        if number == _WARM_UP:
+            questions, start = 0, time.perf_counter()
+    print(questions / (time.perf_counter() - start))
+
+
+def paper_predict(source: Source) -> None:
+    network, batches = _plain_paper(source)
+    from cmrc.model.recurrent.network import feed
+
+    for batch in batches:
+        print(network.predict_on_batch(feed(network, batch))["probabilities"].argmax(axis=1))
+
+
+def paper_train(source: Source) -> None:
+    network, batches = _plain_paper(source, 20 * PRESETS["paper"].batch_size)
+    _print_rate(network, "paper", dict, batches)
+
+
+def lite_train(source: Source) -> None:
+    load_keras()
+    from cmrc.model.folder import open_model
+    from cmrc.model.recurrent.network import build_network
+    from cmrc.training.batches import Batches
+
+    inputs = open_model("lite").inputs()
+    (file,) = load_labelled([source], inputs)
+    file.adopt(inputs.vocabulary)
+    batches = Batches([file], inputs, PRESETS["lite"])
+    network = build_network(PRESETS["lite"], inputs)
+    _print_rate(network, "lite", batches.load, batches.shuffled(0, 0))
+
+
+def transformers_predict(source: Source) -> None:
+    import torch
+    import transformers
+
+    from cmrc.model.transformer.checkpoints import download
+
+    repository, _, revision = DEFAULT_ENCODER.partition("@")
+    folder = download(repository, revision)
+    tokenizer = transformers.BertTokenizer.from_pretrained(folder)
+    model = transformers.BertModel.from_pretrained(folder).eval()
+    with torch.inference_mode():
+        for example in source.examples(Faults()):
+            text = example.passage.source.replace(BLANK, "[MASK][MASK]")
+            tokens = tokenizer(text, truncation=True, max_length=512, return_tensors="pt")
+            print(model(**tokens).last_hidden_state.shape[1])
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](Source(Path(sys.argv[2]), Path(sys.argv[3])))

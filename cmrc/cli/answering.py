@@ -1,0 +1,91 @@
+"""The commands that answer questions."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from cmrc.cli.devices import add_device_options, chosen_device
+from cmrc.cli.options import add_reading_options, command, encoding_name
+
+
+def _one_thread_for_numpy() -> None:
+    """Each question has a core of its own, and a sum split among threads can round differently."""
+    if "numpy" not in sys.modules:  # it reads these as it is imported
+        for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ[name] = "1"
+
+
+def _add_system_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--system",
+        metavar="NAME|DIR",
+        action="append",
+        default=[],
+        help="full (default), lite or a model folder; repeat it for an ensemble",
+    )
+    parser.add_argument(
+        "--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download"
+    )
+
+
+def _add_predict(commands: Any) -> None:
+    def run(args: argparse.Namespace) -> None:
+        _one_thread_for_numpy()
+        from cmrc.inference.predict import predict
+
+        options = args.system, args.encoder, args.encoding, args.strict
+        predict(
+            args.questions, args.answers, *options, details=args.details, device=chosen_device(args)
+        )
+
+    parser = command(commands, "predict", "answer a question file", run)
+    parser.add_argument(
+        "questions", metavar="DEV", type=Path, help="a doc_query file, or - for standard input"
+    )
+    parser.add_argument(
+        "answers",
+        metavar="PREDICT",
+        type=Path,
+        help="the answer file to write, or - for standard output",
+    )
+    _add_system_options(parser)
+    parser.add_argument(
+        "--details",
+        metavar="FILE",
+        type=Path,
+        help="also write each answer's probability, runners-up and evidence, as JSON Lines",
+    )
+    add_device_options(parser)
+    add_reading_options(parser)
+
+
+def _add_ask(commands: Any) -> None:
+    def run(args: argparse.Namespace) -> None:
+        _one_thread_for_numpy()
+        from cmrc.inference.ask import ask
+
+        passage = args.file or args.passage
+        ask(passage, args.question, args.system, args.encoder, args.encoding, args.json)
+
+    parser = command(commands, "ask", "answer one question about plain text, with evidence", run)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--passage", metavar="TEXT", help="Chinese text, as people write it")
+    source.add_argument(
+        "--file", metavar="PATH", type=Path, help="a file of such text, or - for standard input"
+    )
+    parser.add_argument(
+        "--question",
+        metavar="TEXT",
+        required=True,
+        help="a question, or a sentence with a blank: XXXXX or ____",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    _add_system_options(parser)
+    parser.add_argument("--encoding", type=encoding_name, help="of --file, such as big5")
+
+
+def add_commands(commands: Any) -> None:
+    _add_predict(commands)
+    _add_ask(commands)

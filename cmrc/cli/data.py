@@ -1,0 +1,91 @@
+"""The commands that make and prepare question files."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from cmrc.cli.options import add_reading_options, command, whole_number
+
+
+def _add_maker(commands: Any, name: str, summary: str) -> None:
+    def run(args: argparse.Namespace) -> None:
+        from cmrc.datasets.make import make
+
+        options = ("answers", "exclude", "per_passage", "limit", "seed", "encoding", "strict")
+        statistics = make(name, args.stories, args.out, **{o: getattr(args, o) for o in options})
+        print("\n".join(f"{label:40}{value:>10,}" for label, value in statistics.items()))
+
+    parser = command(commands, name, summary, run)
+    add = parser.add_argument
+    add("stories", metavar="STORIES", type=Path, nargs="+", help="text, JSON Lines or doc_query")
+    add("--out", metavar="PREFIX", type=Path, required=True, help="for PREFIX.doc_query, .answer")
+    add("--answers", metavar="FILE", type=Path, help="fills the blanks of doc_query STORIES")
+    add(
+        "--exclude",
+        metavar="FILE",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        help="leave out stories that overlap these question or story files",
+    )
+    count: dict[str, Any] = {"metavar": "N", "type": whole_number(1)}
+    add("--per-passage", default=10, help="most questions from a passage (default: 10)", **count)
+    add("--limit", help="stop at N questions, taking the stories in random order", **count)
+    add("--seed", type=whole_number(0), default=0, help="default: 0")
+    add_reading_options(parser)
+
+
+def _add_perturb(commands: Any) -> None:
+    def run(args: argparse.Namespace) -> None:
+        from cmrc.datasets.perturb import perturb
+
+        options = {o: getattr(args, o) for o in ("sentences", "seed", "encoding", "strict")}
+        perturb(args.questions, args.answers, args.kind, args.out, **options)
+
+    parser = command(commands, "perturb", "change questions in ways that should not matter", run)
+    add = parser.add_argument
+    add("questions", metavar="DOC_QUERY", type=Path, help="a question file")
+    add("--answers", metavar="FILE", type=Path, required=True, help="its right answers")
+    add(
+        "--kind",
+        choices=["distract", "rename", "traditional"],
+        required=True,
+        help="add irrelevant sentences, swap recurring names, or write traditional characters",
+    )
+    add("--out", metavar="PREFIX", type=Path, required=True, help="for PREFIX.doc_query, .answer")
+    add(
+        "--sentences",
+        metavar="N",
+        type=whole_number(1),
+        default=3,
+        help="for distract: how many go before the passage, and how many after (default: 3)",
+    )
+    add("--seed", type=whole_number(0), default=0, help="default: 0")
+    add_reading_options(parser)
+
+
+def add_commands(commands: Any) -> None:
+    def run_split(args: argparse.Namespace) -> None:
+        from cmrc.datasets.subsets import split
+
+        split(args.validation, args.out)
+
+    def run_fetch(args: argparse.Namespace) -> None:
+        from cmrc.datasets.fetch import fetch
+
+        fetch(args.folder, args.origin)
+
+    data = commands.add_parser("data", help="make and prepare question files")
+    commands = data.add_subparsers(required=True, metavar="COMMAND")
+    parser = command(commands, "fetch", "download and verify the official files", run_fetch)
+    parser.add_argument("folder", metavar="DIR", type=Path, help="where to put them")
+    parser.add_argument("--from", dest="origin", metavar="URL|DIR", help="a mirror or a copy")
+    _add_maker(commands, "make-cloze", "make cloze questions from stories")
+    _add_maker(commands, "make-questions", "make questions as people ask them from stories")
+    _add_perturb(commands)
+    parser = command(
+        commands, "split", "rebuild tune and report from the official files", run_split
+    )
+    parser.add_argument("validation", metavar="DIR", type=Path, help="holds *.valid.*")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True)

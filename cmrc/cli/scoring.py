@@ -1,0 +1,73 @@
+"""The commands that score answers."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from cmrc.cli.options import add_reading_options, command
+
+
+def _add_scoring_arguments(parser: argparse.ArgumentParser, needs_questions: bool) -> None:
+    parser.add_argument("predictions", metavar="PREDICTIONS", type=Path, help="a system's answers")
+    parser.add_argument("reference", metavar="REFERENCE", type=Path, help="the right answers")
+    parser.add_argument(
+        "--questions",
+        metavar="DOC_QUERY",
+        type=Path,
+        required=needs_questions,
+        help="the question file, for accuracy by kind of question and the kinds of error",
+    )
+    parser.add_argument(
+        "--subset",
+        choices=["report", "unseen"],
+        help="of an official validation file: the questions behind our published figures, "
+        "or all that the shipped weights were not trained on",
+    )
+
+
+def _add_evaluate(commands: Any) -> None:
+    def run(args: argparse.Namespace) -> None:
+        from cmrc.evaluation.evaluate import evaluate
+
+        options = ("questions", "against", "subset", "encoding", "strict")
+        found = evaluate(args.predictions, args.reference, **{o: getattr(args, o) for o in options})
+        print(json.dumps(found.as_json()) if args.json else found.as_text())
+
+    parser = command(commands, "evaluate", "score an answer file by exact match", run)
+    _add_scoring_arguments(parser, needs_questions=False)
+    parser.add_argument(
+        "--against", metavar="OTHER", type=Path, help="another system's answers, to compare with"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_reading_options(parser)
+
+
+def _add_report(commands: Any) -> None:
+    def run(args: argparse.Namespace) -> None:
+        from cmrc.evaluation.report import report
+
+        options = {
+            o: getattr(args, o) for o in ("system", "encoder", "subset", "encoding", "strict")
+        }
+        report(args.predictions, args.reference, args.questions, args.out, **options)
+
+    parser = command(commands, "report", "show an answer file's results as a web page", run)
+    _add_scoring_arguments(parser, needs_questions=True)
+    add = parser.add_argument
+    add("--out", metavar="FILE", type=Path, required=True, help="the HTML file to write")
+    add(
+        "--system",
+        metavar="NAME|DIR",
+        action="append",
+        default=[],
+        help="the system of ours that gave these answers, to show its attention and evidence: "
+        "full, lite or a model folder; repeat it for an ensemble",
+    )
+    add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
+    add_reading_options(parser)
+
+
+def add_commands(commands: Any) -> None:
+    _add_evaluate(commands)
+    _add_report(commands)

@@ -1,0 +1,1 @@
+"""The `cmrc data` commands: fetch, make, split and perturb."""

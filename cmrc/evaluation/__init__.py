@@ -1,0 +1,1 @@
+"""Scores, comparisons, kinds of error, and the report."""

@@ -1,0 +1,217 @@
+// Draws the report from the data that report.py embeds. Text only ever enters as text nodes.
+"use strict";
+
+// Only one page of questions is in the document, so thousands open as promptly as a few.
+const PAGE_SIZE = 25;
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const count = (number) => number.toLocaleString("en");
+const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
+const interval = ([low, high]) => `95% interval ${percent(low)} to ${percent(high)}`;
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+
+function element(selector, children = [], properties = {}) {
+  const [tag, ...classes] = selector.split(".");
+  const made = Object.assign(document.createElement(tag), properties);
+  if (classes.length) made.className = classes.join(" ");
+  for (const child of [children].flat()) made.append(child);
+  return made;
+}
+
+const chinese = (selector, children) => element(selector, children, { lang: "zh" });
+
+// Summary
+
+function figure(name, value, detail) {
+  return element("div.card", [
+    element("dt", name),
+    element("dd.figure", value),
+    element("dd.quiet", detail),
+  ]);
+}
+
+function chartRow(name, right, total, range) {
+  const bar = element("div.bar");
+  bar.style.width = percent(right / total);
+  const plot = element("td.plot", element("div.track", bar));
+  if (range) {
+    const line = element("div.interval");
+    line.style.left = percent(range[0]);
+    line.style.width = percent(range[1] - range[0]);
+    bar.after(line);
+    plot.title = interval(range);
+    plot.append(element("span.unseen", interval(range)));
+  }
+  return element("tr", [
+    element("th", name, { scope: "row" }),
+    plot,
+    element("td", percent(right / total, 0)),
+    element("td.quiet", range ? `${count(right)}/${count(total)}` : count(right)),
+  ]);
+}
+
+function chart(selector, title, rows) {
+  const table = element("table", [element("caption", title), element("tbody", rows)]);
+  return element(selector, table);
+}
+
+function drawSummary() {
+  const [answers, reference, questions] = data.files;
+  const wrong = data.total - data.right;
+  document.title = `${answers} · cmrc report`;
+  byId("name").append(answers);
+  byId("sources").append(
+    `Against ${reference}, on ${data.subset ? `the ${data.subset} part of ` : ""}${questions}.`,
+    data.system ? ` Attention and evidence from ${data.system}.` : "",
+  );
+  const ids = ["missing", "repeated", "unknown"].map((key) => `${count(data[key].length)} ${key}`);
+  const softly = `One contains the other, similarity ≥ ${data.soft.threshold}`;
+  byId("figures").append(
+    figure("Exact match", percent(data.accuracy, 2), interval(data.interval)),
+    figure("Soft match", percent(data.soft.accuracy, 2), softly),
+    figure("Right answers", `${count(data.right)} of ${count(data.total)}`, `Ids: ${ids.join(", ")}`),
+  );
+  for (const [name, groups] of Object.entries(data.by)) {
+    const rows = Object.entries(groups).map(([group, score]) =>
+      chartRow(group, score.right, score.total, score.interval),
+    );
+    if (rows.length) byId("charts").append(chart("div.card", `By ${data.titles[name]}`, rows));
+  }
+  if (wrong) {
+    const rows = Object.entries(data.errors).map(([kind, qids]) =>
+      chartRow(data.titles[kind], qids.length, wrong),
+    );
+    byId("charts").append(chart("div.card.errors", "Share of the errors, by kind", rows));
+  }
+  byId("reading-key").hidden = !data.system;
+  data.shades.forEach((share, index) => {
+    byId("reading-key").append(element(`span.shade-${index + 1}`, `${100 * share}%`));
+  });
+}
+
+// Questions
+
+// Chinese reads best without the spaces between words. Latin words and numbers need theirs.
+function shown(characters, index) {
+  if (!/\s/.test(characters[index])) return characters[index];
+  const isLatin = (character = "") => /[!-~\u00c0-\u024f\u0370-\u052f]/.test(character);
+  let next = index + 1;
+  while (/\s/.test(characters[next] ?? "")) next++;
+  return isLatin(characters[index - 1]) && isLatin(characters[next]) ? " " : "";
+}
+
+// Nodes for a text under layers of marks, outermost first. A mark is [start, end, selector, title].
+// Offsets count code points, as Python's do. Marks that cross an outer one are cut at its edge.
+function marked(source, layers) {
+  const characters = Array.from(source);
+  const covers = layers.map((marks) => {
+    const cover = new Array(characters.length);
+    for (const mark of marks) cover.fill(mark, mark[0], mark[1]);
+    return cover;
+  });
+  function build(start, end, depth) {
+    if (depth === covers.length) {
+      return [characters.slice(start, end).map((_, i) => shown(characters, start + i)).join("")];
+    }
+    const nodes = [];
+    for (let from = start, to = start; from < end; from = to) {
+      const mark = covers[depth][from];
+      while (to < end && covers[depth][to] === mark) to++;
+      const inner = build(from, to, depth + 1);
+      nodes.push(mark ? element(mark[2], inner, { title: mark[3] }) : inner);
+    }
+    return nodes.flat();
+  }
+  return build(0, characters.length, 0);
+}
+
+function drawQuestion(item) {
+  const layer = (spans, selector, title) => spans.map((span) => [...span, selector, title]);
+  const blanks = (text) => layer(text.blanks, "span.blank", "blank");
+  const shading = (item.attention ?? []).map(([start, end, shade]) => {
+    const title = `attention of ${100 * data.shades[shade - 1]}% or more`;
+    return [start, end, `span.shade-${shade}`, title];
+  });
+  const passage = marked(item.passage.source, [
+    layer(item.evidence ?? [], "span.evidence", "evidence"),
+    layer(item.referencePlaces, "mark.reference", "reference"),
+    layer(item.error ? item.answerPlaces : [], "mark.answer", "wrong answer"),
+    shading,
+    blanks(item.passage),
+  ]);
+  const facts = [
+    ["Answer", item.answer ? chinese("dd", item.answer) : element("dd", "none")],
+    ["Reference", chinese("dd", item.reference)],
+  ];
+  if ("probability" in item) facts.push(["Probability", element("dd", percent(item.probability))]);
+  const question = chinese("span", marked(item.question.source, [blanks(item.question)]));
+  return element(`article.card.${item.error ? "wrong" : "right"}`, [
+    element("div.heading", [
+      element("h3", [element("span.qid", item.qid), question]),
+      element("p.verdict", item.error ? `✗ Error: ${data.titles[item.error]}` : "✓ Right"),
+    ]),
+    element("dl.answers", facts.map(([name, value]) => element("div", [element("dt", name), value]))),
+    chinese("p.passage", passage),
+  ]);
+}
+
+// Filters and pages
+
+const FILTERS = [
+  ["All", () => true],
+  ["Right", (item) => !item.error],
+  ["Wrong", (item) => item.error],
+  ...Object.keys(data.errors)
+    .filter((kind) => data.errors[kind].length)
+    .map((kind) => [capital(data.titles[kind]), (item) => item.error === kind]),
+];
+const squeezed = (text) => text.replace(/\s/g, "").toLowerCase();
+let chosen = [];
+
+function holds(item, wanted) {
+  const texts = [item.qid, item.answer, item.reference, item.question.source, item.passage.source];
+  item.searchable ??= texts.map(squeezed).join("\n");
+  return item.searchable.includes(wanted);
+}
+
+function choose() {
+  const [, passes] = FILTERS[byId("filters").querySelector(":checked").value];
+  const wanted = squeezed(byId("search").value);
+  chosen = data.questions.filter((item) => passes(item) && (!wanted || holds(item, wanted)));
+  const length = Math.ceil(chosen.length / PAGE_SIZE);
+  byId("page").replaceChildren(...Array.from({ length }, (_, page) => new Option(page + 1)));
+  byId("pages").hidden = length < 2;
+  drawPage(0);
+}
+
+function drawPage(page) {
+  const first = page * PAGE_SIZE;
+  const items = chosen.slice(first, first + PAGE_SIZE);
+  byId("questions").replaceChildren(...items.map(drawQuestion));
+  byId("status").textContent = items.length
+    ? `Showing ${count(first + 1)} to ${count(first + items.length)} of ${count(chosen.length)}`
+    : "No question matches.";
+  byId("page").selectedIndex = page;
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = first + PAGE_SIZE >= chosen.length;
+}
+
+function turn(by) {
+  drawPage(byId("page").selectedIndex + by);
+  byId("questions-title").focus();
+  byId("questions-title").scrollIntoView();
+}
+
+FILTERS.forEach(([name, passes], value) => {
+  const input = element("input", [], { type: "radio", name: "filter", value, checked: !value });
+  const total = element("b", count(data.questions.filter(passes).length));
+  byId("filters").append(element("label", [input, `${name} `, total]));
+});
+byId("filters").addEventListener("change", choose);
+byId("search").addEventListener("input", choose);
+byId("page").addEventListener("change", () => drawPage(byId("page").selectedIndex));
+byId("previous").addEventListener("click", () => turn(-1));
+byId("next").addEventListener("click", () => turn(1));
+drawSummary();
+choose();

@@ -1,0 +1,1 @@
+"""Systems and ensembles, and the commands that answer with them."""

@@ -1,0 +1,121 @@
+"""One question about plain text, for `cmrc ask` and for `Reader`."""
+
+import io
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from cmrc.answer import Answer
+from cmrc.inference.evidence import explain
+from cmrc.inference.system import load_system
+from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
+from cmrc.preprocess.formats.doc_query import (
+    MOST_PASSAGE_WORDS,
+    MOST_QUESTION_CHARACTERS,
+    MOST_QUESTION_WORDS,
+    holds_passages,
+)
+from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
+from cmrc.preprocess.query import to_query
+from cmrc.preprocess.text.unsegmented import why_too_long, with_typed_blanks
+from cmrc.support.encodings import detect
+from cmrc.support.errors import InputError
+from cmrc.support.files import open_bytes, read_lines
+from cmrc.support.progress import say
+
+# What Python makes of bytes that it could not decode, as in a command's arguments.
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+
+def _text(name: str, source: str, most_characters: int, most_words: int) -> Text:
+    if not isinstance(source, str):
+        raise TypeError(f"the {name} is of type {type(source).__name__}. Pass a str.")
+    if len(source) > most_characters:
+        raise InputError(f"the {name} is over {most_characters:,} characters long. Shorten it.")
+    if _UNDECODED.search(source):
+        raise InputError(f"the {name} holds bytes that are not text. Give it in UTF-8.")
+    text = Text.from_segmented(source)
+    if len(text.words) > most_words:
+        raise InputError(f"the {name} is over {most_words:,} words long. Shorten it.")
+    if not any(is_answerable(key) or (name == "question" and _is_blank(key)) for key in text.keys):
+        raise InputError(f"the {name} has no words. Give its text.")
+    return text
+
+
+def _is_blank(key: str) -> bool:
+    return key == BLANK_KEY or key.startswith("__")
+
+
+def to_example(passage: str, question: str, place: str = "") -> Example:
+    """Refuse what a question file would only warn of: here there are no other answers to save."""
+    try:
+        texts = (
+            _text("passage", passage, MOST_PASSAGE_CHARACTERS, MOST_PASSAGE_WORDS),
+            _text("question", question, MOST_QUESTION_CHARACTERS, MOST_QUESTION_WORDS),
+        )
+        example = with_typed_blanks(Example("", *texts))
+        if problem := why_too_long(example):
+            raise InputError(problem)
+        if example.question.keys.count(BLANK_KEY) > 1:
+            raise InputError("the question has several blanks. Keep one, and fill in the others.")
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
+    return _as_question(example)
+
+
+def _as_question(example: Example) -> Example:
+    """A blank in a sentence that retells the passage is a question with no question word.
+
+    In the contest's cloze the sentence is the passage's own, and the answer stands elsewhere.
+    Read that way, 他提着____去打水 would steer the reader away from 他提着木桶去打水.
+    """
+    question = example.question
+    if not example.is_cloze or BLANK_KEY in example.passage.keys:
+        return example
+    _, start, end = question.words[question.keys.index(BLANK_KEY)]
+    text = Text.from_segmented(f"{question.source[:start]}什么{question.source[end:]}")
+    asked = replace(example, question=text)
+    # In 他在做____ or ____问谁来了, the reader might put its blank elsewhere.
+    return asked if "".join(to_query(asked).keys) == "".join(question.keys) else example
+
+
+def read_passage(path: Path, encoding: str | None) -> str:
+    """A text file's characters, indents and all, so that offsets hold in the file."""
+    if holds_passages(path, encoding):
+        raise InputError(f"{path}:1: is a question file. Answer it with 'cmrc predict'.")
+    # `read_lines` names the line of any damage, but strips what it yields.
+    for _ in read_lines(path, encoding):
+        pass
+    with open_bytes(path) as stream:
+        chosen = detect(stream, encoding)
+        stream.seek(0)
+        return io.TextIOWrapper(stream, chosen).read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")
+
+
+def _show(found: Answer) -> str:
+    others = ", ".join(f"{o.answer} ({o.probability:.1%})" for o in found.alternatives)
+    lines = [f"answer:     {found.answer} ({found.probability:.1%})"]
+    lines += [f"runners-up: {others}"] * bool(others)
+    lines += [f"evidence:   [{e.start}:{e.end}] {e.text}" for e in found.evidence]
+    return "\n".join(lines)
+
+
+def ask(
+    passage: str | Path,
+    question: str,
+    systems: Sequence[str] = (),
+    encoder_folder: Path | None = None,
+    encoding: str | None = None,
+    as_json: bool = False,
+) -> None:
+    if isinstance(passage, Path):
+        example = to_example(read_passage(passage, encoding), question, place=str(passage))
+    else:
+        example = to_example(passage, question)
+    system, title, note, _ = load_system(systems, encoder_folder)
+    found = explain(system.answer(example))
+    print(json.dumps(asdict(found), ensure_ascii=False) if as_json else _show(found))
+    if note:
+        say(f"answered with {title}.{note}")

@@ -1,0 +1,63 @@
+"""The sentence or two that support an answer, chosen by the reader's own attention."""
+
+import numpy as np
+
+from cmrc.answer import Alternative, Answer, Evidence
+from cmrc.inference.system import Prediction
+from cmrc.preprocess.example import Text, is_answerable
+
+_ALTERNATIVES = 4
+_STOPS = "。!?"
+_CLOSERS = "”’)】》"
+# A second sentence is shown if it has over this share of the attention that the first has.
+_SECOND_SHARE = 0.25
+
+
+def sentences(text: Text) -> list[range]:
+    """The words of each sentence. One ends with its stop and closing marks, or with its line."""
+    found, first, stopped, quoting = [], 0, False, False
+    for position, word in enumerate(text.words):
+        is_stop = word.key[0] in _STOPS or word.key == "."
+        closes = word.key[0] in _CLOSERS or (word.key == '"' and quoting)
+        quoting ^= word.key == '"'
+        new_line = position and "\n" in text.source[text.words[position - 1].end : word.start]
+        if new_line or (stopped and not (is_stop or closes)):
+            found.append(range(first, position))
+            first, stopped = position, False
+        # In the contest's files, the quote that closes one line's sentence opens the next line.
+        first += closes and first == position
+        stopped |= is_stop
+    found.append(range(first, len(text.words)))
+    return [words for words in found if any(is_answerable(text.keys[p]) for p in words)]
+
+
+def offsets(text: Text, words: range) -> tuple[int, int]:
+    return text.words[words[0]].start, text.words[words[-1]].end
+
+
+def supporting(prediction: Prediction) -> list[range]:
+    """The sentences in which the reader attended to its answer most, the best first."""
+    on_answer = np.zeros(len(prediction.attention))
+    for place in prediction.places(prediction.best):
+        on_answer[place.position] += place.attention
+    parts = sentences(prediction.example.passage)
+    shares = np.array([on_answer[words.start : words.stop].sum() for words in parts])
+    first, *others = np.argsort(-shares, kind="stable")[:2]
+    return [parts[first], *(parts[i] for i in others if shares[i] > _SECOND_SHARE * shares[first])]
+
+
+def evidence(prediction: Prediction) -> list[tuple[int, int]]:
+    """Offsets into the passage's source, in reading order."""
+    return sorted(offsets(prediction.example.passage, words) for words in supporting(prediction))
+
+
+def explain(prediction: Prediction) -> Answer:
+    """A prediction as the user gets it."""
+    ranks = np.argsort(-prediction.probabilities, kind="stable")[: 1 + _ALTERNATIVES].tolist()
+    best, *others = (
+        Alternative(prediction.spelling(rank), round(float(prediction.probabilities[rank]), 4))
+        for rank in ranks
+    )
+    source = prediction.example.passage.source
+    found = (Evidence(source[start:end], start, end) for start, end in evidence(prediction))
+    return Answer(best.answer, best.probability, tuple(others), tuple(found))

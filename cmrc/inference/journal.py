@@ -1,0 +1,92 @@
+"""A run's answers so far, one JSON object a line, so that an interrupted run can go on.
+
+Each run appends to a file of its own, which it begins with a copy of the longest that runs of the
+same work have left. No two runs write to one file, so they need no lock.
+"""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from cmrc.support.cache import cache_folder
+from cmrc.support.errors import InputError, warn
+
+_KEPT_SECONDS = 30 * 24 * 3600
+_MOST_BYTES_IN_MEMORY = 1 << 24
+
+
+class Journal:
+    def __init__(self, stream: IO[bytes], folder: Path | None = None, key: str = "") -> None:
+        self._stream, self._folder, self._key = stream, folder, key
+        self.count = 0
+
+    def add(self, record: Mapping[str, Any]) -> None:
+        try:
+            self._stream.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
+            self._stream.flush()
+        except OSError as error:
+            raise InputError(
+                f"{self._folder or tempfile.gettempdir()}: the answers so far cannot be saved "
+                f"({error.strerror}). Free some space, and run the command again."
+            ) from None
+        self.count += 1
+
+    def lines(self) -> Iterable[bytes]:
+        self._stream.seek(0)
+        return self._stream
+
+    def discard(self) -> None:
+        """Remove this work's journals. A run that is still going keeps its own open."""
+        for path in self._folder.glob(f"{self._key}.*") if self._folder else ():
+            with suppress(OSError):
+                path.unlink()
+
+
+def _whole_records(path: Path) -> Iterator[dict[str, Any]]:
+    """A kill or a power cut may have left the end unfinished, and another run may remove it."""
+    with suppress(OSError, ValueError), path.open("rb") as stream:
+        for line in stream:
+            record = json.loads(line)
+            if not (isinstance(record, dict) and {"qid", "answer"} <= record.keys()):
+                return
+            yield record
+
+
+def _begin(key: str) -> tuple[IO[bytes], Journal]:
+    folder = cache_folder() / "journals"
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                path.unlink()
+    earlier = list(folder.glob(f"{key}.*"))
+    longest = max(earlier, key=lambda path: sum(1 for _ in _whole_records(path)), default=None)
+    stream = open(tempfile.mkstemp(".jsonl", f"{key}.", folder)[0], "w+b")  # noqa: PTH123, SIM115
+    journal = Journal(stream, folder, key)
+    for record in _whole_records(longest) if longest else ():
+        journal.add(record)
+    return stream, journal
+
+
+@contextmanager
+def open_journal(key: str | None) -> Iterator[Journal]:
+    """The journal of the work that `key` names. With none, the answers last only for this run."""
+    stream: IO[bytes] = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
+    journal = Journal(stream)
+    try:
+        if key:
+            stream, journal = _begin(key)
+    except (OSError, InputError):
+        warn(
+            f"{cache_folder()}: the cache cannot be written, so this run cannot resume if it is "
+            "interrupted. Name another folder in CMRC_CACHE."
+        )
+    try:
+        yield journal
+    finally:
+        with suppress(OSError):  # a full disk has been reported
+            stream.close()

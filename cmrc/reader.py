@@ -1,0 +1,71 @@
+"""The public way to answer from Python. The heavy imports wait until a reader is loaded."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from cmrc.answer import Answer
+
+if TYPE_CHECKING:
+    from cmrc.inference.system import System
+
+
+class Reader:
+    """Answers questions about Chinese passages. Get one from `Reader.load`; threads may share it.
+
+    >>> Reader.load("lite").answer("冬天，松鼠请刺猬来做客。", "松鼠请谁来做客？").answer
+    '刺猬'
+    """
+
+    _system: "System"
+
+    def __init__(self) -> None:
+        raise TypeError('Use Reader.load("full") or Reader.load("lite").')
+
+    @classmethod
+    def load(
+        cls,
+        system: str | os.PathLike[str] = "full",
+        *others: str | os.PathLike[str],
+        encoder: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Load "full", "lite" or a model folder, or the ensemble of several.
+
+        `encoder` is a folder of the encoder's files, in place of a download. What cannot be
+        loaded raises `InputError`: a reader never falls back to another system.
+        """
+        from cmrc.inference.system import load_system
+
+        # Path("lite") is a folder, and not the shipped model.
+        names = [n if isinstance(n, str) else str(Path(n).absolute()) for n in (system, *others)]
+        reader = cls.__new__(cls)
+        reader._system = load_system(names, None if encoder is None else Path(encoder)).system
+        return reader
+
+    def answer(self, passage: str, question: str) -> Answer:
+        """Answer a question, or fill its blank (XXXXX or ____), with a word of the passage.
+
+        The text may be plain or have spaces between its words. Text that cannot be answered,
+        such as an empty passage, raises `InputError`.
+        """
+        from cmrc.inference.ask import to_example
+        from cmrc.inference.evidence import explain
+
+        return explain(self._system.answer(to_example(passage, question)))
+
+    def answer_many(self, pairs: Iterable[tuple[str, str]]) -> list[Answer]:
+        """Answer (passage, question) pairs on all cores, in order, each as `answer` would.
+
+        All of them are checked before any is answered.
+        """
+        from cmrc.inference.ask import to_example
+        from cmrc.support.processes import map_in_order
+
+        checked = []
+        for index, pair in enumerate(pairs):
+            if isinstance(pair, str) or len(pair) != 2:
+                raise TypeError(f"pairs[{index}] is not a (passage, question) pair.")
+            to_example(*pair, place=f"pairs[{index}]")
+            checked.append(pair)
+        return list(map_in_order(lambda pair: self.answer(*pair), checked))

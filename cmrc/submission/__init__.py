@@ -1,0 +1,1 @@
+"""Offline bundles for the organiser, and `cmrc doctor`."""

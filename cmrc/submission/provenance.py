@@ -1,0 +1,121 @@
+"""What a model's history says about the data behind it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cmrc.datasets.subsets import TRACKS, digest, ids
+from cmrc.model.folder import MANIFEST, SHIPPED, ModelFolder
+from cmrc.preprocess.example import Example
+from cmrc.support.files import sha256
+from cmrc.support.installation import PACKAGE
+from cmrc.vocab.fold import fold
+
+MODEL_CARD = PACKAGE / "model" / "weights" / "MODEL_CARD.md"
+_OFFICIAL = re.compile(r"(train|(cloze|user)\.(valid|tune|report|test))\.doc_query(\..*)?")
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How a validation file took part in training."""
+
+    trained: int  # at most this many of its questions, or of their passages, were trained on
+    selected: bool  # it chose an epoch and the calibration
+    unseen: frozenset[str]  # the other questions, where it is known which they are
+
+
+def fingerprint(example: Example) -> str:
+    """Tell a question by its text, whatever its id, its spacing or its file's encoding."""
+    letters = "".join(filter(str.isalnum, fold(example.passage.source + example.question.source)))
+    return hashlib.sha256(letters.encode()).hexdigest()[:12]
+
+
+def _records(models: Sequence[ModelFolder], part: str) -> Iterator[dict[str, Any]]:
+    runs = [run for model in models for run in model.history]
+    names = (part, "encoder_tuned_on") if part == "train" else (part,)
+    return (record for run in runs for name in names for record in run.get(name, ()))
+
+
+def _origins(record: dict[str, Any]) -> dict[str, str]:
+    """By name, the checksums of the stories that a file was made from, or else its own."""
+    origins: dict[str, str] = record.get("made", {}).get("from") or {}
+    return origins or {record["file"]: record["sha256"]}
+
+
+def _uses(record: dict[str, Any], questions: str | None, answers: str) -> bool:
+    # The answers give away a question file that was only saved again, or zipped.
+    checksums = (record["sha256"], *_origins(record).values())
+    return questions in checksums or answers == record["answers_sha256"]
+
+
+class _Part(NamedTuple):
+    """A part of an official validation file: its checksums, and the ids it has in another file."""
+
+    track: str
+    questions: str | None
+    answers: str
+    qids: set[str]
+
+
+def _official_parts(examples: Sequence[Example]) -> Iterator[_Part]:
+    tune, answers = (
+        json.loads((PACKAGE / "datasets" / "splits" / name).read_bytes())
+        for name in ("tune.fingerprints.json", "answers.sha256.json")
+    )
+    reference = {example.qid: str(example.answer) for example in examples}
+    fingerprints = {example.qid: fingerprint(example) for example in examples}
+    for track in TRACKS:
+        # The shipped models trained on `tune`, so it must be found even in pieces.
+        known = set(tune[track]["questions"].split())
+        qids = {qid for qid, found in fingerprints.items() if found in known}
+        yield _Part(track, tune[track]["sha256"], answers[f"{track}.tune"], qids)
+        report, checksum = ids(track, "report"), answers[f"{track}.report"]
+        if digest(reference, report) == checksum:
+            yield _Part(track, None, checksum, set(report))
+
+
+def find_overlap(
+    models: Sequence[ModelFolder], questions: Path, answers: Path, examples: Sequence[Example]
+) -> Overlap:
+    checksums = sha256(questions), sha256(answers)
+    parts = [part for part in _official_parts(examples) if part.qids]
+
+    def met(stage: str) -> tuple[int, set[str]]:
+        """How many questions this stage had without our knowing which, and those we know."""
+        count, known = 0, set()
+        for record in _records(models, stage):
+            if _uses(record, *checksums):
+                count = max(count, len(examples) if "made" in record else record["questions"])
+            for part in parts:
+                if any(name.startswith(f"{part.track}.valid.") for name in _origins(record)):
+                    count = len(examples)
+                elif _uses(record, part.questions, part.answers):
+                    known |= part.qids
+        return count, known
+
+    count, seen = met("train")
+    unseen = {example.qid for example in examples} - seen if seen and not count else set()
+    return Overlap(min(max(count, len(seen)), len(examples)), any(met("valid")), frozenset(unseen))
+
+
+def training_files(models: Sequence[ModelFolder]) -> list[dict[str, Any]]:
+    """Every file that was trained on, or that questions were made from, once."""
+    origins = {pair: None for r in _records(models, "train") for pair in _origins(r).items()}
+    return [
+        {"file": name, "sha256": checksum, "outside": not _OFFICIAL.fullmatch(name)}
+        for name, checksum in origins
+    ]
+
+
+def shipped_credits(models: Sequence[ModelFolder]) -> list[str]:
+    """The model card's table of sources, if a model is a shipped one or was trained from one."""
+    manifests = [MODEL_CARD.parent / name / MANIFEST for name in SHIPPED]
+    firsts = [json.loads(path.read_bytes())["history"][:1] for path in manifests if path.is_file()]
+    if not any(model.history[:1] in firsts for model in models):
+        return []
+    credits = MODEL_CARD.read_text(encoding="utf-8").partition("## Licence and credits")[2]
+    return [line for line in credits.splitlines() if line.startswith("|")]

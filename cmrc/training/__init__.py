@@ -1,0 +1,1 @@
+"""The training command: its loop, batches, calibration and curves."""

@@ -1,0 +1,1 @@
+"""The BiGRU reader: `lite`, `paper` and `full`."""

@@ -1,0 +1,1 @@
+"""What only `full` needs: features from a BERT for the BiGRU reader."""

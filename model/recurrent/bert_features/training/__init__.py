@@ -1,0 +1,1 @@
+"""Fine-tuning `full`'s BERT, and caching what it sees."""

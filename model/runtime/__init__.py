@@ -1,0 +1,1 @@
+"""Where networks run: devices, Keras, ONNX export and quantising."""

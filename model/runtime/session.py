@@ -1,0 +1,23 @@
+"""Run an exported network with ONNX Runtime. Nothing here imports Keras."""
+
+from pathlib import Path
+
+from cmrc.preprocess.features.inputs import Arrays
+
+
+class Exported:
+    def __init__(self, model: Path | bytes, threads: int = 1) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = threads
+        if isinstance(model, Path) and not str(model).isascii():
+            model = model.read_bytes()  # in some locales, it cannot open such a path itself
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._inputs = [port.name for port in self._session.get_inputs()]
+        self._outputs = [port.name for port in self._session.get_outputs()]
+
+    def __call__(self, batch: Arrays) -> Arrays:
+        results = self._session.run(None, {name: batch[name] for name in self._inputs})
+        return dict(zip(self._outputs, results, strict=True))

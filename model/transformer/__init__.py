@@ -1,0 +1,1 @@
+"""The pretrained encoder: its layers, its files and its subwords."""

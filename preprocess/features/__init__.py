@@ -1,0 +1,1 @@
+"""The arrays that the recurrent reader reads."""

@@ -1,0 +1,49 @@
+"""Questions in the SQuAD layout, as far as their answers are single words."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from cmrc.preprocess.example import Example, Text
+from cmrc.preprocess.text.segment import segment
+from cmrc.support.errors import InputError
+from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines
+
+
+def is_squad(path: Path) -> bool:
+    return ".json" in (suffix.lower() for suffix in path.suffixes[-2:])
+
+
+def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
+    """Yield every question, segmented. Of several answers, one that is a word is preferred."""
+    lines = read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS)
+    try:
+        document = json.loads("\n".join(line for _, line in lines))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}:{error.lineno}: this is not JSON ({error.msg}). Repair or fetch it again."
+        ) from None
+    where = "the top level"
+    try:
+        for article_number, article in enumerate(document["data"]):
+            where = f"data[{article_number}]"
+            for number, paragraph in enumerate(article["paragraphs"]):
+                where = f"data[{article_number}].paragraphs[{number}]"
+                passage = Text.from_sentences(segment(paragraph["context"]))
+                words = {word for sentence in passage.sentences() for word in sentence}
+                for entry in paragraph["qas"]:
+                    answers = [str(answer["text"]).strip() for answer in entry["answers"]]
+                    question = Text.from_sentences(segment(entry["question"]))
+                    yield Example(
+                        f"<{entry['id']}>",
+                        passage,
+                        question,
+                        f"{path}:{where}",
+                        answer=max(answers, key=words.__contains__, default=""),
+                        readable=bool(passage.words and question.words),
+                    )
+    except (LookupError, TypeError, AttributeError, UnicodeError) as error:
+        raise InputError(
+            f"{path}: {where} is not in the SQuAD layout ({type(error).__name__}: {error}). "
+            "It needs data > paragraphs > context and qas > id, question and answers > text."
+        ) from None

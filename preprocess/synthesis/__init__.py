@@ -1,0 +1,1 @@
+"""Questions made from stories, and changed copies of questions."""
