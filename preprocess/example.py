@@ -96,6 +96,11 @@ class Text:
     def keys(self) -> list[str]:
         return _keys(self.source) if self.cut is None else [word.key for word in self.cut]
 
+    @cached_property
+    def spellings(self) -> list[str]:
+        """Each word as it is written, cleaned but not folded. The blank is XXXXX."""
+        return [BLANK if key == BLANK_KEY else self.source[a:b] for key, a, b in self.words]
+
     def occurrences(self, key: str) -> list[Word]:
         """The words that have this key, without the cost of finding all words."""
         words = _words_around(self.source, key) if self.cut is None else self.cut

@@ -5,15 +5,10 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+from cmrc.vocab.script import converter
+
 # OpenCC keeps 著 for 著名, but in a story it is nearly always the particle 着.
 _OVERRIDES = {"著": "着", "妳": "你", "牠": "它", "「": "“", "」": "”", "『": "‘", "』": "’"}
-
-
-@cache
-def _converter() -> Any:
-    import opencc  # like numpy below, it would slow the start of `cmrc evaluate`
-
-    return opencc.OpenCC("t2s")
 
 
 class _Table(dict[int, str]):
@@ -27,7 +22,7 @@ class _Table(dict[int, str]):
         if folded in _OVERRIDES:
             folded = _OVERRIDES[folded]
         elif unicodedata.category(folded) == "Lo":
-            folded = _converter().convert(folded)
+            folded = converter().convert(folded)
         self[code] = folded if len(folded) == 1 else original
         return self[code]
 
