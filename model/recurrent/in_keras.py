@@ -6,13 +6,13 @@ from pathlib import Path
 
 import keras
 
+from cmrc.model.recurrent.bert_features.bert import Bert
 from cmrc.model.recurrent.bert_features.pointer import PointingBert
 from cmrc.model.recurrent.bert_features.prepare import merged_weights
 from cmrc.model.recurrent.layers import Tensor
 from cmrc.model.recurrent.network import build_network, feed, set_weights
 from cmrc.model.settings import Settings
 from cmrc.model.transformer.checkpoints import CONFIG, BertConfig
-from cmrc.model.transformer.encoder import Bert
 from cmrc.preprocess.features.inputs import Arrays, Inputs
 
 # One call at a time, so that the card's memory does not grow with the number of threads.

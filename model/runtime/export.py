@@ -11,6 +11,7 @@ import tensorflow as tf
 import tf2onnx
 from onnx import helper, numpy_helper
 
+from cmrc.model.recurrent.bert_features.bert import Bert
 from cmrc.model.recurrent.bert_features.pointer import PointingBert
 from cmrc.model.recurrent.bert_features.prepare import port_name
 from cmrc.model.recurrent.layers import Tensor
@@ -18,7 +19,6 @@ from cmrc.model.recurrent.network import feed
 from cmrc.model.runtime.backend import quietly
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.checkpoints import BertConfig
-from cmrc.model.transformer.encoder import Bert
 from cmrc.preprocess.features.inputs import Arrays
 
 _OPSET = 17
@@ -119,6 +119,7 @@ def export(network: keras.Model, batches: Sequence[Arrays]) -> bytes:
 def export_encoder(config: BertConfig, tuned: bool = False) -> bytes:
     """Return BERT's graph, with an input in the place of each weight."""
     bert = PointingBert(config) if tuned else Bert(config)
+    bert.exporting = True
     signature = [
         *bert.signature(),
         *(keras.InputSpec("float32", w.shape, name=port_name(w.name)) for w in bert.weights),

@@ -1,126 +1,141 @@
-"""BERT (Devlin et al., 2019) with its masked-LM head, for one unpadded sequence.
+"""The layers of BERT (Devlin et al., 2019) and XLM-RoBERTa (Conneau et al., 2020).
 
-The sequence may also attend to the keys and values of an earlier call. So a passage is encoded
-once, and each question about it costs only its own few tokens.
+The two differ only in their weights and in the number of their first position. Everything here
+works on one unpadded sequence.
 
-Axes: N tokens, M tokens of the earlier call, R chosen rows, H hidden, A heads, V vocabulary.
+Axes: N tokens, M tokens of an earlier call, H hidden, A heads, V vocabulary.
 """
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import keras
 from keras import ops
 
-from cmrc.model.recurrent.layers import EXCLUDED, Tensor
 from cmrc.model.transformer.checkpoints import BertConfig
 
+Tensor: TypeAlias = Any
 
-class Bert(keras.layers.Layer):
-    """Weights have the names and shapes that `BertConfig.shapes` gives them."""
 
-    def __init__(self, config: BertConfig, **kwargs: Any) -> None:
+class Block(NamedTuple):
+    """What one layer gives."""
+
+    states: Tensor  # (N, H)
+    attention: Tensor  # (A, N, M + N)
+    keys: Tensor  # (A, N, H / A)
+    values: Tensor
+
+
+class Transformer(keras.layers.Layer):
+    """Holds the frozen weights in `shapes`: all of `BertConfig.shapes`, or those that are needed.
+
+    With `products="bfloat16"` the kernels are kept and multiplied in that type, and all else stays
+    in float32.
+    """
+
+    def __init__(
+        self,
+        config: BertConfig,
+        shapes: Mapping[str, tuple[int, ...]] | None = None,
+        products: str = "float32",
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self._config = config
-        self._named = {
-            name: self.add_weight(shape, "zeros", trainable=False, name=name)
-            for name, shape in config.shapes().items()
-        }
+        self.config, self._products = config, products
+        self.exporting = False
+        self.named = {}
+        for name, shape in (config.shapes() if shapes is None else shapes).items():
+            dtype = products if name.endswith(".kernel") else "float32"
+            self.named[name] = self.add_weight(
+                shape, "zeros", dtype, trainable=False, autocast=False, name=name
+            )
         self.built = True
 
     def load(self, weights: Iterable[tuple[str, Tensor]]) -> None:
         for name, value in weights:
-            self._named[name].assign(ops.cast(value, "float32"))
+            self.named[name].assign(ops.cast(value, self.named[name].dtype))
 
-    def signature(self) -> list[keras.InputSpec]:
-        """The inputs of `call`."""
-        heads = self._config.heads
-        past = (heads, None, self._config.width // heads)
-        return [
-            *id_lists("tokens", "positions", "segments", "rows"),
-            keras.InputSpec("bool", (None, None), name="visible"),
-            *(
-                keras.InputSpec("float32", past, name=f"past_{part}_{index}")
-                for index in range(self._config.layers)
-                for part in ("keys", "values")
-            ),
-        ]
+    def add_adapters(self, layers: Iterable[int], rank: int) -> None:
+        """Add a trainable low-rank term to each kernel of these layers (Hu et al., ICLR 2022)."""
+        tuned = tuple(f"encoder.layer.{index}." for index in layers)
+        for name, shape in self.config.shapes().items():
+            if name.startswith(tuned) and name.endswith(".kernel"):
+                spread = keras.initializers.RandomNormal(stddev=shape[0] ** -0.5)
+                self.learn(f"{name}.down", (shape[0], rank), spread)
+                self.learn(f"{name}.up", (rank, shape[1]), "zeros")
 
-    def call(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """Inputs: `tokens`, `positions`, `segments` (N,); `visible` (N, M + N); `rows` (R,);
-        and for each layer i, `past_keys_i` and `past_values_i` (A, M, H / A).
+    def learn(self, name: str, shape: tuple[int, int], initializer: Any) -> None:
+        self.named[name] = self.add_weight(shape, initializer, name=name)
 
-        Outputs: `log_probabilities` (R, V); and for each layer, `states_i` (N, H),
-        `attention_i` (A, R, M + N), `keys_i` and `values_i` (A, N, H / A).
-        """
-        states, outputs = self._encode(inputs)
-        chosen = ops.take(states, inputs["rows"], axis=0)
-        return {**outputs, "log_probabilities": self._predict(chosen)}
+    def embed(self, words: Tensor, positions: Tensor, segments: Tensor) -> Tensor:
+        """`words` (N, H) are rows of the token table. `positions` count from 0."""
+        states = words
+        for table, rows in (
+            ("position", positions + self.config.first_position),
+            ("token_type", segments),
+        ):
+            states += ops.take(self.named[f"embeddings.{table}_embeddings.weight"], rows, axis=0)
+        return self._normalise(states, "embeddings.LayerNorm")
 
-    def _encode(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        states = sum(
-            ops.take(self._named[f"embeddings.{table}_embeddings.weight"], inputs[name], axis=0)
-            for table, name in (
-                ("word", "tokens"),
-                ("position", "positions"),
-                ("token_type", "segments"),
-            )
+    def block(
+        self,
+        index: int,
+        states: Tensor,  # (N, H)
+        hidden: Tensor | None = None,  # (N, M + N), far below 0 where a token must not look
+        past: tuple[Tensor, Tensor] | None = None,  # keys and values, (A, M, H / A)
+    ) -> Block:
+        layer = f"encoder.layer.{index}"
+        queries, own_keys, own_values = (
+            self._split_heads(self._dense(states, f"{layer}.attention.self.{part}"))
+            for part in ("query", "key", "value")
         )
-        states = self._normalise(states, "embeddings.LayerNorm")
-        hidden = ops.where(inputs["visible"], 0.0, EXCLUDED) if "visible" in inputs else None
-        outputs = {}
-        for index in range(self._config.layers):
-            layer = f"encoder.layer.{index}"
-            queries, keys, values = (
-                self._split_heads(self._dense(states, f"{layer}.attention.self.{part}"))
-                for part in ("query", "key", "value")
-            )
-            outputs[f"keys_{index}"], outputs[f"values_{index}"] = keys, values
-            if f"past_keys_{index}" in inputs:
-                keys = ops.concatenate([inputs[f"past_keys_{index}"], keys], axis=1)
-                values = ops.concatenate([inputs[f"past_values_{index}"], values], axis=1)
-            scale = (self._config.width // self._config.heads) ** -0.5
-            scores = ops.matmul(queries * scale, ops.swapaxes(keys, 1, 2))  # (A, N, M + N)
-            attention = ops.softmax(scores if hidden is None else scores + hidden, axis=-1)
-            mixed = ops.swapaxes(ops.matmul(attention, values), 0, 1)
-            mixed = ops.reshape(mixed, (-1, self._config.width))
-            states = self._add(states, mixed, f"{layer}.attention.output")
-            inner = _gelu(self._dense(states, f"{layer}.intermediate.dense"))
-            states = self._add(states, inner, f"{layer}.output")
-            outputs[f"states_{index}"] = states
-            if "rows" in inputs:
-                outputs[f"attention_{index}"] = ops.take(attention, inputs["rows"], axis=1)
-        return states, outputs
+        keys, values = own_keys, own_values
+        if past is not None:
+            keys = ops.concatenate([past[0], keys], axis=1)
+            values = ops.concatenate([past[1], values], axis=1)
+        scale = (self.config.width // self.config.heads) ** -0.5
+        scores = ops.matmul(queries * scale, ops.swapaxes(keys, 1, 2))  # (A, N, M + N)
+        attention = ops.softmax(scores if hidden is None else scores + hidden, axis=-1)
+        mixed = ops.swapaxes(ops.matmul(attention, values), 0, 1)
+        mixed = ops.reshape(mixed, (-1, self.config.width))
+        states = self._add(states, mixed, f"{layer}.attention.output")
+        inner = _gelu(self._dense(states, f"{layer}.intermediate.dense"))
+        return Block(self._add(states, inner, f"{layer}.output"), attention, own_keys, own_values)
 
-    def _predict(self, chosen: Tensor) -> Tensor:
-        chosen = _gelu(self._dense(chosen, "predictions.transform.dense"))
-        chosen = self._normalise(chosen, "predictions.transform.LayerNorm")
-        return ops.log_softmax(self._dense(chosen, "predictions.decoder"), axis=-1)
+    def expect(self, states: Tensor) -> Tensor:
+        """The masked-LM head's guess at each token, in the space of the token table."""
+        states = _gelu(self._dense(states, "predictions.transform.dense"))
+        return self._normalise(states, "predictions.transform.LayerNorm")
+
+    def decode(self, expected: Tensor) -> Tensor:
+        """The logits of those guesses, (N, V)."""
+        return self._dense(expected, "predictions.decoder")
 
     def _dense(self, x: Tensor, name: str) -> Tensor:
-        return ops.matmul(x, self._named[f"{name}.kernel"]) + self._named[f"{name}.bias"]
+        product = ops.matmul(ops.cast(x, self._products), self.named[f"{name}.kernel"])
+        result = ops.cast(product, "float32") + self.named[f"{name}.bias"]
+        if f"{name}.kernel.down" in self.named:
+            narrow = ops.matmul(x, self.named[f"{name}.kernel.down"])
+            result += ops.matmul(narrow, self.named[f"{name}.kernel.up"])
+        return result
 
     def _normalise(self, x: Tensor, name: str) -> Tensor:
         centred = x - ops.mean(x, axis=-1, keepdims=True)
         variance = ops.mean(self._square(centred), axis=-1, keepdims=True)
-        scaled = centred / ops.sqrt(variance + self._config.epsilon)
-        return scaled * self._named[f"{name}.weight"] + self._named[f"{name}.bias"]
+        scaled = centred / ops.sqrt(variance + self.config.epsilon)
+        return scaled * self.named[f"{name}.weight"] + self.named[f"{name}.bias"]
 
     def _square(self, x: Tensor) -> Tensor:
-        # In this form, ONNX Runtime fuses the normalisation into one node.
-        return ops.power(x, 2.0)
+        # As a power, ONNX Runtime fuses the normalisation into one node. TensorFlow's is slow.
+        return ops.power(x, 2.0) if self.exporting else ops.square(x)
 
     def _add(self, states: Tensor, update: Tensor, name: str) -> Tensor:
         return self._normalise(states + self._dense(update, f"{name}.dense"), f"{name}.LayerNorm")
 
     def _split_heads(self, x: Tensor) -> Tensor:
-        heads = self._config.heads
-        return ops.swapaxes(ops.reshape(x, (-1, heads, self._config.width // heads)), 0, 1)
-
-
-def id_lists(*names: str) -> list[keras.InputSpec]:
-    return [keras.InputSpec("int32", (None,), name=name) for name in names]
+        heads = self.config.heads
+        return ops.swapaxes(ops.reshape(x, (-1, heads, self.config.width // heads)), 0, 1)
 
 
 def _gelu(x: Tensor) -> Tensor:

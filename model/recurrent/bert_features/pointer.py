@@ -9,9 +9,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from cmrc.model.recurrent.bert_features.bert import Bert, id_lists
 from cmrc.model.recurrent.layers import EXCLUDED, Tensor
 from cmrc.model.transformer.checkpoints import BertConfig
-from cmrc.model.transformer.encoder import Bert, id_lists
 
 
 class PointingBert(Bert):
@@ -22,10 +22,7 @@ class PointingBert(Bert):
     def __init__(self, config: BertConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         for name, width in (("gain", config.width), ("bias", config.width), ("language", 1)):
-            self._learn(f"pointer.{name}", (2, width), "zeros")
-
-    def _learn(self, name: str, shape: tuple[int, int], initializer: Any) -> None:
-        self._named[name] = self.add_weight(shape, initializer, name=name)
+            self.learn(f"pointer.{name}", (2, width), "zeros")
 
     def signature(self) -> list[keras.InputSpec]:
         return id_lists("tokens", "positions", "segments", "rows", "blanks")
@@ -42,11 +39,11 @@ class PointingBert(Bert):
         language = ops.take(self._predict(chosen), inputs["tokens"], axis=1)
         language = ops.reshape(language, (-1, 2, ops.shape(states)[0]))
         # The factors suit each weight to Adam's steps, which are of one size for all.
-        sought = ops.reshape(chosen, (-1, 2, self._config.width))
-        sought *= 0.02 + 0.1 * self._named["pointer.gain"]
-        sought += 0.1 * self._named["pointer.bias"]
+        sought = ops.reshape(chosen, (-1, 2, self.config.width))
+        sought *= 0.02 + 0.1 * self.named["pointer.gain"]
+        sought += 0.1 * self.named["pointer.bias"]
         pointer = ops.matmul(sought, ops.transpose(states))
-        pointer += language * (0.4 + 3 * self._named["pointer.language"])
+        pointer += language * (0.4 + 3 * self.named["pointer.language"])
         wanted = {n: x for n, x in outputs.items() if n.startswith(("states", "attention"))}
         return {**wanted, "pointer": pointer, "language": language}
 
@@ -59,22 +56,7 @@ class AdaptedBert(PointingBert):
 
     def __init__(self, config: BertConfig, layers: int, rank: int, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
-        tuned = tuple(f"encoder.layer.{index}." for index in range(config.layers)[-layers:])
-        for name, shape in config.shapes().items():
-            if name.startswith(tuned) and name.endswith(".kernel"):
-                spread = keras.initializers.RandomNormal(stddev=shape[0] ** -0.5)
-                self._learn(f"{name}.down", (shape[0], rank), spread)
-                self._learn(f"{name}.up", (rank, shape[1]), "zeros")
-
-    def _dense(self, x: Tensor, name: str) -> Tensor:
-        result = super()._dense(x, name)
-        if f"{name}.kernel.down" in self._named:
-            narrow = ops.matmul(x, self._named[f"{name}.kernel.down"])
-            result += ops.matmul(narrow, self._named[f"{name}.kernel.up"])
-        return result
-
-    def _square(self, x: Tensor) -> Tensor:
-        return ops.square(x)  # TensorFlow's general power, and its gradient, are slow
+        self.add_adapters(range(config.layers)[-layers:], rank)
 
 
 class Pupil(keras.Model):

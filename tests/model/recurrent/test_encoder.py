@@ -40,7 +40,7 @@ def bert_inputs(config, tokens, segments, past=None, first=0):
 
 
 def keras_bert(folder):
-    from cmrc.model.transformer.encoder import Bert
+    from cmrc.model.recurrent.bert_features.bert import Bert
 
     config = BertConfig.read(folder / "config.json")
     bert = Bert(config)
