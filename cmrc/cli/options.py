@@ -37,6 +37,6 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoding",
         type=encoding_name,
-        help="such as big5, for input files that are not UTF-8, UTF-16, GBK or GB18030",
+        help="of the input files, such as big5, in place of detecting it",
     )
     parser.add_argument("--strict", action="store_true", help="refuse a fault in any question")

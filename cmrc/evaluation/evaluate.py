@@ -43,8 +43,8 @@ def evaluate(
     whole = read_reference(reference_path, faults, encoding)
     scored = select(whole, subset, reference_path) if subset else whole
     reference = Reference(reference_path, scored, whole, subset)
-    score = reference.score(predictions, faults, encoding)
-    other = reference.score(against, faults, encoding) if against else None
+    score = reference.score(predictions, faults)
+    other = reference.score(against, faults) if against else None
     diagnosis = diagnose(score, questions, faults, encoding) if questions else None
     comparison = None
     if other:

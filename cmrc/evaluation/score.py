@@ -91,10 +91,11 @@ class Reference:
     known: Container[str]  # every id of the file, in the subset or not
     subset: str | None
 
-    def score(self, path: Path, faults: Faults, encoding: str | None) -> Score:
+    def score(self, path: Path, faults: Faults) -> Score:
+        """Predictions take no `--encoding`: ours are UTF-8, whatever the questions were in."""
         predicted: dict[str, str] = {}
         repeated: dict[str, None] = {}
-        for qid, answer, line in read_answers(path, faults, encoding):
+        for qid, answer, line in read_answers(path, faults):
             place = f"{path}:{line}"
             if qid in predicted:
                 repeated[qid] = None

@@ -1,6 +1,5 @@
 """One question about plain text, for `cmrc ask` and for `Reader`."""
 
-import io
 import json
 import re
 from collections.abc import Sequence
@@ -20,9 +19,8 @@ from cmrc.preprocess.formats.doc_query import (
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.text.unsegmented import why_too_long, with_typed_blanks
-from cmrc.support.encodings import detect
 from cmrc.support.errors import InputError
-from cmrc.support.files import open_bytes, read_lines
+from cmrc.support.files import open_text, read_lines
 from cmrc.support.progress import say
 
 # What Python makes of bytes that it could not decode, as in a command's arguments.
@@ -88,10 +86,8 @@ def read_passage(path: Path, encoding: str | None) -> str:
     # `read_lines` names the line of any damage, but strips what it yields.
     for _ in read_lines(path, encoding):
         pass
-    with open_bytes(path) as stream:
-        chosen = detect(stream, encoding)
-        stream.seek(0)
-        return io.TextIOWrapper(stream, chosen).read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")
+    with open_text(path, encoding) as text:
+        return text.read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")
 
 
 def _show(found: Answer) -> str:

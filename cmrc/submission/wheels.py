@@ -25,6 +25,8 @@ PLATFORMS = {
 _LEFT_OUT = ("huggingface-hub", "onnx", "safetensors")
 # These are published as source alone. They are pure Python, so a wheel built here runs anywhere.
 _TO_BUILD = ("jieba",)
+# These depend only on huggingface-hub, for downloads that a bundle never makes.
+_WITHOUT_DEPENDENCIES = ("tokenizers",)
 # No wheel may ask for more than these.
 _GLIBC = 28
 _MACOS = 14
@@ -116,14 +118,15 @@ def download_wheels(target: Target, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         ceilings = Path(scratch) / "ceilings.txt"
         ceilings.write_text(_ceilings(), encoding="utf-8")
-        _run_pip(
-            target,
+        download = (
             *("download", "--only-binary=:all:", "--implementation=cp"),
             f"--python-version={target.python}",
             *(f"--platform={tag}" for tag in target.tags()),
             *(f"--dest={folder}", f"--constraint={ceilings}"),
-            *(line for name, line in wanted.items() if name not in _TO_BUILD),
         )
+        apart = (*_TO_BUILD, *_WITHOUT_DEPENDENCIES)
+        _run_pip(target, *download, *(line for name, line in wanted.items() if name not in apart))
+        _run_pip(target, *download, "--no-deps", *(wanted[name] for name in _WITHOUT_DEPENDENCIES))
         _run_pip(
             target,
             *("wheel", "--no-deps", "--use-pep517"),

@@ -19,7 +19,6 @@ from functools import cache
 from pathlib import Path, PosixPath
 from typing import IO, cast
 
-from cmrc.support.encodings import GB, detect, is_foreign_to_gb
 from cmrc.support.errors import InputError
 
 STANDARD = Path("-")  # standard input or standard output
@@ -28,6 +27,9 @@ MOST_LINE_CHARACTERS = 1_000_000
 MOST_DOCUMENT_CHARACTERS = 200_000_000
 MOST_UNPACKED_BYTES = 4_000_000_000
 
+# GB18030 includes GBK. It also decodes most Big5, into nonsense, so Big5 has to be a candidate.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5".split()
+_SAMPLE_BYTES = 200_000
 _CHUNK = 1 << 20
 _BEST_GZIP_RATIO = 1032
 _ZIP_CLUTTER = re.compile(r"^__MACOSX/|/$|(^|/)(\.DS_Store|Thumbs\.db)$")
@@ -178,19 +180,31 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise _unreadable(path, error) from None
 
 
+def _detect(sample: bytes) -> str:
+    import chardet  # it would slow the start of commands that read no file
+
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+    return found["encoding"] or "utf-8"  # none for binary data, which is refused at its line
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
+    """Open a file in the named encoding, or else in the one that its content shows."""
+    with open_bytes(path) as stream:
+        chosen = encoding or _detect(stream.read(_SAMPLE_BYTES))
+        stream.seek(0)
+        yield io.TextIOWrapper(stream, chosen, "cmrc-mark")
+
+
 def read_lines(
     path: Path, encoding: str | None = None, longest: int = MOST_LINE_CHARACTERS
 ) -> Iterator[tuple[int, str]]:
     """Yield numbered lines without surrounding space."""
-    with open_bytes(path) as stream:
-        chosen = detect(stream, encoding)
-        guessed_gb = chosen == GB and encoding is None
-        stream.seek(0)
-        text = io.TextIOWrapper(stream, chosen, "cmrc-mark")
+    with open_text(path, encoding) as text:
         number, line = 1, ""
         try:
             while line := text.readline(longest + 1):
-                if _UNDECODABLE in line or "\0" in line or (guessed_gb and is_foreign_to_gb(line)):
+                if _UNDECODABLE in line or "\0" in line:
                     raise UnicodeError
                 if len(line) > longest and not line.endswith("\n"):
                     raise InputError(
@@ -200,7 +214,8 @@ def read_lines(
                 yield number, _visible(line)
                 number += 1
         except UnicodeError:
-            raise UndecodableError(f"{path}:{number}: {_why(line, chosen)}", number, line) from None
+            message = f"{path}:{number}: {_why(line, text.encoding)}"
+            raise UndecodableError(message, number, line) from None
 
 
 def _why(line: str, encoding: str) -> str:

@@ -22,8 +22,9 @@ from tests.saving import ENCODINGS, LINE_ENDS, SPACING
 quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
 
 words = st.sampled_from("小熊 蜂蜜 爺爺 蘋果樹 一 吃 的 2013年 3.5% OK XX 哈利·波特".split())
+# A file of only two or three different characters does not show its encoding.
 sentences = st.lists(words, min_size=1, max_size=6).map(
-    lambda chosen: " ".join(["小猫", *chosen, "。"])
+    lambda chosen: " ".join(["今天 我们 看见 小猫", *chosen, "。"])
 )
 qids = st.sampled_from(["<qid_{}>", "<QID_{}>", "<问题{}>", "q-{}"])
 

@@ -26,41 +26,31 @@ def read(path, encoding=None):
     return [(e.qid, e.passage.keys, e.question.keys) for e in examples]
 
 
-def test_a_named_encoding_covers_the_files_that_are_not_unicode(tmp_path):
-    assert read(write(tmp_path / "big5", CLEAN, "big5"), "big5") == MEANING
-    assert read(write(tmp_path / "ours", CLEAN), "big5") == MEANING
-    assert read(write(tmp_path / "wide", CLEAN, "utf-16-be"), "utf-16") == MEANING
-
-
 @pytest.mark.parametrize(
-    ("answer", "encoding"),
-    [("石头", "gbk"), ("猫", "gbk"), ("刺猬", "gbk"), ("café", "utf-8"), ("25°", "utf-8")],
+    ("answer", "encoding"), [("刺猬", "gbk"), ("猫", "utf-8"), ("café", "utf-8"), ("25°", "utf-8")]
 )
-def test_one_word_tells_gbk_from_utf8(tmp_path, answer, encoding):
+def test_one_word_may_be_enough_to_tell_the_encoding(tmp_path, answer, encoding):
     path = write(tmp_path / "a", f"<qid_0> ||| {answer}\n", encoding)
     assert read_reference(path, Faults()) == {"<qid_0>": answer}
 
 
-def test_encoding_is_judged_past_a_long_ascii_start(tmp_path):
-    text = "".join(f"<qid_{number}> ||| 2013\n" for number in range(9000)) + "<last> ||| 蜂蜜\n"
-    assert read_reference(write(tmp_path / "a", text, "gbk"), Faults())["<last>"] == "蜂蜜"
+def test_a_named_encoding_overrides_what_the_content_suggests(tmp_path):
+    path = write(tmp_path / "a", "<qid_0> ||| 石头\n", "gbk")
+    path.read_text(encoding="utf-8")  # by chance it is that too
+    assert read_reference(path, Faults(), "gbk") == {"<qid_0>": "石头"}
+    with pytest.raises(InputError, match=r"b:1: this is not big5 text"):
+        read(write(tmp_path / "b", CLEAN), "big5")
 
 
-@pytest.mark.parametrize(
-    ("content", "line"),
-    [
-        ("<qid_0> ||| 小熊\n<qid_1> ||| 蘋果樹\n".encode("big5"), 1),
-        ("<qid_0> ||| 蜂蜜\n<qid_1> ||| 小熊\n".encode().replace(b"\xb0", b"\xd0"), 2),
-        ("<a> ||| 蜂蜜\n".encode("gbk") * 50 + "<b> ||| 小熊\n".encode(), 51),
-        ("<a> ||| 雨伞\n".encode("gbk") * 50 + "<b> ||| 一 的 ， 。\n".encode("big5"), 51),
-    ],
-    ids=["big5", "damaged utf-8", "gbk then utf-8", "gbk then big5"],
-)
-def test_what_only_happens_to_decode_as_gb18030_is_refused(tmp_path, content, line):
-    content.decode("gb18030")
-    (tmp_path / "a").write_bytes(content)
-    with pytest.raises(InputError, match=f"a:{line}: .*--encoding"):
-        read_reference(tmp_path / "a", Faults())
+def test_big5_is_not_taken_for_gb18030(tmp_path):
+    assert read(write(tmp_path / "a", CLEAN, "big5")) == MEANING
+
+
+def test_what_follows_a_long_ascii_start_is_utf8_or_refused(tmp_path):
+    text = "".join(f"<qid_{number}> ||| 2013\n" for number in range(20_000)) + "<last> ||| 蜂蜜\n"
+    assert read_reference(write(tmp_path / "a", text), Faults())["<last>"] == "蜂蜜"
+    with pytest.raises(InputError, match=r"a:20001: .*--encoding"):
+        read_reference(write(tmp_path / "a", text, "gbk"), Faults())
 
 
 @pytest.mark.parametrize(

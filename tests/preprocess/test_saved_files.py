@@ -176,7 +176,7 @@ def test_a_named_pipe_is_read_once_and_hashed_as_its_content(tmp_path):
 TRADITIONAL = "1 ||| 爺爺 種 了 一 棵 蘋果樹 。\n<qid_2> ||| 爺爺 種 了 什麼 ？\n"
 
 
-def test_big5_is_read_once_it_is_named(cmrc, tmp_path):
+def test_a_named_encoding_does_not_cover_our_own_answers(cmrc, tmp_path):
     questions = write(tmp_path / "q", TRADITIONAL, "big5")
     answers = write(tmp_path / "a", "<qid_2> ||| 蘋果樹\n", "big5")
     assert cmrc("predict", questions, tmp_path / "out", *LITE, "--encoding", "big5")[0] == 0
@@ -190,13 +190,12 @@ def test_big5_is_read_once_it_is_named(cmrc, tmp_path):
     [
         (None, ": cannot be read"),
         (b"", ":1: holds no"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", ":1: this is binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", ":1: this is not utf-8 text"),
         (b"\x7fELF\2\1\1" + bytes(57), ":1: this is binary"),
-        (TRADITIONAL.encode("big5"), ":1: .*--encoding"),
         (QUESTIONS.encode().replace(b"\xb0", b"", 1), ":1: .*--encoding"),
         (b"<qid_0> ||| " + b"a" * 1_000_000, ":1: this line is over"),
     ],
-    ids=["missing", "empty", "picture", "program", "big5", "damaged", "long line"],
+    ids=["missing", "empty", "picture", "program", "damaged", "long line"],
 )
 def test_an_unusable_file_stops_every_command_before_any_model(cmrc, tmp_path, content, message):
     bad, out = tmp_path / "bad", write(tmp_path / "out", "earlier")

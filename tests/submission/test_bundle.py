@@ -459,22 +459,25 @@ def test_least_release_is_the_most_that_any_wheel_needs():
 
 
 def test_wheels_are_the_installed_versions_or_the_nearest_older(tmp_path, monkeypatch, capsys):
-    def offer(name, version, tag):
+    def offer(name, version, tag, more=""):
         with zipfile.ZipFile(tmp_path / f"{name}-{version}-{tag}.whl", "w") as wheel:
             info = f"{name}-{version}.dist-info"
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\n")
             wheel.writestr(
-                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+                f"{info}/METADATA",
+                f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{more}",
             )
         return f"{name}-{version}-{tag}.whl"
 
     arm = "cp313-cp313-manylinux2014_aarch64"
     expected = {offer("numpy", "2.0", arm), offer("tqdm", installed_version("tqdm"), arm)}
     expected.add(offer("jieba", installed_version("jieba"), "py3-none-any"))
+    needs_hub = "Requires-Dist: huggingface-hub\n"
+    expected.add(offer("tokenizers", installed_version("tokenizers"), arm, needs_hub))
     offer("tqdm", "999", arm)
     for tag in ("cp312-cp312-manylinux2014_aarch64", "cp313-cp313-manylinux_2_34_aarch64"):
         offer("numpy", installed_version("numpy"), tag)
-    wanted = [("numpy", "1"), ("tqdm", "1"), ("jieba", "0")]
+    wanted = [("numpy", "1"), ("tqdm", "1"), ("jieba", "0"), ("tokenizers", "0")]
     monkeypatch.setattr(_wheels, "requirements", lambda: [_wheels.Requirement(*r) for r in wanted])
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
