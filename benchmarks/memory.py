@@ -17,12 +17,15 @@ from cmrc.model.folder import open_model
 from cmrc.model.recurrent.bert_features.prepare import identify
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.recurrent.dataset import RecurrentDataset
+from cmrc.model.recurrent.model import as_recurrent
+from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
 from cmrc.model.runtime.backend import load_keras
 from cmrc.model.runtime.devices import choose_device
-from cmrc.model.settings import DEFAULT_ENCODER, PRESETS
 from cmrc.model.transformer.checkpoints import TOKENS
 from cmrc.preprocess.features.inputs import Inputs
-from cmrc.preprocess.features.labelled import LabelledFile, Source, load_labelled
+from cmrc.preprocess.features.labelled import LabelledFile, load_labelled
+from cmrc.preprocess.formats.sources import Source
 from cmrc.training.batches import Batches
 from cmrc.vocab.vocabulary import Vocabulary
 
@@ -30,12 +33,14 @@ WORKS = (*PRESETS, "finetune")
 
 
 def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
+    from cmrc.model.recurrent.learner import RecurrentLearner
     from cmrc.model.recurrent.network import build_network
-    from cmrc.training.loop import compiled, train_step
 
     settings = PRESETS[preset]
     # In Keras, as on a GPU, where it shares the card with the reader.
-    encoder = open_model("full").encoder(in_keras=True) if settings.uses_encoder else None
+    encoder = (
+        as_recurrent(open_model("full")).encoder(in_keras=True) if settings.uses_encoder else None
+    )
     if encoder:
         (arrays,) = encoder.encode_posed([file.posed(0)])
         file.extra = lambda index: {
@@ -45,7 +50,8 @@ def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
             for name, rows in arrays.items()
         }
     network = build_network(settings, inputs, encoder.config if encoder else None)
-    train_step(compiled(network, settings, 100), next(iter(Batches([file], inputs, settings))))
+    batches = Batches(RecurrentDataset([file], inputs, settings))
+    RecurrentLearner(network, settings, 100).step(next(iter(batches)))
 
 
 def _tuning_step(file: LabelledFile) -> None:
@@ -61,7 +67,7 @@ def _tuning_step(file: LabelledFile) -> None:
 def _step(work: str, wanted: str) -> None:
     """Take one training step, and on a GPU print its peak in bytes."""
     device, settings = load_keras(choose_device(wanted)), PRESETS.get(work, PRESETS["full"])
-    lexicon = open_model("lite").inputs().lexicon if settings.uses_lexicon else None
+    lexicon = as_recurrent(open_model("lite")).inputs().lexicon if settings.uses_lexicon else None
     inputs = Inputs(Vocabulary(map(str, range(settings.vocabulary_size))), lexicon)
     with tempfile.TemporaryDirectory() as folder:
         files = generate(Path(folder, "longest"), settings.batch_size, LONGEST)

@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from benchmarks.generate import generate
 from benchmarks.measure import measure, row
-from cmrc.preprocess.features.labelled import Source
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
 
 _MANY, _FULL, _TRAINED = 2000, 200, 6000

@@ -12,11 +12,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from cmrc.model.recurrent.dataset import RecurrentDataset
+from cmrc.model.recurrent.model import as_recurrent
+from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
 from cmrc.model.runtime.backend import load_keras
-from cmrc.model.settings import DEFAULT_ENCODER, PRESETS
+from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.example import BLANK
-from cmrc.preprocess.features.inputs import Arrays, Inputs, answer_position
-from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.preprocess.features.inputs import Inputs
+from cmrc.preprocess.features.labelled import load_labelled
+from cmrc.preprocess.formats.sources import Source
+from cmrc.support.arrays import Arrays
 from cmrc.support.errors import Faults
 from cmrc.vocab.vocabulary import Vocabulary
 
@@ -47,12 +52,12 @@ def _plain_paper(source: Source, count: int | None = None) -> tuple[Any, list[Ar
 def _print_rate(
     network: Any, preset: str, load: Callable[[Any], Arrays], batches: Sequence[Any]
 ) -> None:
+    from cmrc.model.recurrent.learner import RecurrentLearner
     from cmrc.support.processes import map_in_order
-    from cmrc.training.loop import compiled, train_step
 
-    model, questions, start = compiled(network, PRESETS[preset], 1000), 0, 0.0
+    learner, questions, start = RecurrentLearner(network, PRESETS[preset], 1000), 0, 0.0
     for number, batch in enumerate(map_in_order(load, batches), 1):
-        train_step(model, batch)
+        learner.step(batch)
         questions += len(batch["answer"])
         if number == _WARM_UP:
             questions, start = 0, time.perf_counter()
@@ -78,10 +83,10 @@ def lite_train(source: Source) -> None:
     from cmrc.model.recurrent.network import build_network
     from cmrc.training.batches import Batches
 
-    inputs = open_model("lite").inputs()
+    inputs = as_recurrent(open_model("lite")).inputs()
     (file,) = load_labelled([source], inputs)
     file.adopt(inputs.vocabulary)
-    batches = Batches([file], inputs, PRESETS["lite"])
+    batches = Batches(RecurrentDataset([file], inputs, PRESETS["lite"]))
     network = build_network(PRESETS["lite"], inputs)
     _print_rate(network, "lite", batches.load, batches.shuffled(0, 0))
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.model.folder import FORMAT, archive, check_format
-from cmrc.preprocess.features.inputs import Arrays
+from cmrc.model.folder import FORMAT, check_format
+from cmrc.support.arrays import Arrays, archive
 from cmrc.support.errors import InputError
 from cmrc.support.files import write_atomically
 
@@ -39,7 +39,7 @@ class Position:
 class Checkpoint:
     run: dict[str, Any]  # the settings, seed and data, which a resumed run must repeat
     position: Position = field(default_factory=Position)
-    # The network's variables, dropout seeds included, and then the optimiser's.
+    # A learner's variables, which are restored by position.
     variables: list[NDArray[Any]] = field(default_factory=list)
     best_weights: Arrays = field(default_factory=dict)
 

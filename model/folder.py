@@ -2,103 +2,41 @@
 
 import dataclasses
 import hashlib
-import io
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from cmrc.model.recurrent.bert_features.encoder import Encoder
-from cmrc.model.recurrent.bert_features.loading import open_encoder
-from cmrc.model.recurrent.bert_features.prepare import TUNING, EncoderSource
-from cmrc.model.settings import Settings
-from cmrc.preprocess.features.inputs import Arrays, Inputs
+from cmrc.model.reader import TrainedModel
+from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.support.errors import InputError
 from cmrc.support.files import sha256, write_atomically
-from cmrc.vocab.lexicon import Lexicon
-from cmrc.vocab.vocabulary import Vocabulary
 
 FORMAT = 2  # format 1 lacks fine-tuning, and is read as it is
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.npz"
-_WEIGHTS = "weights.npz"
-_EXPORT = "model.onnx"
-_VOCABULARY = "vocabulary.json"
-_LEXICON = "lexicon.npz"
-_ENCODER_GRAPH = "encoder.onnx"
 
 SHIPPED = ("full", "lite")
+READERS: dict[str, type[TrainedModel]] = {"recurrent": RecurrentModel}
 
 
-@dataclass(frozen=True)
-class ModelFolder:
-    path: Path
-    preset: str
-    settings: Settings
-    # One entry for each training run behind the weights, oldest first.
-    history: list[dict[str, Any]]
-    temperature: float  # calibrates the probabilities
-    encoder_source: EncoderSource | None
-
-    @property
-    def export(self) -> Path:
-        return self.path / _EXPORT
-
-    @property
-    def tuning(self) -> Path | None:
-        tuned = self.encoder_source and self.encoder_source.tuning_sha256
-        return self.path / TUNING if tuned else None
-
-    def inputs(self) -> Inputs:
-        lexicon = Lexicon(self.path / _LEXICON) if self.settings.uses_lexicon else None
-        return Inputs(Vocabulary.load(self.path / _VOCABULARY), lexicon)
-
-    def encoder(self, folder: Path | None = None, in_keras: bool = False) -> Encoder | None:
-        """Load the pretrained encoder, if there is one: from the cache, `folder` or the hub."""
-        if self.encoder_source is None:
-            return None
-        graph = (self.path / _ENCODER_GRAPH).read_bytes
-        return open_encoder(self.encoder_source, folder, lambda _: graph(), self.tuning, in_keras)
-
-    def weights(self) -> Arrays:
-        with np.load(self.path / _WEIGHTS, allow_pickle=False) as stored:
-            return dict(stored)
-
-    def save(self, inputs: Inputs, weights: Arrays, export: bytes, encoder: Encoder | None) -> None:
-        contents = {
-            _WEIGHTS: archive(weights),
-            _EXPORT: export,
-            _VOCABULARY: inputs.vocabulary.to_bytes(),
-        }
-        if inputs.lexicon is not None:
-            contents[_LEXICON] = inputs.lexicon.path.read_bytes()
-        if encoder is not None:
-            contents[_ENCODER_GRAPH] = encoder.graph()
-            if self.tuning:
-                contents[TUNING] = (encoder.folder / TUNING).read_bytes()
-        manifest = {
-            "format": FORMAT,
-            "preset": self.preset,
-            "settings": dataclasses.asdict(self.settings),
-            "temperature": self.temperature,
-            "encoder": self.encoder_source and dataclasses.asdict(self.encoder_source),
-            "history": self.history,
-            "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()},
-        }
-        # The manifest goes last: a folder that has one is whole.
-        contents[MANIFEST] = (json.dumps(manifest, ensure_ascii=False, indent=1) + "\n").encode()
-        for name, data in contents.items():
-            with write_atomically(self.path / name) as stream:
-                stream.write(data)
-
-
-def archive(arrays: dict[str, Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
+def save_model(model: TrainedModel, contents: Mapping[str, bytes]) -> None:
+    """Write these files, by name, and the manifest."""
+    manifest = {
+        "format": FORMAT,
+        "reader": model.settings.READER,
+        "preset": model.preset,
+        "settings": dataclasses.asdict(model.settings),
+        "temperature": model.temperature,
+        **model.manifest_entries(),
+        "history": model.history,
+        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()},
+    }
+    text = json.dumps(manifest, ensure_ascii=False, indent=1) + "\n"
+    # The manifest goes last: a folder that has one is whole.
+    for name, data in [*contents.items(), (MANIFEST, text.encode())]:
+        with write_atomically(model.path / name) as stream:
+            stream.write(data)
 
 
 def check_format(found: object, path: Path) -> None:
@@ -109,7 +47,7 @@ def check_format(found: object, path: Path) -> None:
         )
 
 
-def open_model(system: str) -> ModelFolder:
+def open_model(system: str) -> TrainedModel:
     """Open a shipped model by name, or a folder by path, and verify its files."""
     path = (
         Path(str(files("cmrc.model") / "weights" / system)) if system in SHIPPED else Path(system)
@@ -125,19 +63,14 @@ def open_model(system: str) -> ModelFolder:
     try:
         manifest = json.loads(manifest_path.read_text(encoding="utf-8"))
         check_format(manifest["format"], manifest_path)
-        settings = Settings().changed(manifest["settings"], str(manifest_path))
-        names = [_WEIGHTS, _EXPORT, _VOCABULARY]
-        names += [_LEXICON] * settings.uses_lexicon + [_ENCODER_GRAPH] * settings.uses_encoder
-        model = ModelFolder(
-            path,
-            manifest["preset"],
-            settings,
-            list(manifest["history"]),
-            float(manifest["temperature"]),
-            EncoderSource(**manifest["encoder"]) if settings.uses_encoder else None,
-        )
-        names += [TUNING] * bool(model.tuning)
-        checksums = {name: manifest["sha256"][name] for name in names}
+        reader = manifest.get("reader", "recurrent")
+        if reader not in READERS:
+            raise InputError(
+                f"{manifest_path}: is for the reader {reader!r}, and this release has "
+                f"{', '.join(READERS)}. Upgrade cmrc."
+            )
+        model = READERS[reader].from_manifest(path, manifest, str(manifest_path))
+        checksums = {name: manifest["sha256"][name] for name in model.files()}
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:

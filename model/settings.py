@@ -5,65 +5,24 @@ import difflib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 from cmrc.support.errors import InputError
 
-ATTENTIONS = ("over-attention", "sum", "none")
-DEFAULT_ENCODER = "google-bert/bert-base-chinese@8f23c25b06e129b6c986331a13d8d025a92cf0ea"
-_MOST = 10**7
-_MOST_BLANKS = 16  # the encoder's windows leave room for this many
+MOST = 10**7  # for any whole number
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are the paper's. A new field needs a default that old folders can take."""
+    """What the training loop needs. Each reader adds its own fields, all with defaults."""
 
-    # The network
-    vocabulary_size: int = 100_000
-    embedding_width: int = 384
-    gru_width: int = 256
-    attention: str = "over-attention"
-    # Any of the following brings in the lexicon, and with it the smaller, shared BiGRU.
-    word_vectors: bool = False
-    characters: bool = False
-    match_features: bool = False
-    word_fit: bool = False
-    # Any of these three also brings in a pretrained encoder.
-    encoder_states: bool = False
-    encoder_clues: bool = False
-    rerank: bool = False
+    READER: ClassVar[str]  # its key in `folder.READERS`
 
-    # Its training
-    dropout: float = 0.1
-    word_dropout: float = 0.0
-    embedding_l2: float = 1e-4
     learning_rate: float = 1e-3
-    decay: bool = False  # warm the rate up, then lower it to zero by the last epoch
-    clip_norm: float = 5.0
-    batch_size: int = 32  # the most questions in a batch
-    batch_words: int = _MOST  # and the most words, padding included
     epochs: int = 10
     patience: int = 2  # epochs without a better validation score before stopping
-    blanks_per_pass: int = 1  # cloze questions on one passage that the encoder takes at once
 
-    # Fine-tuning of the encoder, which comes first if it is asked for
-    tuned_layers: int = 8  # from the top
-    tuning_rank: int = 16
-    tuning_rate: float = 6e-4
-    tuning_epochs: int = 1
-    tuning_window: int = 512  # tokens of its passage that a user question is taught with
-    accumulate: int = 8  # passes whose gradients make one step
-
-    @property
-    def uses_encoder(self) -> bool:
-        return self.encoder_states or self.encoder_clues or self.rerank
-
-    @property
-    def uses_lexicon(self) -> bool:
-        parts = (self.word_vectors, self.characters, self.match_features, self.word_fit)
-        return any(parts) or self.uses_encoder
-
-    def changed(self, changes: Mapping[str, object], place: str) -> "Settings":
+    def changed(self, changes: Mapping[str, object], place: str) -> Self:
         """Apply changes from a file or the command line, refusing any that make no sense."""
         current = dataclasses.asdict(self)
         for name, value in changes.items():
@@ -71,70 +30,34 @@ class Settings:
                 close = difflib.get_close_matches(name, current, 1)
                 remedy = f"Did you mean {close[0]}?" if close else f"Use: {', '.join(current)}."
                 raise InputError(f"{place}: there is no setting {name!r}. {remedy}")
-            if wanted := _requirement(name, value, current[name]):
+            if wanted := self.requirement(name, value):
                 raise InputError(f"{place}: {name} is {value!r}. Make it {wanted}.")
             current[name] = type(current[name])(value)
-        return Settings(**current)
+        return type(self)(**current)
+
+    def requirement(self, name: str, value: object) -> str | None:
+        """Say what a value should have been, if it is not acceptable.
+
+        A number with a fraction is taken for a share. A reader overrides this for its others.
+        """
+        current = getattr(self, name)
+        if isinstance(current, bool):
+            return None if isinstance(value, bool) else "true or false"
+        if isinstance(current, int):
+            return unless_whole(value, MOST)
+        if name == "learning_rate":
+            return unless_positive(value)
+        return None if 0 <= _number(value) < 1 else "a number from 0 to below 1"
 
 
-ENCODER_SETTINGS = ("encoder_states", "encoder_clues", "rerank")
-# These decide which weights there are, so training from a model cannot change them.
-NETWORK_SETTINGS = (
-    "vocabulary_size",
-    "embedding_width",
-    "gru_width",
-    "attention",
-    "word_vectors",
-    "characters",
-    "match_features",
-    "word_fit",
-    *ENCODER_SETTINGS,
-)
-TUNING_SHAPE_SETTINGS = ("tuned_layers", "tuning_rank")
+def unless_whole(value: object, most: int) -> str | None:
+    fits = type(value) is int and 0 < value <= most
+    return None if fits else f"a whole number from 1 to {most:,}"
 
 
-def _requirement(name: str, value: object, current: object) -> str | None:
-    """Say what a value should have been, if it is not acceptable."""
-    if name == "attention":
-        return None if value in ATTENTIONS else f"one of {', '.join(ATTENTIONS)}"
-    if isinstance(current, bool):
-        return None if isinstance(value, bool) else "true or false"
-    if isinstance(current, int):
-        most = _MOST_BLANKS if name == "blanks_per_pass" else _MOST
-        fits = type(value) is int and 0 < value <= most
-        return None if fits else f"a whole number from 1 to {most:,}"
-    number = value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan
-    if name in ("learning_rate", "tuning_rate", "clip_norm"):
-        return None if 0 < number < math.inf else "a number above 0"
-    return None if 0 <= number < 1 else "a number from 0 to below 1"
+def unless_positive(value: object) -> str | None:
+    return None if 0 < _number(value) < math.inf else "a number above 0"
 
 
-_LITE = Settings(
-    vocabulary_size=4000,
-    embedding_width=24,
-    gru_width=48,
-    word_vectors=True,
-    characters=True,
-    match_features=True,
-    word_fit=True,
-    dropout=0.15,
-    word_dropout=0.2,
-    embedding_l2=0.0,
-    learning_rate=4e-3,
-    decay=True,
-    epochs=3,
-    batch_words=16_000,
-)
-PRESETS = {
-    "lite": _LITE,
-    "full": dataclasses.replace(
-        _LITE,
-        encoder_states=True,
-        encoder_clues=True,
-        rerank=True,
-        batch_size=16,
-        learning_rate=1.2e-3,
-        blanks_per_pass=8,
-    ),
-    "paper": Settings(batch_words=16_000),
-}
+def _number(value: object) -> float:
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan

@@ -14,7 +14,7 @@ from transformers import BertForMaskedLM
 
 from cmrc.model.recurrent.bert_features.prepare import identify
 from cmrc.model.recurrent.bert_features.tokens import Tokens
-from cmrc.model.settings import DEFAULT_ENCODER
+from cmrc.model.recurrent.settings import DEFAULT_ENCODER
 
 
 def outputs(folder: Path) -> dict[str, object]:

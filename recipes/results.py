@@ -14,13 +14,16 @@ import numpy as np
 
 from cmrc.evaluation.statistics import interval_by_story, paired_test
 from cmrc.inference.system import System
-from cmrc.model.folder import ModelFolder, open_model
+from cmrc.model.folder import open_model
+from cmrc.model.reader import TrainedModel
 from cmrc.model.recurrent.bert_features.training.cache import add_encoder_arrays
-from cmrc.model.recurrent.bert_features.training.stage import Tuning
+from cmrc.model.recurrent.model import RecurrentModel, as_recurrent
+from cmrc.model.recurrent.reader import RecurrentReader
 from cmrc.model.runtime.backend import load_keras
-from cmrc.preprocess.features.inputs import Arrays
-from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.model.training import Tuning
+from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.doc_query import read_reference
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
 from cmrc.training.calibration import calibration_error
 from recipes.retrain import (
@@ -62,26 +65,31 @@ class Outcome:
         return f"{100 * np.mean(self.right):.1f}"
 
 
+def _use_cache(
+    model: RecurrentModel, reader: RecurrentReader, source: Source, in_keras: bool
+) -> None:
+    encode = reader.bert_features
+    if encode and (encoder := model.encoder(in_keras=in_keras)):
+        (file,) = load_labelled([source], model.inputs())
+        add_encoder_arrays(file, encoder, 1)
+        kept = {file.all_qids[index]: index for index in file.kept}
+        reader.bert_features = lambda e: file.extra(kept[e.qid]) if e.qid in kept else encode(e)
+
+
 def answer(
-    models: Sequence[ModelFolder],
+    models: Sequence[TrainedModel],
     source: Source,
     outcome: Outcome | None = None,
     in_keras: bool = False,
 ) -> Outcome:
     """Answer as `cmrc predict` does, but with the encoder's work taken from the cache."""
     outcome, system = outcome or Outcome(), System(models)
-    seen: dict[str, dict[str | None, Arrays]] = {}
-    for model in models:
-        if model.encoder_source and (encoder := model.encoder(in_keras=in_keras)):
-            (file,) = load_labelled([source], model.inputs())
-            add_encoder_arrays(file, encoder, 1)
-            for index in file.kept:
-                by_encoder = seen.setdefault(file.all_qids[index], {})
-                by_encoder[model.encoder_source.identity] = file.extra(index)
+    for model, reader in zip(models, system.readers, strict=True):
+        if isinstance(model, RecurrentModel) and isinstance(reader, RecurrentReader):
+            _use_cache(model, reader, source, in_keras)
     for example in source.examples(Faults()):
         if source.only is None or example.qid in source.only:
-            cached = seen.get(example.qid)
-            found = system.answer_encoded(example, cached) if cached else system.answer(example)
+            found = system.answer(example)
             outcome.right.append(found.answer == example.answer)
             outcome.confidence.append(float(found.probabilities.max()))
     return outcome
@@ -96,7 +104,7 @@ def folds(shop: Workshop) -> None:
 
 
 def cross_validated(
-    shop: Workshop, trained: Callable[[Workshop, int], ModelFolder], in_keras: bool = False
+    shop: Workshop, trained: Callable[[Workshop, int], RecurrentModel], in_keras: bool = False
 ) -> list[Outcome]:
     outcomes = [Outcome(), Outcome()]
     for fold in range(FOLDS):
@@ -105,9 +113,9 @@ def cross_validated(
     return outcomes
 
 
-def quick_fold(shop: Workshop, fold: int) -> ModelFolder:
+def quick_fold(shop: Workshop, fold: int) -> RecurrentModel:
     """A briefly trained reader on the shipped encoder, which is tuned on no story of `tune`."""
-    shipped, (kept, held_out) = open_model("full"), shop.fold(fold)
+    shipped, (kept, held_out) = as_recurrent(open_model("full")), shop.fold(fold)
     assert shipped.tuning
     return shop.step(
         f"quick.fold{fold}",
@@ -124,7 +132,10 @@ def precision(shop: Workshop) -> None:
     """What the int8 encoder costs. The shipped reader has met most of `tune`; the quick has not."""
     load_keras()
     row("Reader", "int8", "float32", "Right only in int8", "Only in float32")
-    for name, trained in (("shipped", lambda *_: open_model("full")), ("quick", quick_fold)):
+    for name, trained in (
+        ("shipped", lambda *_: as_recurrent(open_model("full"))),
+        ("quick", quick_fold),
+    ):
         tracks = (cross_validated(shop, trained, in_keras) for in_keras in (False, True))
         rights = [cloze.right + user.right for cloze, user in tracks]
         alone = (np.greater(one, other).sum() for one, other in (rights, rights[::-1]))
@@ -163,12 +174,12 @@ def steps(shop: Workshop) -> None:
     row("fine-tuned", "", "", *(answer([full_fold(shop, 0)], s) for s in shop.official("report")))
 
 
-def lite_ablation(shop: Workshop, name: str) -> ModelFolder:
+def lite_ablation(shop: Workshop, name: str) -> RecurrentModel:
     sources = [children_cloze(shop, 2, 4), children_cloze(shop, 3, 4), children_asked(shop, 1, 3)]
     return shop.step(f"lite.part.{name}", sources, preset="lite", changes=LITE_ABLATIONS[name])
 
 
-def full_ablation(shop: Workshop, name: str) -> ModelFolder:
+def full_ablation(shop: Workshop, name: str) -> RecurrentModel:
     init = lite_ablation(shop, "sum" if name == "sum" else "all")
     sources = [encoded_questions(shop)[kind] for kind in ("cloze", "real")]
     changes = FULL_ABLATIONS[name]

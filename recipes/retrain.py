@@ -14,12 +14,14 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from cmrc.model.folder import ModelFolder
 from cmrc.model.recurrent.bert_features.prepare import identify
-from cmrc.model.recurrent.bert_features.training.stage import Tuning, tune_encoder
-from cmrc.model.settings import DEFAULT_ENCODER, PRESETS
-from cmrc.preprocess.features.inputs import answer_position
-from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.model.recurrent.bert_features.training.stage import tune_encoder
+from cmrc.model.recurrent.model import RecurrentModel
+from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
+from cmrc.model.training import Tuning
+from cmrc.preprocess.candidates import answer_position
+from cmrc.preprocess.features.labelled import load_labelled
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
 from cmrc.training.curves import PICTURE, TABLE
 from recipes.workspace import CHILDREN, NOVELS, PROSE, Workshop, run_recipe
@@ -38,7 +40,7 @@ def children_asked(shop: Workshop, seed: int, per_passage: int) -> Source:
 
 
 @cache
-def lite_steps(shop: Workshop) -> dict[str, ModelFolder]:
+def lite_steps(shop: Workshop) -> dict[str, RecurrentModel]:
     """From cloze questions alone, add made questions, then real ones, then `tune`."""
     prose = shop.from_stories("prose.cloze", "make-cloze", PROSE, per_passage=12)
     novels = shop.from_stories("novels.cloze", "make-cloze", NOVELS, per_passage=3, limit=24_000)
@@ -113,7 +115,7 @@ def encoded_questions(shop: Workshop) -> dict[str, Source]:
     }
 
 
-def full_step(shop: Workshop, name: str) -> ModelFolder:
+def full_step(shop: Workshop, name: str) -> RecurrentModel:
     """Give a step of `lite` the frozen encoder, and the kinds of question that it has met."""
     sources = []
     for kind, source in encoded_questions(shop).items():
@@ -124,7 +126,7 @@ def full_step(shop: Workshop, name: str) -> ModelFolder:
     return shop.step(f"full.{name}", sources, init=lite_steps(shop)[name], preset="full")
 
 
-def frozen_fold(shop: Workshop, fold: int) -> ModelFolder:
+def frozen_fold(shop: Workshop, fold: int) -> RecurrentModel:
     """Adapt to `tune` without one fold, and without the fine-tuning, for comparison."""
     kept, held_out = shop.fold(fold)
     init = full_step(shop, "real")
@@ -132,7 +134,7 @@ def frozen_fold(shop: Workshop, fold: int) -> ModelFolder:
     return shop.step(f"full.fold{fold}", kept * 3, valid=held_out, init=init, changes=changes)
 
 
-def full_fold(shop: Workshop, fold: int) -> ModelFolder:
+def full_fold(shop: Workshop, fold: int) -> RecurrentModel:
     """Change to the fine-tuned encoder, and adapt to `tune` without one fold.
 
     Fold 0 is shipped; all five give the cross-validation.

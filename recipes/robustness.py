@@ -18,8 +18,8 @@ from cmrc.evaluation.compare import number_stories
 from cmrc.evaluation.statistics import paired_test
 from cmrc.inference.system import System, load_system
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.features.labelled import Source
 from cmrc.preprocess.formats.doc_query import labelled_paths
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress

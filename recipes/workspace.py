@@ -11,11 +11,12 @@ from typing import Any
 
 from cmrc.datasets.make import make
 from cmrc.datasets.subsets import TRACKS
-from cmrc.model.folder import MANIFEST, ModelFolder, open_model
-from cmrc.model.recurrent.bert_features.training.stage import Tuning
-from cmrc.model.settings import Settings
-from cmrc.preprocess.features.labelled import Source, sources_path
+from cmrc.model.folder import MANIFEST, open_model
+from cmrc.model.recurrent.model import RecurrentModel, as_recurrent
+from cmrc.model.recurrent.settings import RecurrentSettings
+from cmrc.model.training import Tuning
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
+from cmrc.preprocess.formats.sources import Source, sources_path
 from cmrc.preprocess.text.overlap import group_by_story
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
@@ -111,16 +112,16 @@ class Workshop:
         sources: Sequence[Source],
         *,
         valid: Sequence[Source] | None = None,
-        init: ModelFolder | None = None,
+        init: RecurrentModel | None = None,
         preset: str | None = None,
         changes: Mapping[str, object] | None = None,
         tuned: Tuning | None = None,
-    ) -> ModelFolder:
+    ) -> RecurrentModel:
         """Train WORK/NAME, by default for one epoch with no word budget, or open it if done."""
         out = (self.work / name).absolute()
-        changes = {"epochs": 1, "batch_words": Settings().batch_words, **(changes or {})}
+        changes = {"epochs": 1, "batch_words": RecurrentSettings().batch_words, **(changes or {})}
         if (out / MANIFEST).exists():
-            model = open_model(str(out))
+            model = as_recurrent(open_model(str(out)))
             files = [record["sha256"] for record in model.history[-1]["train"]]
             if (
                 files != [sha256(source.questions) for source in sources]
@@ -130,7 +131,7 @@ class Workshop:
                 raise InputError(f"{out}: was trained by another recipe. Delete it.")
             return model
         say(f"step {name}")
-        return train(
+        trained = train(
             sources,
             valid or self.official("tune"),
             out,
@@ -140,6 +141,7 @@ class Workshop:
             resume=True,
             tuned=tuned,
         )
+        return as_recurrent(trained)
 
 
 def row(*cells: object) -> None:

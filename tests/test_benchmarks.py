@@ -6,8 +6,8 @@ import pytest
 from benchmarks.generate import LONGEST, generate
 from benchmarks.measure import measure
 from benchmarks.speed import Work, compare
-from cmrc.preprocess.features.inputs import answer_position
-from cmrc.preprocess.features.labelled import Source
+from cmrc.preprocess.candidates import answer_position
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
 
 

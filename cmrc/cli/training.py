@@ -7,7 +7,7 @@ from typing import Any
 
 from cmrc.cli.devices import add_device_options, chosen_device
 from cmrc.cli.options import add_reading_options, command, whole_number
-from cmrc.model.settings import PRESETS
+from cmrc.model.presets import PRESETS
 
 
 def _setting(text: str) -> tuple[str, object]:
@@ -22,7 +22,7 @@ def _setting(text: str) -> tuple[str, object]:
 
 def add_commands(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
-        from cmrc.preprocess.features.labelled import pair_sources
+        from cmrc.preprocess.formats.sources import pair_sources
         from cmrc.training.train import train
 
         reading = (args.encoding, args.strict)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.features.labelled import Source, sources_path
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
+from cmrc.preprocess.formats.sources import Source, sources_path
 from cmrc.preprocess.formats.stories import (
     SHORTEST_PASSAGE,
     Sentences,

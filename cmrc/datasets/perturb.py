@@ -7,8 +7,8 @@ from pathlib import Path
 from cmrc.evaluation.compare import number_stories
 from cmrc.evaluation.diagnose import check_pairing, places
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.features.labelled import Source
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
+from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.synthesis.distract import Distractor
 from cmrc.preprocess.synthesis.rewrite import rename, to_traditional
 from cmrc.support.errors import Faults, InputError, warn

@@ -13,7 +13,8 @@ import numpy as np
 from cmrc.evaluation.diagnose import BREAKDOWNS, ERRORS, Case
 from cmrc.evaluation.evaluate import evaluate
 from cmrc.inference.evidence import evidence
-from cmrc.inference.system import Prediction, load_system
+from cmrc.inference.system import load_system
+from cmrc.model.prediction import Prediction
 from cmrc.preprocess.example import BLANK_KEY, Text
 from cmrc.support.errors import InputError, some, warn
 from cmrc.support.files import check_output, write_atomically

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cmrc.answer import Alternative, Answer, Evidence
-from cmrc.inference.system import Prediction
+from cmrc.model.prediction import Prediction
 from cmrc.preprocess.example import Text, is_answerable
 
 _ALTERNATIVES = 4

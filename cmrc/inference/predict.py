@@ -27,7 +27,7 @@ from cmrc.support.files import STANDARD, check_output, sha256, write_atomically
 from cmrc.support.progress import progress, say
 
 _MANY_QUESTIONS = 50
-# Without an encoder, fewer than this take only seconds to answer again.
+# Unless the reader is slow, fewer than this take only seconds to answer again.
 _WORTH_RESUMING = 1_000
 _MOST_CHARACTERS_HELD = 5_000_000  # about 6,000 questions
 
@@ -65,12 +65,13 @@ def predict(
     total, held = _count(first)
 
     system, title, note, device = load_system(systems, encoder_folder, device)
-    slow = system.uses_encoder
-    long_on_cpu = total >= _MANY_QUESTIONS and device.card is None
-    hint = " --system lite is far faster, and less accurate."
-    say(f"answering with {title} on {device}.{hint * (slow and long_on_cpu)}")
+    slow = system.capabilities.slow
+    hint = ""
+    if slow and total >= _MANY_QUESTIONS and device.card is None:
+        hint = " --system lite is far faster, and less accurate."
+    say(f"answering with {title} on {device}.{hint}")
 
-    # Evidence costs nothing beside an encoder, and then one journal serves runs of both kinds.
+    # Evidence costs nothing beside a slow reader, and then one journal serves runs of both kinds.
     detailed = slow or details is not None
     resumable = slow or total >= _WORTH_RESUMING
     key = _key(first.content.hexdigest(), system, detailed) if resumable else None

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from cmrc.answer import Answer
-from cmrc.inference.batching import answers_together
+from cmrc.inference.batching import answers_in_batches
 from cmrc.inference.evidence import explain
 from cmrc.inference.system import System
 from cmrc.preprocess.example import Example, is_answerable
@@ -22,8 +22,7 @@ _WORTH_PROCESSES = 300  # questions
 def answer_all(
     system: System, examples: Iterable[Example], count: int, detailed: bool
 ) -> Iterator[Record]:
-    # An encoder spends its time outside Python, and is too large to load once for each core.
-    if system.in_keras or system.uses_encoder or count < _WORTH_PROCESSES:
+    if system.in_keras or not system.capabilities.batches or count < _WORTH_PROCESSES:
         return map_in_order(partial(_record, system, detailed), examples)
     return map_in_processes(partial(_records, system, detailed), examples)
 
@@ -31,7 +30,9 @@ def answer_all(
 def _records(system: System, detailed: bool, examples: list[Example]) -> list[Record]:
     if detailed:  # its probabilities are exact only without a batch
         return [_record(system, detailed, example) for example in examples]
-    answers = iter(answers_together(system, [example for example in examples if example.readable]))
+    answers = iter(
+        answers_in_batches(system, [example for example in examples if example.readable])
+    )
     return [
         {"qid": e.qid, "answer": next(answers)} if e.readable else _record(system, detailed, e)
         for e in examples

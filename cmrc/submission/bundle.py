@@ -12,7 +12,8 @@ from typing import Any
 
 from cmrc import __version__
 from cmrc.model.folder import MANIFEST as MODEL_MANIFEST
-from cmrc.model.folder import ModelFolder, open_model
+from cmrc.model.folder import open_model
+from cmrc.model.reader import TrainedModel
 from cmrc.submission.description import accuracy, describe
 from cmrc.submission.provenance import MODEL_CARD, shipped_credits, training_files
 from cmrc.submission.trial import Validation, measure, why_unsuitable
@@ -78,7 +79,7 @@ class _Draft:
     """A bundle as a folder, which can be run before it is packed."""
 
     def __init__(
-        self, scratch: Path, name: str, models: Sequence[ModelFolder], encoder_folder: Path | None
+        self, scratch: Path, name: str, models: Sequence[TrainedModel], encoder_folder: Path | None
     ) -> None:
         self._scratch, self.folder = scratch, scratch / "draft" / name
         # In a checkout the subpackages are links, which this follows. Weights go in by name.
@@ -102,7 +103,7 @@ class _Draft:
         self._write({name: licence_text(name) for name in ("LICENSE", "NOTICE")})
 
     def _add_model(
-        self, name: str, model: ModelFolder, encoder_folder: Path | None
+        self, name: str, model: TrainedModel, encoder_folder: Path | None
     ) -> dict[str, Any]:
         # Not the whole folder, in which its owner may keep other things.
         listed = json.loads((model.path / MODEL_MANIFEST).read_bytes())["sha256"]
@@ -110,15 +111,14 @@ class _Draft:
         for path in model.path.iterdir():
             if path.name in (MODEL_MANIFEST, *listed):
                 shutil.copyfile(path, self.folder / "models" / name / path.name)
-        record = {"name": name, "preset": model.preset, "lexicon": model.settings.uses_lexicon}
-        encoder, source = model.encoder(encoder_folder), model.encoder_source
-        if encoder is None or source is None:
+        encoder, lexicon = model.resources(encoder_folder)
+        record = {"name": name, "preset": model.preset, "lexicon": lexicon}
+        if encoder is None:
             return record | {"encoder": None}
-        place = f"encoders/{source.identity}"
+        place = f"encoders/{encoder.identity}"
         if not (self.folder / place).exists():
             _copy_folder(encoder.folder, self.folder / place)
-        origin = source.repository and f"{source.repository}@{source.revision}"
-        return record | {"encoder": {"folder": place, "source": origin}}
+        return record | {"encoder": {"folder": place, "source": encoder.origin}}
 
     def _write(self, texts: dict[str, str]) -> None:
         for name, text in texts.items():

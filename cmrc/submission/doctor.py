@@ -154,7 +154,6 @@ def _trial(system: str, encoder_folder: Path | None) -> Finding:
     from cmrc.model.folder import open_model
     from cmrc.model.transformer.checkpoints import EncoderUnavailableError
     from cmrc.preprocess.formats.doc_query import read_questions
-    from cmrc.support.cache import cache_folder
     from cmrc.support.errors import Faults
 
     model = open_model(system)
@@ -167,8 +166,6 @@ def _trial(system: str, encoder_folder: Path | None) -> Finding:
     except InputError as error:
         return Finding("problem", system, str(error))
     except Exception as error:  # ONNX Runtime's errors share no other base
-        remedy = "Reinstall onnxruntime."
-        if model.encoder_source:
-            remedy = f"Delete {cache_folder() / 'encoders'}, which is made again when needed."
+        remedy = model.repair_advice
         return Finding("problem", system, f"fails on an example ({_reason(error)}). {remedy}")
     return Finding("ok", system, "answers an example")

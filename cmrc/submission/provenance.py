@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmrc.datasets.subsets import TRACKS, digest, ids
-from cmrc.model.folder import MANIFEST, SHIPPED, ModelFolder
+from cmrc.model.folder import MANIFEST, SHIPPED
+from cmrc.model.reader import TrainedModel
 from cmrc.preprocess.example import Example
 from cmrc.support.files import sha256
 from cmrc.support.installation import PACKAGE
@@ -34,7 +35,7 @@ def fingerprint(example: Example) -> str:
     return hashlib.sha256(letters.encode()).hexdigest()[:12]
 
 
-def _records(models: Sequence[ModelFolder], part: str) -> Iterator[dict[str, Any]]:
+def _records(models: Sequence[TrainedModel], part: str) -> Iterator[dict[str, Any]]:
     runs = [run for model in models for run in model.history]
     names = (part, "encoder_tuned_on") if part == "train" else (part,)
     return (record for run in runs for name in names for record in run.get(name, ()))
@@ -79,7 +80,7 @@ def _official_parts(examples: Sequence[Example]) -> Iterator[_Part]:
 
 
 def find_overlap(
-    models: Sequence[ModelFolder], questions: Path, answers: Path, examples: Sequence[Example]
+    models: Sequence[TrainedModel], questions: Path, answers: Path, examples: Sequence[Example]
 ) -> Overlap:
     checksums = sha256(questions), sha256(answers)
     parts = [part for part in _official_parts(examples) if part.qids]
@@ -102,7 +103,7 @@ def find_overlap(
     return Overlap(min(max(count, len(seen)), len(examples)), any(met("valid")), frozenset(unseen))
 
 
-def training_files(models: Sequence[ModelFolder]) -> list[dict[str, Any]]:
+def training_files(models: Sequence[TrainedModel]) -> list[dict[str, Any]]:
     """Every file that was trained on, or that questions were made from, once."""
     origins = {pair: None for r in _records(models, "train") for pair in _origins(r).items()}
     return [
@@ -111,7 +112,7 @@ def training_files(models: Sequence[ModelFolder]) -> list[dict[str, Any]]:
     ]
 
 
-def shipped_credits(models: Sequence[ModelFolder]) -> list[str]:
+def shipped_credits(models: Sequence[TrainedModel]) -> list[str]:
     """The model card's table of sources, if a model is a shipped one or was trained from one."""
     manifests = [MODEL_CARD.parent / name / MANIFEST for name in SHIPPED]
     firsts = [json.loads(path.read_bytes())["history"][:1] for path in manifests if path.is_file()]

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cmrc.model.folder import ModelFolder
+from cmrc.model.reader import TrainedModel
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.features.labelled import Source
 from cmrc.preprocess.formats.doc_query import read_answers, read_reference
+from cmrc.preprocess.formats.sources import Source
 from cmrc.submission.provenance import Overlap, find_overlap
 from cmrc.submission.wheels import Target
 from cmrc.support.errors import Faults, InputError, some
@@ -41,7 +41,7 @@ class Validation:
         cls,
         questions: Path,
         answers: Path,
-        models: Sequence[ModelFolder],
+        models: Sequence[TrainedModel],
         encoding: str | None,
         strict: bool,
     ) -> "Validation":

@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from cmrc.model.recurrent.layers import Tensor
+from cmrc.model.attention import Tensor
 
 Floats = NDArray[np.float32]
 

@@ -6,22 +6,23 @@ from pathlib import Path
 
 import keras
 
+from cmrc.model.attention import Tensor
 from cmrc.model.recurrent.bert_features.bert import Bert
 from cmrc.model.recurrent.bert_features.pointer import PointingBert
 from cmrc.model.recurrent.bert_features.prepare import merged_weights
-from cmrc.model.recurrent.layers import Tensor
 from cmrc.model.recurrent.network import build_network, feed, set_weights
-from cmrc.model.settings import Settings
+from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.transformer.checkpoints import CONFIG, BertConfig
-from cmrc.preprocess.features.inputs import Arrays, Inputs
+from cmrc.preprocess.features.inputs import Inputs
+from cmrc.support.arrays import Arrays
 
 # One call at a time, so that the card's memory does not grow with the number of threads.
 _ONE_CALL = threading.Lock()
 
 
-class KerasReader:
+class KerasNetwork:
     def __init__(
-        self, settings: Settings, inputs: Inputs, bert: BertConfig | None, weights: Arrays
+        self, settings: RecurrentSettings, inputs: Inputs, bert: BertConfig | None, weights: Arrays
     ) -> None:
         self.network = build_network(settings, inputs, bert)
         set_weights(self.network, weights)

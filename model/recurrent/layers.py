@@ -1,17 +1,15 @@
-"""The reader's own layers.
+"""The layers that only the BiGRU reader has.
 
 Axes: B batch, D passage (document), Q query, H hidden, C candidates. Masks are true on real words.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 from keras import ops
 
-Tensor: TypeAlias = Any
+from cmrc.model.attention import EXCLUDED, Tensor, masked_softmax, sum_by_word
 
-# Finite, so that a fully padded row cannot produce NaN.
-EXCLUDED = -1e9
 _TINY = 1e-12
 
 
@@ -38,32 +36,6 @@ class BiGRU(keras.layers.Bidirectional):
 
 
 @keras.saving.register_keras_serializable(package="cmrc")
-class AttentionOverAttention(keras.layers.Layer):
-    """Weigh each passage word as the answer (Cui et al., ACL 2017).
-
-    Each query word attends to the passage. The passage, attending back, decides how much each
-    of those attentions counts. `prior`, our addition, is a score for each passage word that is
-    added to every query word's scores.
-    """
-
-    def call(
-        self,
-        passage: Tensor,  # (B, D, H)
-        query: Tensor,  # (B, Q, H)
-        real_passage: Tensor,  # (B, D)
-        real_query: Tensor,  # (B, Q)
-        prior: Tensor | None = None,  # (B, D)
-    ) -> Tensor:
-        match = ops.matmul(passage, ops.swapaxes(query, 1, 2))  # (B, D, Q)
-        scores = match if prior is None else match + prior[:, :, None]
-        alpha = ops.softmax(ops.where(real_passage[:, :, None], scores, EXCLUDED), axis=1)
-        beta = ops.softmax(ops.where(real_query[:, None, :], match, EXCLUDED), axis=2)
-        keep = ops.cast(real_passage, beta.dtype)[:, :, None]  # (B, D, 1)
-        importance = ops.sum(beta * keep, axis=1) / ops.maximum(ops.sum(keep, axis=1), 1.0)
-        return ops.sum(alpha * importance[:, None, :], axis=2)  # (B, D), sums to 1
-
-
-@keras.saving.register_keras_serializable(package="cmrc")
 class Attention(keras.layers.Layer):
     """Weigh each passage word against one query vector (Kadlec et al., ACL 2016)."""
 
@@ -76,31 +48,6 @@ class Attention(keras.layers.Layer):
     ) -> Tensor:
         match = ops.sum(passage * query[:, None, :], axis=2)
         return masked_softmax(match if prior is None else match + prior, real_passage)
-
-
-def masked_softmax(scores: Tensor, real: Tensor) -> Tensor:
-    return ops.softmax(ops.where(real, scores, EXCLUDED), axis=1)
-
-
-@keras.saving.register_keras_serializable(package="cmrc")
-class SumByWord(keras.layers.Layer):
-    """Add up the attention on each candidate's positions.
-
-    `candidates` has the number of the word at each position, and `numbers` lists those to sum.
-    """
-
-    def call(
-        self,
-        attention: Tensor,  # (B, D)
-        candidates: Tensor,  # (B, D)
-        numbers: Tensor,  # (B, C)
-    ) -> Tensor:
-        return _sum_by_word(attention[:, :, None], candidates, numbers)[:, :, 0]  # (B, C)
-
-
-def _sum_by_word(values: Tensor, candidates: Tensor, numbers: Tensor) -> Tensor:
-    belongs = ops.equal(numbers[:, :, None], candidates[:, None, :])  # (B, C, D)
-    return ops.matmul(ops.cast(belongs, values.dtype), values)
 
 
 @keras.saving.register_keras_serializable(package="cmrc")
@@ -132,9 +79,7 @@ class Rerank(keras.layers.Layer):
         numbers: Tensor,  # (B, C)
     ) -> Tensor:
         # A candidate's scores are those of its positions, weighed by their attention.
-        summed = _sum_by_word(
-            scores * ops.stop_gradient(attention)[:, :, None], candidates, numbers
-        )
+        summed = sum_by_word(scores * ops.stop_gradient(attention)[:, :, None], candidates, numbers)
         known = ops.stop_gradient(probabilities)[:, :, None] + _TINY
         features = ops.concatenate([summed / known, ops.log(known) / 4 + 1], axis=2)
         correction = self._correction(self._hidden(features))[:, :, 0]

@@ -9,22 +9,14 @@ from typing import NamedTuple
 import keras
 from keras import layers, ops
 
-from cmrc.model.recurrent.layers import (
-    Attention,
-    AttentionOverAttention,
-    BiGRU,
-    PickBlank,
-    Rerank,
-    SumByWord,
-    Tensor,
-    WordFit,
-    masked_softmax,
-)
-from cmrc.model.settings import Settings
+from cmrc.model.attention import AttentionOverAttention, SumByWord, Tensor, masked_softmax
+from cmrc.model.recurrent.layers import Attention, BiGRU, PickBlank, Rerank, WordFit
+from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.preprocess.features.columns import PASSAGE_FEATURES, QUERY_FEATURES
-from cmrc.preprocess.features.inputs import LANGUAGE_FEATURES, SIDES, Arrays, Inputs
+from cmrc.preprocess.features.inputs import LANGUAGE_FEATURES, SIDES, Inputs
 from cmrc.preprocess.query import KINDS
+from cmrc.support.arrays import Arrays
 from cmrc.vocab.lexicon import WORD_CLASSES, Lexicon
 from cmrc.vocab.vocabulary import PADDING
 
@@ -57,7 +49,7 @@ class _Encoding(NamedTuple):
 
 
 def build_network(
-    settings: Settings, inputs: Inputs, bert: BertConfig | None = None
+    settings: RecurrentSettings, inputs: Inputs, bert: BertConfig | None = None
 ) -> keras.Model:
     """Outputs `probabilities` (B, C) and `attention` (B, D)."""
     ports = _Ports()
@@ -92,7 +84,7 @@ def build_network(
     return network
 
 
-def _attend(settings: Settings, ports: _Ports, encoding: _Encoding) -> Tensor:
+def _attend(settings: RecurrentSettings, ports: _Ports, encoding: _Encoding) -> Tensor:
     passage, query, prior = encoding
     # Punctuation and the blank get no attention, so the candidates' probabilities sum to 1.
     possible = ops.greater(ports.ids("candidates"), 0)
@@ -115,7 +107,9 @@ def _bigru(width: int, name: str) -> keras.Layer:
     return BiGRU(gru, name=name)
 
 
-def _paper_encoding(settings: Settings, ports: _Ports, embedding: keras.Layer) -> _Encoding:
+def _paper_encoding(
+    settings: RecurrentSettings, ports: _Ports, embedding: keras.Layer
+) -> _Encoding:
     """A shared embedding, and one BiGRU each for the passage and the query."""
     states = []
     for side in SIDES:
@@ -124,7 +118,7 @@ def _paper_encoding(settings: Settings, ports: _Ports, embedding: keras.Layer) -
     return _Encoding(states[0], states[1], None)
 
 
-def _features(settings: Settings, ports: _Ports, side: str) -> Tensor:
+def _features(settings: RecurrentSettings, ports: _Ports, side: str) -> Tensor:
     """The match features; without them, still the track and the question word."""
     if side == "passage":
         features = ports.floats("passage_features", PASSAGE_FEATURES)
@@ -134,7 +128,7 @@ def _features(settings: Settings, ports: _Ports, side: str) -> Tensor:
 
 
 def _meanings(
-    settings: Settings, ports: _Ports, embedding: keras.Layer, lexicon: Lexicon
+    settings: RecurrentSettings, ports: _Ports, embedding: keras.Layer, lexicon: Lexicon
 ) -> dict[str, Tensor]:
     """Each word without its context, (B, D or Q, H)."""
     classes = layers.Embedding(len(WORD_CLASSES), 8, name="classes")
@@ -153,7 +147,7 @@ def _meanings(
 
 
 def _lite_encoding(
-    settings: Settings,
+    settings: RecurrentSettings,
     ports: _Ports,
     embedding: keras.Layer,
     lexicon: Lexicon,
@@ -193,7 +187,7 @@ def _lite_encoding(
 
 
 def _word_fit(
-    settings: Settings, ports: _Ports, states: dict[str, Tensor], meanings: Tensor
+    settings: RecurrentSettings, ports: _Ports, states: dict[str, Tensor], meanings: Tensor
 ) -> Tensor:
     half = settings.gru_width
     gaps = {}
@@ -216,7 +210,7 @@ def _addition(width: int, name: str) -> keras.Layer:
     return layers.Dense(width, use_bias=False, kernel_initializer="zeros", name=name)
 
 
-def _clues(settings: Settings, ports: _Ports, bert: BertConfig) -> Tensor:
+def _clues(settings: RecurrentSettings, ports: _Ports, bert: BertConfig) -> Tensor:
     """Condense what the encoder's heads attend to, and find alike, at each passage word."""
     parts = []
     if settings.encoder_clues:
@@ -229,7 +223,7 @@ def _clues(settings: Settings, ports: _Ports, bert: BertConfig) -> Tensor:
     return ops.concatenate(parts, axis=2)
 
 
-def _direct_vote(settings: Settings, ports: _Ports, bert: BertConfig) -> Tensor:
+def _direct_vote(settings: RecurrentSettings, ports: _Ports, bert: BertConfig) -> Tensor:
     """Add the encoder's evidence straight to the prior: few questions suffice to weigh it so."""
     vote = 0.0
     # The factors make Adam's steps, which are of one size for all weights, large enough.
@@ -244,7 +238,7 @@ def _direct_vote(settings: Settings, ports: _Ports, bert: BertConfig) -> Tensor:
 
 
 def _with_encoder_states(
-    encoding: _Encoding, settings: Settings, ports: _Ports, bert: BertConfig
+    encoding: _Encoding, settings: RecurrentSettings, ports: _Ports, bert: BertConfig
 ) -> _Encoding:
     """Let the attention compare the encoder's states as well as the BiGRU's."""
     project = layers.Dense(_STATE_WIDTH, activation="tanh", name="states")

@@ -1,8 +1,11 @@
 """Run an exported network with ONNX Runtime. Nothing here imports Keras."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from cmrc.preprocess.features.inputs import Arrays
+from cmrc.support.arrays import Arrays
+
+Network = Callable[[Arrays], Arrays]  # an export, or the same network in Keras
 
 
 class Exported:

@@ -10,7 +10,7 @@ from typing import Any
 import keras
 from numpy.typing import NDArray
 
-from cmrc.preprocess.features.inputs import Arrays
+from cmrc.support.arrays import Arrays
 
 Shape = tuple[int | None, ...]
 

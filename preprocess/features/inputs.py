@@ -1,22 +1,22 @@
-"""Examples to arrays and arrays to batches, alike for training and prediction."""
+"""Examples to arrays and arrays to batches, alike for training and prediction.
+
+Each array of a question has one row for each word of the passage or of the query.
+"""
 
 from collections.abc import Iterator, Sequence
-from itertools import count, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.preprocess.example import Example, is_answerable
+from cmrc.preprocess.candidates import number_candidates
+from cmrc.preprocess.example import Example
 from cmrc.preprocess.features.columns import match_features
 from cmrc.preprocess.features.end_to_end import EndToEnd
 from cmrc.preprocess.query import Posed, pose
-from cmrc.vocab.fold import fold
+from cmrc.support.arrays import Arrays
 from cmrc.vocab.lexicon import WORD_CLASSES, Lexicon
 from cmrc.vocab.vocabulary import Vocabulary
-
-# Each array has one row for each word of the passage or of the query.
-Arrays = dict[str, NDArray[Any]]
 
 SIDES = ("passage", "query")
 STATE_STEP = 1 / 24  # an encoder's states are stored as int8 multiples of this
@@ -24,22 +24,6 @@ LANGUAGE_FEATURES = 18
 
 _WORDS_AT_ONCE = 24_000  # whose features take about 25 MB to find
 _IS_NOUN = np.array([name[0] in "?ns" for name in WORD_CLASSES])
-
-
-def number_candidates(keys: Sequence[str]) -> NDArray[np.int32]:
-    """Number the possible answers from 1 in order of appearance; other positions get 0.
-
-    Words are told apart by their text, so unknown words never pool into one candidate.
-    """
-    numbers = dict(zip(filter(is_answerable, dict.fromkeys(keys)), count(1), strict=False))
-    return np.fromiter(map(numbers.get, keys, repeat(0)), np.int32, len(keys))
-
-
-def answer_position(example: Example) -> int | None:
-    """The first position of the right answer, if the passage has it as a word."""
-    key = fold(example.answer or "")
-    keys = example.passage.keys
-    return keys.index(key) if key in keys and is_answerable(key) else None
 
 
 class Inputs:

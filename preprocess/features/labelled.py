@@ -1,26 +1,22 @@
-"""Question files with their answers, checked and encoded once for training."""
+"""The arrays of labelled questions, made once for training and kept in the cache."""
 
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cmrc.preprocess.example import Example
-from cmrc.preprocess.features.inputs import SIDES, Arrays, Inputs, answer_position
-from cmrc.preprocess.formats.doc_query import holds_answers, read_questions, read_reference
-from cmrc.preprocess.formats.entries import has_id_lines
-from cmrc.preprocess.formats.squad import is_squad, read_squad
+from cmrc.preprocess.features.inputs import SIDES, Inputs
+from cmrc.preprocess.formats.sources import Source, checksums, made_from, usable_examples
 from cmrc.preprocess.query import KINDS, Posed, Query, pose
-from cmrc.preprocess.text.unsegmented import cut, why_too_long
-from cmrc.support.cache import EncodedFile, building, cache_folder, is_built, write_encoded
+from cmrc.support.arrays import Arrays, EncodedFile, write_encoded
+from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
-from cmrc.support.files import rereadable, sha256
+from cmrc.support.files import sha256
 from cmrc.support.processes import map_in_chunks, map_in_processes
 from cmrc.support.progress import progress
 from cmrc.vocab.lexicon import Lexicon
@@ -29,85 +25,6 @@ from cmrc.vocab.vocabulary import OpenVocabulary, Vocabulary
 # Raise this when the arrays of a question change, so that old caches are passed over.
 _CACHE_VERSION = 4
 _WORTH_PROCESSES = 1_000  # questions
-
-
-@dataclass(frozen=True)
-class Source:
-    questions: Path
-    answers: Path | None  # none for the SQuAD layout; `questions` again for its answer fields
-    encoding: str | None = None
-    strict: bool = False
-    only: frozenset[str] | None = None  # ids to keep, as for one fold of a cross-validation
-
-    def examples(self, faults: Faults) -> Iterator[Example]:
-        """Yield the questions that have an answer, with it."""
-        if self.answers is None:
-            yield from read_squad(self.questions, self.encoding)
-            return
-        # An empty answer field is reported below, and once is enough.
-        own = self.answers == self.questions
-        reference = read_reference(
-            self.answers, Faults(silent=True) if own else faults, self.encoding
-        )
-        seen = set()
-        for example in read_questions(self.questions, faults, self.encoding):
-            if example.qid in seen:
-                raise InputError(
-                    f"{example.place}: {example.qid} is repeated, so its answer is ambiguous. "
-                    "Pass joined files one by one, each with its own answer file."
-                )
-            seen.add(example.qid)
-            if example.qid in reference:
-                yield replace(example, answer=reference[example.qid])
-            elif own:
-                faults.report(
-                    example.place,
-                    f"{example.qid} has no answer field and is left out. Add ' ||| word'.",
-                )
-            else:
-                faults.report(
-                    example.place,
-                    f"{example.qid} is not in {self.answers} and is left out. "
-                    "Pass the matching answer file.",
-                )
-
-
-def pair_sources(
-    questions: Sequence[Path],
-    answers: Sequence[Path],
-    flag: str,
-    encoding: str | None,
-    strict: bool,
-) -> list[Source]:
-    """Give every question file the one answer file, or each its own, or its answer fields."""
-    # A worker process can read a pipe's copy, but not the pipe.
-    questions, answers = [*map(rereadable, questions)], [*map(rereadable, answers)]
-    needy = [path for path in questions if not is_squad(path)]
-    own: set[Path] = set()
-    if not answers:
-        own = {path for path in needy if holds_answers(path, encoding)}
-    elif len(answers) < len(needy):
-        # A shared answer file cannot cover a PD&CFT file, whose ids we make up.
-        own = {p for p in needy if not has_id_lines(p, encoding) and holds_answers(p, encoding)}
-    needed = sum(path not in own for path in needy)
-    if len(answers) not in ((1, needed) if needed else (0,)):
-        raise InputError(
-            f"{flag}: got {len(answers)} answer files for {needed} doc_query files. "
-            "Pass one that covers them all, or one for each, in the same order."
-        )
-    queue = iter(answers * needed)
-
-    def answers_for(path: Path) -> Path | None:
-        if is_squad(path):
-            return None
-        return path if path in own else next(queue)
-
-    return [Source(path, answers_for(path), encoding, strict) for path in questions]
-
-
-def sources_path(questions: Path) -> Path:
-    """The file in which `cmrc data` notes what it made these questions from."""
-    return questions.with_suffix(".sources.json")
 
 
 class LabelledFile:
@@ -124,7 +41,7 @@ class LabelledFile:
             "file": source.questions.name,
             **json.loads((folder / "record.json").read_text(encoding="utf-8")),
         }
-        self.record.update(_made_from(source.questions, self.record["sha256"]))
+        self.record.update(made_from(source.questions, self.record["sha256"]))
         qids = json.loads((folder / "qids.json").read_text(encoding="utf-8"))
         self.all_qids: list[str] = qids
         self.kept = [i for i, qid in enumerate(qids) if source.only is None or qid in source.only]
@@ -163,40 +80,6 @@ class LabelledFile:
         self._ids = np.array(self._words.ids_in(vocabulary), np.int32)
 
 
-def _made_from(questions: Path, checksum: str) -> dict[str, Any]:
-    try:
-        note = json.loads(sources_path(questions).read_text(encoding="utf-8"))
-        return {"made": note["made"]} if note["sha256"] == checksum else {}
-    except (OSError, ValueError, LookupError, TypeError):
-        return {}  # not made by us, or edited since
-
-
-def _checksums(source: Source) -> dict[str, str | None]:
-    answers = sha256(source.answers) if source.answers else None
-    return {"sha256": sha256(source.questions), "answers_sha256": answers}
-
-
-def _usable(
-    source: Source, faults: Faults, qids: list[str], left_out: list[str]
-) -> Iterator[Posed]:
-    """Yield the questions whose answer is a word of the passage, and list the ids of both kinds."""
-    for example in source.examples(faults):
-        if example.readable and not why_too_long(example):
-            example = cut(example).example  # plain text, as prediction cuts it
-        if example.readable and answer_position(example) is not None:
-            qids.append(example.qid)
-            yield pose(example)
-            continue
-        left_out.append(example.qid)
-        # Longer answers are the rule in the SQuAD layout, and no fault.
-        if example.readable and source.answers:
-            faults.report(
-                example.place,
-                f"the answer of {example.qid}, {example.answer}, is not a word of its passage, "
-                "so it is left out. Check the answer file.",
-            )
-
-
 def _encoded(questions: Iterator[Posed], inputs: Inputs, name: str) -> Iterator[Arrays]:
     first = list(islice(questions, _WORTH_PROCESSES))
     ours, theirs = tee(chain(first, questions))
@@ -214,7 +97,7 @@ def _encode(source: Source, lexicon: Lexicon | None, folder: Path) -> None:
     vocabulary, faults = OpenVocabulary(), Faults(source.strict)
     qids: list[str] = []
     left_out: list[str] = []
-    questions = _usable(source, faults, qids, left_out)
+    questions = map(pose, usable_examples(source, faults, qids, left_out))
     with building(folder) as partial:
         write_encoded(
             partial, _encoded(questions, Inputs(vocabulary, lexicon), source.questions.name)
@@ -224,7 +107,7 @@ def _encode(source: Source, lexicon: Lexicon | None, folder: Path) -> None:
                 f"{source.questions}:1: no question has an answer that is a word of its passage. "
                 "Pass the matching answer file."
             )
-        record = {**_checksums(source), "left_out": len(left_out), "faults": faults.count}
+        record = {**checksums(source), "left_out": len(left_out), "faults": faults.count}
         (partial / "words.json").write_bytes(vocabulary.to_bytes())
         (partial / "qids.json").write_text(json.dumps(qids), encoding="utf-8")
         (partial / "record.json").write_text(json.dumps(record), encoding="utf-8")
@@ -235,7 +118,7 @@ def load_labelled(sources: Sequence[Source], inputs: Inputs) -> list[LabelledFil
     folders = {}
     lexicon = sha256(inputs.lexicon.path) if inputs.lexicon else None
     for source in sources:
-        key = [_CACHE_VERSION, _checksums(source), source.encoding, source.strict, lexicon]
+        key = [_CACHE_VERSION, checksums(source), source.encoding, source.strict, lexicon]
         name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
         folders[source] = cache_folder() / "questions" / name
         if not is_built(folders[source]):

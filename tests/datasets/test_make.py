@@ -5,8 +5,9 @@ import random
 import pytest
 
 from cmrc.preprocess.features.inputs import Inputs
-from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.doc_query import labelled_paths
+from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.formats.stories import LONGEST_PASSAGE, passages, read_stories
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.synthesis.questions import make_questions

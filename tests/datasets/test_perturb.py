@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from cmrc.preprocess.features.labelled import Source
 from cmrc.preprocess.formats.doc_query import labelled_paths
+from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.synthesis.rewrite import rename, to_traditional
 from cmrc.support.errors import Faults
 from tests.helpers import STORY, STORY_ANSWERS, example, write

@@ -13,8 +13,9 @@ import cmrc as package
 from cmrc import Alternative, Answer, Evidence, InputError, Reader
 from cmrc.inference.ask import to_example
 from cmrc.inference.evidence import evidence, explain, offsets, sentences
-from cmrc.inference.system import Prediction, _with_joins_and_parts
-from cmrc.model.folder import ModelFolder
+from cmrc.inference.system import _with_joins_and_parts
+from cmrc.model.prediction import Prediction
+from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.model.transformer.checkpoints import EncoderUnavailableError
 from cmrc.preprocess.example import Example, Text, Word
 from cmrc.preprocess.text.boundaries import Boundaries
@@ -116,7 +117,7 @@ def test_the_command_falls_back_but_a_reader_does_not(cmrc, monkeypatch):
         if self.encoder_source:
             raise EncoderUnavailableError("No network.")
 
-    monkeypatch.setattr(ModelFolder, "encoder", encoder)
+    monkeypatch.setattr(RecurrentModel, "encoder", encoder)
     code, out, err = cmrc("ask", "--file", FILE, "--question", QUESTION)
     assert code == 0 and "长颈鹿" in out and "answered with lite" in err.splitlines()[-1]
     with pytest.raises(InputError, match="No network"):

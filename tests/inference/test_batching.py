@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmrc.inference.batching import answers_together
+from cmrc.inference.batching import answers_in_batches
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
+from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.features import inputs as _inputs
-from cmrc.preprocess.features.inputs import number_candidates
 from cmrc.preprocess.formats.doc_query import read_questions, write_labelled
 from cmrc.support.errors import Faults
 from tests.helpers import ROOT, STORY, example, toy_examples
@@ -59,8 +59,8 @@ def test_answers_are_those_of_each_alone(names):
         example("冬天，松鼠请刺猬来做客。", "松鼠请谁来做客？"),
         example("兔子 跑 了 。 " * 300 + "小熊 买 了 蜂蜜 。", "小熊 买 了 什么 ？"),
     ]
-    assert answers_together(system, examples) == [system.answer(e).answer for e in examples]
-    assert answers_together(system, []) == []
+    assert answers_in_batches(system, examples) == [system.answer(e).answer for e in examples]
+    assert answers_in_batches(system, []) == []
 
 
 @pytest.mark.parametrize(
@@ -80,10 +80,10 @@ def test_what_rounding_could_change_is_read_again_alone(
     def read_as_told(*arguments):
         return [replace(one, probabilities=np.array(probabilities)) for one in read(*arguments)]
 
-    alone, answer = [], lite.answer
+    alone, answer = [], lite.answer_cut
     monkeypatch.setattr(lite, "read", read_as_told)
-    monkeypatch.setattr(lite, "answer", lambda e: alone.append(e) or answer(e))
-    assert answers_together(lite, [example(passage, "谁 跑 了")])[0] in "猫貓"
+    monkeypatch.setattr(lite, "answer_cut", lambda e: alone.append(e) or answer(e))
+    assert answers_in_batches(lite, [example(passage, "谁 跑 了")])[0] in "猫貓"
     assert bool(alone) == again
 
 

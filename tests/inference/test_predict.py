@@ -10,8 +10,9 @@ import pytest
 from cmrc.inference import predict as _predict
 from cmrc.inference import records as _answering
 from cmrc.inference.journal import open_journal
-from cmrc.inference.system import Prediction, System
+from cmrc.inference.system import System
 from cmrc.model.folder import open_model
+from cmrc.model.prediction import Prediction
 from cmrc.preprocess.formats.doc_query import write_labelled
 from cmrc.support import processes as _parallel
 from cmrc.support.cache import cache_folder

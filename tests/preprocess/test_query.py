@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.features.columns import PASSAGE_FEATURES, QUERY_FEATURES
-from cmrc.preprocess.features.inputs import Inputs, number_candidates
+from cmrc.preprocess.features.inputs import Inputs
 from cmrc.preprocess.query import to_query
 from cmrc.vocab.lexicon import Lexicon, shipped_lexicon
 from cmrc.vocab.vocabulary import UNKNOWN, Vocabulary

@@ -14,7 +14,8 @@ import pytest
 from cmrc.evaluation.evaluate import evaluate
 from cmrc.preprocess.features import labelled as _labelled
 from cmrc.preprocess.features.inputs import Inputs
-from cmrc.preprocess.features.labelled import Source, load_labelled, pair_sources
+from cmrc.preprocess.features.labelled import load_labelled
+from cmrc.preprocess.formats.sources import Source, pair_sources
 from cmrc.support import files as _files
 from cmrc.support.errors import Faults, InputError
 from cmrc.vocab.vocabulary import Vocabulary

@@ -9,10 +9,12 @@ import pytest
 from cmrc.model import checkpoint as _checkpoint
 from cmrc.model.checkpoint import Checkpoint
 from cmrc.model.folder import open_model
-from cmrc.model.settings import Settings
+from cmrc.model.recurrent.dataset import RecurrentDataset
+from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.preprocess.features import labelled as _labelled
 from cmrc.preprocess.features.inputs import Inputs
-from cmrc.preprocess.features.labelled import Source, load_labelled, pair_sources
+from cmrc.preprocess.features.labelled import load_labelled
+from cmrc.preprocess.formats.sources import Source, pair_sources
 from cmrc.preprocess.query import pose
 from cmrc.support import processes as _parallel
 from cmrc.support.errors import Faults, InputError
@@ -62,7 +64,8 @@ def test_run_leaves_its_metrics_and_a_learning_curve(tiny_lite):
 @pytest.mark.parametrize(("budget", "largest"), [(10**7, 16), (200, 13), (3, 1)])
 def test_batches_keep_to_the_word_budget_and_lose_no_question(toy, budget, largest):
     files = load_labelled([Source(toy[1], toy[3])], WORDS_ONLY)
-    batches = Batches(files, WORDS_ONLY, Settings(batch_size=16, batch_words=budget))
+    settings = RecurrentSettings(batch_size=16, batch_words=budget)
+    batches = Batches(RecurrentDataset(files, WORDS_ONLY, settings))
     order = batches.shuffled(0, 0)
     assert sorted(np.concatenate(order)) == list(range(320))
     assert max(map(len, order)) == largest  # the shortest passages have 15 words
@@ -135,11 +138,11 @@ def test_paper_preset_stops_early_and_keeps_the_best_epoch(cmrc, toy, keras, tmp
 
     accuracies, weights = iter([0.3, 0.6, 0.5, 0.4, 0.9]), []
 
-    def score(network, batches):
-        weights.append(_fit.weights_of(network))
+    def score(learner, batches):
+        weights.append(learner.weights())
         return 1.0, next(accuracies)
 
-    monkeypatch.setattr(_fit, "_score", score)
+    monkeypatch.setattr(_fit, "_loss_and_accuracy", score)
     code, _, err = cmrc("train", *toy, *TINY, "--preset", "paper", "--out", tmp_path / "m")
     assert code == 0 and "stopping early" in err
     model = open_model(str(tmp_path / "m"))
@@ -249,4 +252,6 @@ def test_damaged_folder_is_refused_by_name(tiny_lite, tmp_path, name, change, me
 
 
 def test_settings_absent_from_an_older_folder_take_their_defaults():
-    assert Settings().changed({"dropout": 0}, "model.json") == Settings(dropout=0.0)
+    assert RecurrentSettings().changed({"dropout": 0}, "model.json") == RecurrentSettings(
+        dropout=0.0
+    )

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import keras
 from keras import ops
 
-from cmrc.model.recurrent.layers import EXCLUDED, Tensor
+from cmrc.model.attention import EXCLUDED, Tensor
 from cmrc.model.transformer.encoder import Transformer
 
 

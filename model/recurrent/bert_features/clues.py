@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.preprocess.features.columns import pack
-from cmrc.preprocess.features.inputs import STATE_STEP, Arrays
+from cmrc.preprocess.features.inputs import STATE_STEP
 from cmrc.preprocess.query import Query
+from cmrc.support.arrays import Arrays
 
 Floats = NDArray[np.float32]
 

@@ -1,7 +1,7 @@
 """What BERT sees in a passage, given a question: the part that frozen and tuned encoders share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +9,11 @@ import numpy as np
 from cmrc.model.recurrent.bert_features.prepare import COMPILED, GRAPH
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.windows import Window
-from cmrc.model.runtime.session import Exported
+from cmrc.model.runtime.session import Exported, Network
 from cmrc.model.transformer.checkpoints import CONFIG, TOKENS, BertConfig
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.features.inputs import Arrays
 from cmrc.preprocess.query import Posed, pose, with_all_blanks
-
-Network = Callable[[Arrays], Arrays]
+from cmrc.support.arrays import Arrays
 
 
 class Encoder(ABC):

@@ -18,8 +18,8 @@ from cmrc.model.recurrent.bert_features.encoder import Encoder, as_ids
 from cmrc.model.recurrent.bert_features.sequence import around_blank
 from cmrc.model.recurrent.bert_features.tokens import BLANK_MASKS
 from cmrc.model.recurrent.bert_features.windows import QUERY_REACH, Window, cover
-from cmrc.preprocess.features.inputs import Arrays
 from cmrc.preprocess.query import Posed, Query
+from cmrc.support.arrays import Arrays
 
 _LENGTHS = (BLANK_MASKS, 1, 3)
 _SHORT_REACH = 6  # tokens on each side of a cloze blank of the other two lengths

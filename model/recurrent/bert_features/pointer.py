@@ -9,8 +9,8 @@ from typing import Any
 import keras
 from keras import ops
 
+from cmrc.model.attention import EXCLUDED, Tensor
 from cmrc.model.recurrent.bert_features.bert import Bert, id_lists
-from cmrc.model.recurrent.layers import EXCLUDED, Tensor
 from cmrc.model.transformer.checkpoints import BertConfig
 
 

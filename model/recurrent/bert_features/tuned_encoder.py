@@ -8,8 +8,9 @@ from cmrc.model.recurrent.bert_features.clues import WordStates, stack
 from cmrc.model.recurrent.bert_features.encoder import Encoder, as_ids
 from cmrc.model.recurrent.bert_features.sequence import Layout, lay_out, windows_for
 from cmrc.model.recurrent.bert_features.windows import Window
-from cmrc.preprocess.features.inputs import Arrays, number_candidates
+from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.query import Posed
+from cmrc.support.arrays import Arrays
 
 
 class TunedEncoder(Encoder):

@@ -14,10 +14,11 @@ from cmrc.model.recurrent.bert_features.prepare import fill, identify, read_tuni
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training import cache as _encoder_cache
 from cmrc.model.recurrent.bert_features.training.cache import add_encoder_arrays
+from cmrc.model.recurrent.settings import DEFAULT_ENCODER
 from cmrc.model.runtime.session import Exported
-from cmrc.model.settings import DEFAULT_ENCODER
 from cmrc.model.transformer.checkpoints import BertConfig, read_weights
-from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.preprocess.features.labelled import load_labelled
+from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import pose
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write_tiny_bert
 from tests.training.test_train import accuracy

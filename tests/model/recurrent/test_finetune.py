@@ -8,11 +8,12 @@ from cmrc.model.recurrent.bert_features.prepare import fill, read_tuning
 from cmrc.model.recurrent.bert_features.sequence import lay_out
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.session import Exported
-from cmrc.model.settings import Settings
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.features.labelled import Source, load_labelled
+from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.doc_query import write_labelled
+from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import pose
 from cmrc.support.errors import Faults
 from tests.helpers import STORY, TINY_TUNING, example
@@ -33,7 +34,7 @@ def lessons_on(examples, tiny_bert, tmp_path, **settings):
     write_labelled(tmp_path / "q", numbered)
     source = Source(tmp_path / "q.doc_query", tmp_path / "q.answer")
     files = load_labelled([source], open_model("lite").inputs())
-    lessons = Lessons(files, Tokens(tiny_bert / "vocab.txt"), 128, Settings(**settings))
+    lessons = Lessons(files, Tokens(tiny_bert / "vocab.txt"), 128, RecurrentSettings(**settings))
     return [lessons.load(p, np.random.default_rng(0)) for p in lessons.shuffled(0, 0)]
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cmrc.model.folder import open_model
+from cmrc.model.recurrent.settings import PRESETS
 from cmrc.model.runtime.session import Exported
-from cmrc.model.settings import PRESETS
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.vocab.lexicon import Lexicon, shipped_lexicon
 from cmrc.vocab.vocabulary import Vocabulary
@@ -63,10 +63,10 @@ def test_paper_preset_has_the_papers_size_and_nothing_more(keras):
 def test_export_agrees_with_keras_and_uses_the_fused_gru(keras):
     import onnx
 
-    from cmrc.model.runtime.export import export
+    from cmrc.model.recurrent.export import export_network
 
     network, inputs = build("paper")
-    data = export(network, [])
+    data = export_network(network, [])
     kinds = [node.op_type for node in onnx.load_from_string(data).graph.node]
     assert (kinds.count("GRU"), kinds.count("Loop")) == (2, 0)
     actual = Exported(data)(inputs.batch([inputs.encode(LONG), inputs.encode(SHORT)]))
@@ -75,18 +75,18 @@ def test_export_agrees_with_keras_and_uses_the_fused_gru(keras):
 
 
 def test_export_that_disagrees_is_refused(keras, monkeypatch):
-    from cmrc.model.runtime import export as _export
+    from cmrc.model.recurrent import export
 
     network, inputs = build("paper")
-    fuse = _export._fuse
+    fuse = export._fuse
 
     def fuse_then_change(graph, node, gru):
         fuse(graph, node, gru)
         gru.set_weights([-weight for weight in gru.get_weights()])
 
-    monkeypatch.setattr(_export, "_fuse", fuse_then_change)
+    monkeypatch.setattr(export, "_fuse", fuse_then_change)
     with pytest.raises(RuntimeError, match="differ from Keras"):
-        _export.export(network, [inputs.batch([inputs.encode(LONG)])])
+        export.export_network(network, [inputs.batch([inputs.encode(LONG)])])
 
 
 @pytest.mark.parametrize("system", ["lite", pytest.param("full", marks=pytest.mark.download)])

@@ -1,4 +1,4 @@
-"""Choosing a device, with a stand-in for nvidia-smi. tests/model/runtime/test_gpu.py needs a real card."""
+"""Choosing a device, with a stand-in for nvidia-smi. test_gpu.py needs a real card."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.runtime.backend import explaining_memory
 from cmrc.model.runtime.devices import CPU, Card, Device, choose_device, find_card
-from cmrc.preprocess.features.labelled import Source
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
 from scripts.environment import _wants_gpu
 from tests.helpers import K40, ROOT, STORY, STORY_ANSWERS, T4
@@ -114,6 +114,7 @@ def test_layers_pass_their_tests_on_jax():
         "-q",
         "-p",
         "no:cacheprovider",
+        "tests/model/test_attention.py",
         "tests/model/recurrent/test_layers.py",
     ]
     environment = {**os.environ, "KERAS_BACKEND": "jax"}

@@ -8,9 +8,9 @@ import shutil
 from pathlib import Path
 
 from cmrc.model.recurrent.bert_features.encoder import Encoder
-from cmrc.preprocess.features.inputs import Arrays
 from cmrc.preprocess.features.labelled import LabelledFile
-from cmrc.support.cache import EncodedFile, building, cache_folder, is_built, write_encoded
+from cmrc.support.arrays import Arrays, EncodedFile, write_encoded
+from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress, say
 

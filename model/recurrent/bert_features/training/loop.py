@@ -7,14 +7,14 @@ import keras
 import numpy as np
 from keras import ops
 
+from cmrc.model.attention import Tensor
 from cmrc.model.checkpoint import Checkpoint, Keeper
 from cmrc.model.recurrent.bert_features.pointer import AdaptedBert, Pupil
 from cmrc.model.recurrent.bert_features.training.passes import Lessons
-from cmrc.model.recurrent.layers import Tensor
+from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.train_step import Stepper
-from cmrc.model.settings import Settings
 from cmrc.model.transformer.checkpoints import CONFIG, BertConfig, read_weights
-from cmrc.preprocess.features.inputs import Arrays
+from cmrc.support.arrays import Arrays
 from cmrc.support.progress import progress
 
 _RECENT = 100  # passes behind the loss that is shown
@@ -25,7 +25,7 @@ def _loss(_: Tensor, right: Tensor) -> Tensor:
     return -ops.sum(right, axis=1) / ops.sqrt(ops.cast(ops.shape(right)[1], right.dtype))
 
 
-def _optimizer(settings: Settings, passes: int) -> keras.Optimizer:
+def _optimizer(settings: RecurrentSettings, passes: int) -> keras.Optimizer:
     steps = max(passes // settings.accumulate, 2)
     warmup = max(steps // 25, 1)
     rate = keras.optimizers.schedules.CosineDecay(
@@ -40,7 +40,7 @@ def _optimizer(settings: Settings, passes: int) -> keras.Optimizer:
     )
 
 
-def build_pupil(folder: Path, settings: Settings, passes: int, start: Arrays) -> Pupil:
+def build_pupil(folder: Path, settings: RecurrentSettings, passes: int, start: Arrays) -> Pupil:
     """The checkpoint in `folder`, ready to train, with any earlier fine-tuning in `start`."""
     config = BertConfig.read(folder / CONFIG)
     bert = AdaptedBert(config, settings.tuned_layers, settings.tuning_rank)
@@ -63,7 +63,7 @@ def teach(stepper: Stepper, arrays: Arrays) -> float:
 def finetune(
     lessons: Lessons,
     folder: Path,
-    settings: Settings,
+    settings: RecurrentSettings,
     seed: int,
     start: Arrays,
     checkpoint: Checkpoint,

@@ -18,11 +18,11 @@ from cmrc.model.recurrent.bert_features.sequence import (
 )
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.windows import likeness, token_ends, window_from
-from cmrc.model.settings import Settings
+from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.preprocess.example import is_answerable
-from cmrc.preprocess.features.inputs import Arrays
 from cmrc.preprocess.features.labelled import LabelledFile
 from cmrc.preprocess.query import Posed, with_all_blanks
+from cmrc.support.arrays import Arrays
 
 Pass = list[tuple[int, int]]  # the file and the index of each question
 
@@ -37,7 +37,11 @@ class _Part(NamedTuple):
 
 class Lessons:
     def __init__(
-        self, files: Sequence[LabelledFile], tokens: Tokens, positions: int, settings: Settings
+        self,
+        files: Sequence[LabelledFile],
+        tokens: Tokens,
+        positions: int,
+        settings: RecurrentSettings,
     ) -> None:
         self._files, self._tokens, self._positions = files, tokens, positions
         self._crop = min(settings.tuning_window, positions - RESERVED_POSITIONS)

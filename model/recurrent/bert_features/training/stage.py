@@ -2,33 +2,27 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from cmrc.model.checkpoint import Checkpoint
-from cmrc.model.folder import archive
 from cmrc.model.recurrent.bert_features.prepare import TUNING
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.backend import load_keras
-from cmrc.model.settings import Settings
+from cmrc.model.training import Tuning
 from cmrc.model.transformer.checkpoints import CONFIG, TOKENS, BertConfig
-from cmrc.preprocess.features.inputs import Arrays
 from cmrc.preprocess.features.labelled import LabelledFile
+from cmrc.support.arrays import Arrays, archive
 from cmrc.support.files import write_atomically
 from cmrc.support.progress import say
 
 _CHECKPOINT = "tuning.checkpoint.npz"
 
 
-class Tuning(NamedTuple):
-    path: Path
-    records: list[dict[str, Any]]  # of the files that taught it
-
-
 def tune_encoder(
     files: Sequence[LabelledFile],
     pretrained: Path,
-    settings: Settings,
+    settings: RecurrentSettings,
     seed: int,
     start: Arrays,
     out: Path,

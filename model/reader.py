@@ -1,0 +1,109 @@
+"""The reader interface: all that code outside model/ may know of a model.
+
+A `TrainedModel` is a folder on disk. It says what it can do and what it needs, and loads a
+`BaseReader`, which turns examples into predictions.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from cmrc.model.prediction import Prediction
+from cmrc.model.settings import Settings
+from cmrc.preprocess.example import Example
+
+if TYPE_CHECKING:
+    from cmrc.model.training import Training
+
+
+class BaseReader(ABC):
+    @abstractmethod
+    def read(self, examples: Sequence[Example]) -> list[Prediction]:
+        """Score the candidates of examples that are cut into words, before any calibration.
+
+        Threads call this at once. Examples of one call may change each other's rounding, and no
+        more; only a reader whose capabilities have `batches` gets several.
+        """
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    slow: bool  # a question takes so long that even a short run is worth resuming
+    batches: bool  # it is light and mostly Python: worth batches, and a process on each core
+    gpu: bool  # a GPU gains more than starting Keras costs
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """The members of an ensemble get the same object."""
+
+    encoder_folder: Path | None = None  # the user's copy, in place of a download
+    in_keras: bool = False  # on the device that Keras was loaded for, and not the ONNX export
+    # What one member has loaded and another may use, under keys of the reader's choosing.
+    shared: dict[str, Any] = field(default_factory=dict)
+
+
+class PreparedEncoder(NamedTuple):
+    folder: Path  # in the cache's encoders/
+    identity: str  # the name under which the reader looks for it there
+    origin: str | None  # REPOSITORY@REVISION, unless it came from a folder
+
+
+class Resources(NamedTuple):
+    """What a model takes from outside its training files. A bundle carries and declares these."""
+
+    encoder: PreparedEncoder | None = None
+    lexicon: bool = False  # frozen vectors and word classes, which are in its folder
+
+
+@dataclass(frozen=True)
+class TrainedModel(ABC):
+    """A model folder. Worker processes get it pickled, so it holds nothing that is loaded."""
+
+    path: Path
+    preset: str
+    settings: Settings
+    # One entry for each training run behind the weights, oldest first.
+    history: list[dict[str, Any]]
+    temperature: float  # calibrates the probabilities
+
+    @classmethod
+    @abstractmethod
+    def from_manifest(cls, path: Path, manifest: Mapping[str, Any], place: str) -> Self:
+        """`place` names the manifest in messages. `open_model` reports a missing entry."""
+
+    @abstractmethod
+    def manifest_entries(self) -> dict[str, Any]:
+        """What `from_manifest` needs, besides the fields above."""
+
+    @abstractmethod
+    def files(self) -> list[str]:
+        """The names of the files that must match their checksums."""
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> Capabilities: ...
+
+    @abstractmethod
+    def load(self, options: LoadOptions) -> BaseReader:
+        """This may raise `EncoderUnavailableError`, on which a default system falls back."""
+
+    @abstractmethod
+    def resources(self, encoder_folder: Path | None) -> Resources:
+        """Prepare whatever the cache lacks."""
+
+    @abstractmethod
+    def check_gpu_files(self, encoder_folder: Path | None) -> None:
+        """Raise `InputError` if Keras needs files that cannot be had."""
+
+    @property
+    def repair_advice(self) -> str:
+        """What to do if the files match their checksums, and reading still fails."""
+        return "Reinstall onnxruntime."
+
+    @classmethod
+    @abstractmethod
+    def training(cls) -> type["Training"]:
+        """Import it only here, so that prediction does without."""
