@@ -5,7 +5,10 @@ import pytest
 
 from cmrc.cli.main import main
 from cmrc.model.runtime.backend import load_keras
-from tests.helpers import TINY, TINY_TUNING, toy_files, write, write_tiny_bert
+from tests.helpers import STORY, STORY_ANSWERS, TINY, TINY_TUNING, toy_files, write, write_tiny_bert
+
+# The toy task's loss falls to nothing. On these questions it stays high enough to compare.
+_HARD = ["--valid", STORY, "--valid-answers", STORY_ANSWERS]
 
 
 def pytest_addoption(parser):
@@ -101,10 +104,10 @@ def tiny_bert(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_full(toy, tiny_lite, tiny_bert, tmp_path_factory):
     options = ["--preset", "full", "--init", tiny_lite, "--encoder", tiny_bert]
-    return _trained(tmp_path_factory.mktemp("full"), *toy, *options, "--set", "epochs=1")
+    return _trained(tmp_path_factory.mktemp("full"), *toy, *_HARD, *options, "--set", "epochs=1")
 
 
 @pytest.fixture(scope="session")
 def tiny_tuned(toy, tiny_lite, tiny_bert, tmp_path_factory):
     options = ["--preset", "full", "--init", tiny_lite, "--encoder", tiny_bert, *TINY_TUNING]
-    return _trained(tmp_path_factory.mktemp("tuned"), *toy, *options)
+    return _trained(tmp_path_factory.mktemp("tuned"), *toy, *_HARD, *options)

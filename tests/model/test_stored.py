@@ -27,6 +27,26 @@ TUNING_COMMAND = [
     *(f"--set={s}" for s in ("gru_width=2", "embedding_width=2", "tuning_rank=2", "accumulate=1")),
     *("--set=tuning_rate=0.05", "--set=learning_rate=0.05", "--set=batch_size=1"),
 ]
+# Runs stopped within an epoch, beside the weights that they ended on when left unbroken.
+MID_RUN = STORED.parent / "3"
+_TOY = MID_RUN / "toy.doc_query", MID_RUN / "toy.answer"
+LITE_COMMAND = [
+    *("train", "--train", _TOY[0], "--answers", _TOY[1]),
+    *("--valid", _TOY[0], "--valid-answers", _TOY[1], "--set=epochs=2", "--set=batch_size=4"),
+    *(f"--set={s}" for s in ("gru_width=2", "embedding_width=2", "learning_rate=0.02")),
+]
+FULL_COMMAND = [
+    *LITE_COMMAND,
+    *("--preset", "full", "--finetune", "--encoder", STORED / "bert", "--set=tuning_rank=2"),
+    *(f"--set={s}" for s in ("tuning_rate=0.02", "accumulate=2", "tuning_window=20")),
+]
+
+
+def assert_same_weights(path, pinned, tolerance):
+    with np.load(path) as actual, np.load(pinned) as expected:
+        assert set(actual) == set(expected)
+        for name in expected:
+            np.testing.assert_allclose(actual[name], expected[name], 0, tolerance, err_msg=name)
 
 
 def log_probabilities(model, bert):
@@ -64,7 +84,28 @@ def test_format_1_checkpoint_resumes(cmrc, tmp_path):
     folder = shutil.copytree(STORED / "unfinished", tmp_path / "m")
     code, _, err = cmrc(*CHECKPOINT_COMMAND, "--out", folder, "--resume")
     assert code == 0 and "resuming after step 2" in err
-    assert open_model(str(folder)).history[0]["best_epoch"] == 1
+    assert_same_weights(folder / "weights.npz", STORED / "resumed.npz", 1e-5)
+
+
+# A checkpoint holds its variables by position, so these fail if any two change places.
+# The reader of `full` learns from int8 states, whose rounding differs by processor.
+@pytest.mark.parametrize(
+    ("name", "command", "tolerance"),
+    [("lite", LITE_COMMAND, 1e-4), ("full", FULL_COMMAND, 0.002)],
+    ids=["lite", "full"],
+)
+def test_reader_resumes_to_the_pinned_weights(cmrc, tmp_path, name, command, tolerance):
+    folder = shutil.copytree(MID_RUN / name, tmp_path / "m")
+    code, _, err = cmrc(*command, "--out", folder, "--resume")
+    assert code == 0 and "resuming after step 6" in err
+    assert_same_weights(folder / "weights.npz", MID_RUN / f"{name}.npz", tolerance)
+
+
+def test_fine_tuning_resumes_to_the_pinned_weights(cmrc, tmp_path):
+    folder = shutil.copytree(MID_RUN / "tuning", tmp_path / "m")
+    code, _, err = cmrc(*FULL_COMMAND, "--out", folder, "--resume")
+    assert code == 0 and "resuming the fine-tuning after pass 5" in err  # amid an accumulation
+    assert_same_weights(folder / "tuning.npz", MID_RUN / "full" / "tuning.npz", 0.002)
 
 
 def test_format_2_checkpoint_resumes_its_fine_tuning(cmrc, tmp_path):

@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from cmrc.inference.system import System
 from cmrc.model import checkpoint as _checkpoint
 from cmrc.model.checkpoint import Checkpoint
 from cmrc.model.folder import open_model
@@ -29,6 +30,20 @@ WORDS_ONLY = Inputs(Vocabulary([]), None)
 def accuracy(cmrc, toy, system, tmp_path):
     assert cmrc("predict", toy[5], tmp_path / "out", "--system", system)[0] == 0
     return json.loads(cmrc("evaluate", tmp_path / "out", toy[7], "--json")[1])["accuracy"]
+
+
+def assert_loss_is_as_in_training(toy, folder):
+    """Any reader gets the toy task right, so only the loss shows what its encoder adds."""
+    model = open_model(str(folder))
+    system, losses = System([model]), []
+    sources = Source(toy[5], toy[7]), Source(STORY, STORY_ANSWERS)
+    for example in (example for source in sources for example in source.examples(Faults())):
+        found = system.answer(example)
+        spellings = [found.spelling(number) for number in range(len(found.probabilities))]
+        losses.append(-np.log(found.probabilities[spellings.index(example.answer)]))
+    run = model.history[-1]
+    in_training = run["epochs"][run["best_epoch"] - 1]["valid_loss"]
+    assert np.mean(losses) == pytest.approx(in_training, rel=1e-5)
 
 
 def test_trained_model_learns_and_scores_the_same_when_reloaded(cmrc, toy, tiny_lite, tmp_path):

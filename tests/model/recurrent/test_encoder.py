@@ -21,7 +21,7 @@ from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import pose
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write_tiny_bert
-from tests.training.test_train import accuracy
+from tests.training.test_train import assert_loss_is_as_in_training
 
 # Outputs of transformers' BertForMaskedLM, written by recipes/pin_reference.py.
 PINNED = json.loads((ROOT / "tests" / "bert_reference.json").read_text(encoding="utf-8"))
@@ -188,9 +188,8 @@ def test_states_that_the_disk_cannot_hold_are_streamed(
         np.testing.assert_equal(files[1][index], files[0][index])
 
 
-def test_full_model_scores_as_in_training(cmrc, toy, tiny_full, tmp_path):
-    in_training = open_model(str(tiny_full)).history[-1]["epochs"][0]["valid_accuracy"]
-    assert accuracy(cmrc, toy, tiny_full, tmp_path) == in_training > 0.9
+def test_full_model_scores_as_in_training(toy, tiny_full):
+    assert_loss_is_as_in_training(toy, tiny_full)
 
 
 def test_encoder_folder_is_needed_once_and_must_match(

@@ -17,7 +17,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import pose
 from cmrc.support.errors import Faults
 from tests.helpers import STORY, TINY_TUNING, example
-from tests.training.test_train import accuracy
+from tests.training.test_train import assert_loss_is_as_in_training
 
 
 @pytest.fixture
@@ -95,13 +95,11 @@ def test_tuning_teaches_the_pointer_and_merging_keeps_it(tiny_tuned, tiny_bert, 
 
 
 def test_tuned_model_scores_as_in_training_from_its_folder_alone(
-    cmrc, toy, tiny_tuned, tiny_bert, tmp_path, monkeypatch
+    toy, tiny_tuned, tiny_bert, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
-    model = open_model(str(tiny_tuned))
-    model.encoder(tiny_bert)
-    in_training = model.history[-1]["epochs"][0]["valid_accuracy"]
-    assert accuracy(cmrc, toy, tiny_tuned, tmp_path) == in_training > 0.9
+    open_model(str(tiny_tuned)).encoder(tiny_bert)
+    assert_loss_is_as_in_training(toy, tiny_tuned)
 
 
 def test_run_stopped_while_tuning_ends_on_the_same_weights(
