@@ -16,7 +16,7 @@ from benchmarks.measure import measure, row
 from cmrc.model.folder import open_model
 from cmrc.model.recurrent.bert_features.prepare import identify
 from cmrc.model.recurrent.bert_features.tokens import Tokens
-from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.dataset import RecurrentDataset
 from cmrc.model.recurrent.model import as_recurrent
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
@@ -42,9 +42,9 @@ def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
         as_recurrent(open_model("full")).encoder(in_keras=True) if settings.uses_encoder else None
     )
     if encoder:
-        (arrays,) = encoder.encode_posed([file.posed(0)])
+        (arrays,) = encoder.encode_instances([file.instance(0)])
         file.extra = lambda index: {
-            name: np.resize(rows, (len(file.posed(index).query.keys), rows.shape[1]))
+            name: np.resize(rows, (len(file.instance(index).query.keys), rows.shape[1]))
             if name.startswith("query")
             else rows
             for name, rows in arrays.items()
@@ -55,13 +55,18 @@ def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
 
 
 def _tuning_step(file: LabelledFile) -> None:
-    from cmrc.model.recurrent.bert_features.training.loop import build_pupil, teach
-    from cmrc.model.runtime.train_step import Stepper
+    from cmrc.model.recurrent.bert_features.training.finetune import (
+        build_pointer_model,
+        train_on_pass,
+    )
+    from cmrc.model.runtime.train_step import TrainStep
 
     folder, settings = identify(DEFAULT_ENCODER)[1], PRESETS["full"]
-    lessons = Lessons([file], Tokens(folder / TOKENS), 512, settings)
-    passes = (lessons.load(p, np.random.default_rng(0)) for p in lessons.shuffled(0, 0))
-    teach(Stepper(build_pupil(folder, settings, 100, {})), next(filter(None, passes)))
+    passes = TuningPasses([file], Tokens(folder / TOKENS), 512, settings)
+    loaded = (passes.load(p, np.random.default_rng(0)) for p in passes.shuffled(0, 0))
+    train_on_pass(
+        TrainStep(build_pointer_model(folder, settings, 100, {})), next(filter(None, loaded))
+    )
 
 
 def _step(work: str, wanted: str) -> None:

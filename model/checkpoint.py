@@ -72,7 +72,7 @@ class Checkpoint:
         return cls(state["run"], position, list(part("variable/").values()), part("best/"))
 
 
-class Keeper:
+class Checkpointer:
     """Restores Keras variables from a checkpoint, and then keeps it current on disk."""
 
     def __init__(self, variables: Sequence[Any], checkpoint: Checkpoint, path: Path) -> None:

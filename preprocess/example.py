@@ -85,8 +85,8 @@ class Text:
         return cls(source)
 
     @classmethod
-    def from_sentences(cls, sentences: Iterable[Iterable[str]]) -> "Text":
-        return cls.from_segmented("\n".join(" ".join(sentence) for sentence in sentences))
+    def from_lines(cls, lines: Iterable[Iterable[str]]) -> "Text":
+        return cls.from_segmented("\n".join(" ".join(line) for line in lines))
 
     @cached_property
     def words(self) -> tuple[Word, ...]:
@@ -116,7 +116,7 @@ class Text:
         word = self.words[position]
         return self.source[word.start : word.end]
 
-    def sentences(self) -> list[list[str]]:
+    def lines(self) -> list[list[str]]:
         """The words of each line, in the user's spelling."""
         lines: list[list[str]] = []
         end = 0

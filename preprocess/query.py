@@ -43,8 +43,8 @@ class Query:
     passage_blank: int | None = None  # position of the same blank in the passage
 
 
-class Posed(NamedTuple):
-    """All that an encoder needs of a question."""
+class Instance(NamedTuple):
+    """A question in folded words, with its query: all that the recurrent reader needs of it."""
 
     keys: list[str]  # of the passage
     query: Query
@@ -59,11 +59,13 @@ class Posed(NamedTuple):
         return (*self.keys[:blank], self.answer or "", *self.keys[blank + 1 :])
 
 
-def pose(example: Example) -> Posed:
-    return Posed(example.passage.keys, to_query(example), example.answer and fold(example.answer))
+def to_instance(example: Example) -> Instance:
+    return Instance(
+        example.passage.keys, to_query(example), example.answer and fold(example.answer)
+    )
 
 
-def with_all_blanks(questions: Sequence[Posed]) -> list[str]:
+def with_all_blanks(questions: Sequence[Instance]) -> list[str]:
     """The passage that these questions share, with the blank of each."""
     keys = list(questions[0].keys)
     for question in questions:

@@ -26,7 +26,7 @@ from cmrc.preprocess.text.gaps import (
 from cmrc.support.errors import Faults
 from cmrc.support.files import write_atomically
 from cmrc.vocab.fold import fold
-from recipes.workspace import FOLDS, Workshop, run_recipe, stories_of
+from recipes.workspace import FOLDS, Workspace, run_recipe, stories_of
 
 _EPOCHS = 4
 _BATCHES = 40
@@ -40,9 +40,9 @@ def without_spaces(text: Text) -> Text:
     return Text.from_segmented(re.sub(r"[^\S\n]", "", text.source))
 
 
-def labelled_gaps(shop: Workshop) -> Iterator[tuple[int, Gap, list[str], bool]]:
+def labelled_gaps(workspace: Workspace) -> Iterator[tuple[int, Gap, list[str], bool]]:
     """Each gap's story, the gap, its features, and whether the contest's files cut there."""
-    sources, seen = shop.official("tune"), set()
+    sources, seen = workspace.official("tune"), set()
     for source, stories in zip(sources, stories_of(sources), strict=True):
         for example in source.examples(Faults()):
             story, passage = stories[example.qid], example.passage
@@ -75,7 +75,7 @@ def fit(rows: NDArray[np.int32], labels: NDArray[np.bool_], size: int) -> NDArra
     return steps
 
 
-def main(shop: Workshop, _: argparse.Namespace) -> None:
+def main(workspace: Workspace, _: argparse.Namespace) -> None:
     numbers: dict[str, int] = {}
     table = [
         (
@@ -84,7 +84,7 @@ def main(shop: Workshop, _: argparse.Namespace) -> None:
             label,
             [numbers.setdefault(n, len(numbers)) for n in names],
         )
-        for story, gap, names, label in labelled_gaps(shop)
+        for story, gap, names, label in labelled_gaps(workspace)
     ]
     held, jieba, labels, rows = map(np.array, zip(*table, strict=True))
     model = fit(rows[~held], labels[~held], len(numbers))[rows].sum(axis=1) > 0

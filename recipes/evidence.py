@@ -17,18 +17,19 @@ import numpy as np
 
 from cmrc.cli.options import whole_number
 from cmrc.datasets.subsets import TRACKS
-from cmrc.inference.evidence import offsets, sentences, supporting
+from cmrc.inference.evidence import supporting
 from cmrc.inference.system import System, load_system
 from cmrc.model.prediction import Prediction
 from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
 from cmrc.preprocess.text.boundaries import Boundaries
+from cmrc.preprocess.text.sentences import offsets, sentences
 from cmrc.preprocess.text.unsegmented import cut
 from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 from recipes.build_gaps import without_spaces
-from recipes.workspace import Workshop, row, run_recipe
+from recipes.workspace import Workspace, row, run_recipe
 
 Result = TypeVar("Result")
 Tracks = Mapping[str, Sequence[Example]]
@@ -142,10 +143,10 @@ def faithfulness(system: System, answer: Answering, tracks: Tracks) -> None:
 TABLES = {table.__name__: table for table in (unsegmented, faithfulness)}
 
 
-def main(shop: Workshop, args: argparse.Namespace) -> None:
+def main(workspace: Workspace, args: argparse.Namespace) -> None:
     system = load_system([args.system]).system
     tracks = {}
-    for track, source in zip(TRACKS, shop.official(args.part), strict=True):
+    for track, source in zip(TRACKS, workspace.official(args.part), strict=True):
         examples = list(source.examples(Faults()))
         # A sample, since neighbouring questions often share a story.
         tracks[track] = random.Random(0).sample(examples, min(args.limit, len(examples)))

@@ -35,7 +35,7 @@ from recipes.retrain import (
     full_step,
     lite_steps,
 )
-from recipes.workspace import FOLDS, Workshop, row, run_recipe, stories_of
+from recipes.workspace import FOLDS, Workspace, row, run_recipe, stories_of
 
 WINNERS = ("cloze.6estates.ensemble", "user.ecnu.ensemble")
 LITE_ABLATIONS: dict[str, dict[str, object]] = {
@@ -95,40 +95,48 @@ def answer(
     return outcome
 
 
-def folds(shop: Workshop) -> None:
+def folds(workspace: Workspace) -> None:
     row("On tune", "Cloze", "User")
-    for name, model in (("lite", lite_steps(shop)["real"]), ("frozen", full_step(shop, "real"))):
-        row(f"{name}, before tune", *(answer([model], source) for source in shop.official("tune")))
+    for name, model in (
+        ("lite", lite_steps(workspace)["real"]),
+        ("frozen", full_step(workspace, "real")),
+    ):
+        row(
+            f"{name}, before tune",
+            *(answer([model], source) for source in workspace.official("tune")),
+        )
     for name, trained in (("frozen", frozen_fold), ("full", full_fold)):
-        row(f"{name}, cross-validated", *cross_validated(shop, trained))
+        row(f"{name}, cross-validated", *cross_validated(workspace, trained))
 
 
 def cross_validated(
-    shop: Workshop, trained: Callable[[Workshop, int], RecurrentModel], in_keras: bool = False
+    workspace: Workspace,
+    trained: Callable[[Workspace, int], RecurrentModel],
+    in_keras: bool = False,
 ) -> list[Outcome]:
     outcomes = [Outcome(), Outcome()]
     for fold in range(FOLDS):
-        for source, outcome in zip(shop.fold(fold)[1], outcomes, strict=True):
-            answer([trained(shop, fold)], source, outcome, in_keras)
+        for source, outcome in zip(workspace.fold(fold)[1], outcomes, strict=True):
+            answer([trained(workspace, fold)], source, outcome, in_keras)
     return outcomes
 
 
-def quick_fold(shop: Workshop, fold: int) -> RecurrentModel:
+def quick_fold(workspace: Workspace, fold: int) -> RecurrentModel:
     """A briefly trained reader on the shipped encoder, which is tuned on no story of `tune`."""
-    shipped, (kept, held_out) = as_recurrent(open_model("full")), shop.fold(fold)
+    shipped, (kept, held_out) = as_recurrent(open_model("full")), workspace.fold(fold)
     assert shipped.tuning
-    return shop.step(
+    return workspace.step(
         f"quick.fold{fold}",
         kept * 3,
         valid=held_out,
-        init=lite_ablation(shop, "all"),
+        init=lite_ablation(workspace, "all"),
         preset="full",
         changes={"blanks_per_pass": 1},
         tuned=Tuning(shipped.tuning, shipped.history[-1]["encoder_tuned_on"]),
     )
 
 
-def precision(shop: Workshop) -> None:
+def precision(workspace: Workspace) -> None:
     """What the int8 encoder costs. The shipped reader has met most of `tune`; the quick has not."""
     load_keras()
     row("Reader", "int8", "float32", "Right only in int8", "Only in float32")
@@ -136,17 +144,17 @@ def precision(shop: Workshop) -> None:
         ("shipped", lambda *_: as_recurrent(open_model("full"))),
         ("quick", quick_fold),
     ):
-        tracks = (cross_validated(shop, trained, in_keras) for in_keras in (False, True))
+        tracks = (cross_validated(workspace, trained, in_keras) for in_keras in (False, True))
         rights = [cloze.right + user.right for cloze, user in tracks]
         alone = (np.greater(one, other).sum() for one, other in (rights, rights[::-1]))
         row(name, *map(Outcome, rights), *alone)
 
 
-def systems(shop: Workshop) -> None:
+def systems(workspace: Workspace) -> None:
     row("Track", "System", "Accuracy", "95% interval", "Against the winner", "Calibration error")
-    for source, winner in zip(shop.official("report"), WINNERS, strict=True):
+    for source, winner in zip(workspace.official("report"), WINNERS, strict=True):
         stories = stories_of([source])[0]
-        board = shop.data / "cmrc2017" / "leaderboard"
+        board = workspace.data / "cmrc2017" / "leaderboard"
         theirs = read_reference(board / f"{winner}.report.out", Faults())
         best = Outcome([theirs.get(e.qid) == e.answer for e in source.examples(Faults())])
         outcomes = {
@@ -164,31 +172,41 @@ def systems(shop: Workshop) -> None:
             row(*cells)
 
 
-def steps(shop: Workshop) -> None:
+def steps(workspace: Workspace) -> None:
     row("Step", "lite, cloze", "lite, user", "full, cloze", "full, user")
-    for name, lite in lite_steps(shop).items():
-        full = frozen_fold(shop, 0) if name == "tune" else full_step(shop, name)
+    for name, lite in lite_steps(workspace).items():
+        full = frozen_fold(workspace, 0) if name == "tune" else full_step(workspace, name)
         row(
-            name, *(answer([m], source) for m in (lite, full) for source in shop.official("report"))
+            name,
+            *(answer([m], source) for m in (lite, full) for source in workspace.official("report")),
         )
-    row("fine-tuned", "", "", *(answer([full_fold(shop, 0)], s) for s in shop.official("report")))
+    row(
+        "fine-tuned",
+        "",
+        "",
+        *(answer([full_fold(workspace, 0)], s) for s in workspace.official("report")),
+    )
 
 
-def lite_ablation(shop: Workshop, name: str) -> RecurrentModel:
-    sources = [children_cloze(shop, 2, 4), children_cloze(shop, 3, 4), children_asked(shop, 1, 3)]
-    return shop.step(f"lite.part.{name}", sources, preset="lite", changes=LITE_ABLATIONS[name])
+def lite_ablation(workspace: Workspace, name: str) -> RecurrentModel:
+    sources = [
+        children_cloze(workspace, 2, 4),
+        children_cloze(workspace, 3, 4),
+        children_asked(workspace, 1, 3),
+    ]
+    return workspace.step(f"lite.part.{name}", sources, preset="lite", changes=LITE_ABLATIONS[name])
 
 
-def full_ablation(shop: Workshop, name: str) -> RecurrentModel:
-    init = lite_ablation(shop, "sum" if name == "sum" else "all")
-    sources = [encoded_questions(shop)[kind] for kind in ("cloze", "real")]
+def full_ablation(workspace: Workspace, name: str) -> RecurrentModel:
+    init = lite_ablation(workspace, "sum" if name == "sum" else "all")
+    sources = [encoded_questions(workspace)[kind] for kind in ("cloze", "real")]
     changes = FULL_ABLATIONS[name]
-    return shop.step(f"full.part.{name}", sources, init=init, preset="full", changes=changes)
+    return workspace.step(f"full.part.{name}", sources, init=init, preset="full", changes=changes)
 
 
-def parts(shop: Workshop) -> None:
+def parts(workspace: Workspace) -> None:
     row("System", "Variant", "Cloze", "User", "Both", "Against all")
-    report = shop.official("report")
+    report = workspace.official("report")
     stories = [story for file in stories_of(report) for story in file.values()]
     for system, variants, trained in (
         ("lite", LITE_ABLATIONS, lite_ablation),
@@ -196,7 +214,7 @@ def parts(shop: Workshop) -> None:
     ):
         both = {}
         for name in variants:
-            cloze, user = (answer([trained(shop, name)], source) for source in report)
+            cloze, user = (answer([trained(workspace, name)], source) for source in report)
             both[name] = Outcome(cloze.right + user.right)
             p = paired_test(both[name].right, both["all"].right, stories)
             row(system, name, cloze, user, both[name], f"p = {p:.2g}")
@@ -205,9 +223,9 @@ def parts(shop: Workshop) -> None:
 TABLES = {table.__name__: table for table in (folds, precision, systems, steps, parts)}
 
 
-def main(shop: Workshop, args: argparse.Namespace) -> None:
+def main(workspace: Workspace, args: argparse.Namespace) -> None:
     for name in args.tables:
-        TABLES[name](shop)
+        TABLES[name](workspace)
 
 
 if __name__ == "__main__":

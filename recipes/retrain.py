@@ -24,44 +24,48 @@ from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
 from cmrc.training.curves import PICTURE, TABLE
-from recipes.workspace import CHILDREN, NOVELS, PROSE, Workshop, run_recipe
+from recipes.workspace import CHILDREN, NOVELS, PROSE, Workspace, run_recipe
 
 WEIGHTS = Path(__file__).parent.parent / "model" / "weights"
 
 
-def children_cloze(shop: Workshop, seed: int, per_passage: int = 30) -> Source:
+def children_cloze(workspace: Workspace, seed: int, per_passage: int = 30) -> Source:
     name = f"children.cloze.{seed}"
-    return shop.from_stories(name, "make-cloze", CHILDREN, seed=seed, per_passage=per_passage)
+    return workspace.from_stories(name, "make-cloze", CHILDREN, seed=seed, per_passage=per_passage)
 
 
-def children_asked(shop: Workshop, seed: int, per_passage: int) -> Source:
+def children_asked(workspace: Workspace, seed: int, per_passage: int) -> Source:
     name = f"children.asked.{seed}"
-    return shop.from_stories(name, "make-questions", CHILDREN, seed=seed, per_passage=per_passage)
+    return workspace.from_stories(
+        name, "make-questions", CHILDREN, seed=seed, per_passage=per_passage
+    )
 
 
 @cache
-def lite_steps(shop: Workshop) -> dict[str, RecurrentModel]:
+def lite_steps(workspace: Workspace) -> dict[str, RecurrentModel]:
     """From cloze questions alone, add made questions, then real ones, then `tune`."""
-    prose = shop.from_stories("prose.cloze", "make-cloze", PROSE, per_passage=12)
-    novels = shop.from_stories("novels.cloze", "make-cloze", NOVELS, per_passage=3, limit=24_000)
-    sources = [children_cloze(shop, 0), children_cloze(shop, 1), prose, novels]
-    cloze = shop.step("lite.cloze", sources, preset="lite")
+    prose = workspace.from_stories("prose.cloze", "make-cloze", PROSE, per_passage=12)
+    novels = workspace.from_stories(
+        "novels.cloze", "make-cloze", NOVELS, per_passage=3, limit=24_000
+    )
+    sources = [children_cloze(workspace, 0), children_cloze(workspace, 1), prose, novels]
+    cloze = workspace.step("lite.cloze", sources, preset="lite")
 
-    sources = [children_asked(shop, 0, 6), children_cloze(shop, 2, 4)]
-    made = shop.step("lite.made", sources, init=cloze)
+    sources = [children_asked(workspace, 0, 6), children_cloze(workspace, 2, 4)]
+    made = workspace.step("lite.made", sources, init=cloze)
 
-    real = [shop.real_questions(name) for name in ("cmrc2018_train", "drcd_dev", "drcd_test")]
-    sources = [*real, children_asked(shop, 1, 3), children_cloze(shop, 3, 4)]
-    with_real = shop.step("lite.real", sources, init=made)
+    real = [workspace.real_questions(name) for name in ("cmrc2018_train", "drcd_dev", "drcd_test")]
+    sources = [*real, children_asked(workspace, 1, 3), children_cloze(workspace, 3, 4)]
+    with_real = workspace.step("lite.real", sources, init=made)
 
-    kept, held_out = shop.fold(0)
+    kept, held_out = workspace.fold(0)
     sources = [
-        *shop.from_tune("cloze", "make-cloze", per_passage=30),
-        *shop.from_tune("asked", "make-questions", per_passage=4),
+        *workspace.from_tune("cloze", "make-cloze", per_passage=30),
+        *workspace.from_tune("asked", "make-questions", per_passage=4),
         *kept * 4,
-        children_cloze(shop, 4, 2),
+        children_cloze(workspace, 4, 2),
     ]
-    final = shop.step(
+    final = workspace.step(
         "lite", sources, valid=held_out, init=with_real, changes={"learning_rate": 2e-3}
     )
     return {"cloze": cloze, "made": made, "real": with_real, "tune": final}
@@ -78,35 +82,38 @@ def word_answers(source: Source, count: int) -> Source:
 
 
 @cache
-def tuning(shop: Workshop) -> Tuning:
+def tuning(workspace: Workspace) -> Tuning:
     """Fine-tune the encoder, on as much as two cores can take in an hour."""
     sources = [
-        shop.from_stories(
+        workspace.from_stories(
             "tuning.cloze", "make-cloze", CHILDREN, per_passage=16, limit=6600, seed=6
         ),
-        shop.from_stories(
+        workspace.from_stories(
             "tuning.asked", "make-questions", CHILDREN, per_passage=2, limit=1200, seed=6
         ),
-        *(word_answers(shop.real_questions(name), 825) for name in ("cmrc2018_train", "drcd_test")),
+        *(
+            word_answers(workspace.real_questions(name), 825)
+            for name in ("cmrc2018_train", "drcd_test")
+        ),
     ]
     changes = {"blanks_per_pass": 16, "tuning_window": 120, "accumulate": 2}
-    out = shop.work / "full.tuning"
+    out = workspace.work / "full.tuning"
     out.mkdir(exist_ok=True)
-    files = load_labelled(sources, lite_steps(shop)["real"].inputs())
+    files = load_labelled(sources, lite_steps(workspace)["real"].inputs())
     settings = PRESETS["full"].changed(changes, "the recipe")
     return tune_encoder(files, identify(DEFAULT_ENCODER)[1], settings, 0, {}, out)
 
 
 @cache
-def encoded_questions(shop: Workshop) -> dict[str, Source]:
+def encoded_questions(workspace: Workspace) -> dict[str, Source]:
     """The few thousand questions that go through the encoder, which is the costly part."""
-    cloze = shop.from_stories(
+    cloze = workspace.from_stories(
         "full.cloze", "make-cloze", CHILDREN, per_passage=16, limit=3250, seed=5
     )
-    asked = shop.from_stories(
+    asked = workspace.from_stories(
         "full.asked", "make-questions", CHILDREN, per_passage=12, limit=1750, seed=5
     )
-    real = shop.real_questions("drcd_dev")
+    real = workspace.real_questions("drcd_dev")
     usable = (e.qid for e in real.examples(Faults()) if answer_position(e) is not None)
     return {
         "cloze": cloze,
@@ -115,43 +122,43 @@ def encoded_questions(shop: Workshop) -> dict[str, Source]:
     }
 
 
-def full_step(shop: Workshop, name: str) -> RecurrentModel:
+def full_step(workspace: Workspace, name: str) -> RecurrentModel:
     """Give a step of `lite` the frozen encoder, and the kinds of question that it has met."""
     sources = []
-    for kind, source in encoded_questions(shop).items():
+    for kind, source in encoded_questions(workspace).items():
         # Made user questions are too easy for `lite` to teach much more.
         sources += [source] * (1 if kind == "made" else 2)
         if kind == name:
             break
-    return shop.step(f"full.{name}", sources, init=lite_steps(shop)[name], preset="full")
+    return workspace.step(f"full.{name}", sources, init=lite_steps(workspace)[name], preset="full")
 
 
-def frozen_fold(shop: Workshop, fold: int) -> RecurrentModel:
+def frozen_fold(workspace: Workspace, fold: int) -> RecurrentModel:
     """Adapt to `tune` without one fold, and without the fine-tuning, for comparison."""
-    kept, held_out = shop.fold(fold)
-    init = full_step(shop, "real")
+    kept, held_out = workspace.fold(fold)
+    init = full_step(workspace, "real")
     changes = {"blanks_per_pass": 1, "learning_rate": 7e-4}
-    return shop.step(f"full.fold{fold}", kept * 3, valid=held_out, init=init, changes=changes)
+    return workspace.step(f"full.fold{fold}", kept * 3, valid=held_out, init=init, changes=changes)
 
 
-def full_fold(shop: Workshop, fold: int) -> RecurrentModel:
+def full_fold(workspace: Workspace, fold: int) -> RecurrentModel:
     """Change to the fine-tuned encoder, and adapt to `tune` without one fold.
 
     Fold 0 is shipped; all five give the cross-validation.
     """
-    kept, held_out = shop.fold(fold)
-    return shop.step(
+    kept, held_out = workspace.fold(fold)
+    return workspace.step(
         f"tuned.fold{fold}",
         kept * 3,
         valid=held_out,
-        init=full_step(shop, "real"),
+        init=full_step(workspace, "real"),
         changes={"blanks_per_pass": 1, "learning_rate": 1e-3},
-        tuned=tuning(shop),
+        tuned=tuning(workspace),
     )
 
 
-def main(shop: Workshop, args: argparse.Namespace) -> None:
-    model = lite_steps(shop)["tune"] if args.system == "lite" else full_fold(shop, 0)
+def main(workspace: Workspace, args: argparse.Namespace) -> None:
+    model = lite_steps(workspace)["tune"] if args.system == "lite" else full_fold(workspace, 0)
     progress = shutil.ignore_patterns(TABLE, PICTURE)
     shutil.copytree(model.path, WEIGHTS / args.system, ignore=progress, dirs_exist_ok=True)
 

@@ -36,7 +36,7 @@ def stories_of(sources: Sequence[Source]) -> list[dict[str, int]]:
     return [{example.qid: next(labels) for example in examples} for examples in files]
 
 
-class Workshop:
+class Workspace:
     def __init__(self, work: Path) -> None:
         if not (data := os.environ.get("CMRC_DATA")):
             raise InputError("CMRC_DATA is not set. Set it to the folder in docs/training.md.")
@@ -149,11 +149,11 @@ def row(*cells: object) -> None:
 
 
 def run_recipe(
-    parser: argparse.ArgumentParser, main: Callable[[Workshop, argparse.Namespace], None]
+    parser: argparse.ArgumentParser, main: Callable[[Workspace, argparse.Namespace], None]
 ) -> None:
     parser.add_argument("--work", type=Path, default=Path("runs"), help="default: runs")
     args = parser.parse_args()
     try:
-        main(Workshop(args.work), args)
+        main(Workspace(args.work), args)
     except InputError as error:
         parser.exit(2, f"cmrc: {error}\n")

@@ -41,18 +41,21 @@ class _Statistics:
         words, answer = example.passage.source.split(), example.answer or ""
         self._count += 1
         self._longest = max(self._longest, len(words))
+        holds = {
+            "answer occurs once, %": words.count(answer) == 1,
+            "answer is in the question, %": answer in example.question.source.split(),
+            "answer of 1 character, %": len(answer) == 1,
+            "answer of 2 characters, %": len(answer) == 2,
+            "answer of 3 characters, %": len(answer) == 3,
+            "answer is a noun or name, %": tag(answer).startswith("n"),
+            "answer is not in jieba's dictionary, %": not tag(answer),
+        }
         self._sums.update(
             {
                 "passage words": len(words),
                 "passage characters": sum(map(len, words)),
                 "distinct words": len(set(words)),
-                "answer occurs once, %": 100 * (words.count(answer) == 1),
-                "answer is in the question, %": 100 * (answer in example.question.source.split()),
-                "answer of 1 character, %": 100 * (len(answer) == 1),
-                "answer of 2 characters, %": 100 * (len(answer) == 2),
-                "answer of 3 characters, %": 100 * (len(answer) == 3),
-                "answer is a noun or name, %": 100 * tag(answer).startswith("n"),
-                "answer is not in jieba's dictionary, %": 100 * (not tag(answer)),
+                **{name: 100 if true else 0 for name, true in holds.items()},
             }
         )
 

@@ -93,7 +93,8 @@ def read_passage(path: Path, encoding: str | None) -> str:
 def _show(found: Answer) -> str:
     others = ", ".join(f"{o.answer} ({o.probability:.1%})" for o in found.alternatives)
     lines = [f"answer:     {found.answer} ({found.probability:.1%})"]
-    lines += [f"runners-up: {others}"] * bool(others)
+    if others:
+        lines.append(f"runners-up: {others}")
     lines += [f"evidence:   [{e.start}:{e.end}] {e.text}" for e in found.evidence]
     return "\n".join(lines)
 

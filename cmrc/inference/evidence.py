@@ -4,35 +4,11 @@ import numpy as np
 
 from cmrc.answer import Alternative, Answer, Evidence
 from cmrc.model.prediction import Prediction
-from cmrc.preprocess.example import Text, is_answerable
+from cmrc.preprocess.text.sentences import offsets, sentences
 
 _ALTERNATIVES = 4
-_STOPS = "。!?"
-_CLOSERS = "”’)】》"
 # A second sentence is shown if it has over this share of the attention that the first has.
 _SECOND_SHARE = 0.25
-
-
-def sentences(text: Text) -> list[range]:
-    """The words of each sentence. One ends with its stop and closing marks, or with its line."""
-    found, first, stopped, quoting = [], 0, False, False
-    for position, word in enumerate(text.words):
-        is_stop = word.key[0] in _STOPS or word.key == "."
-        closes = word.key[0] in _CLOSERS or (word.key == '"' and quoting)
-        quoting ^= word.key == '"'
-        new_line = position and "\n" in text.source[text.words[position - 1].end : word.start]
-        if new_line or (stopped and not (is_stop or closes)):
-            found.append(range(first, position))
-            first, stopped = position, False
-        # In the contest's files, the quote that closes one line's sentence opens the next line.
-        first += closes and first == position
-        stopped |= is_stop
-    found.append(range(first, len(text.words)))
-    return [words for words in found if any(is_answerable(text.keys[p]) for p in words)]
-
-
-def offsets(text: Text, words: range) -> tuple[int, int]:
-    return text.words[words[0]].start, text.words[words[-1]].end
 
 
 def supporting(prediction: Prediction) -> list[range]:

@@ -22,7 +22,7 @@ from cmrc.model.runtime.devices import CPU, Device
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.doc_query import holds_passages, read_questions, write_answers
 from cmrc.preprocess.text.unsegmented import why_too_long
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults, InputError, counted
 from cmrc.support.files import STANDARD, check_output, sha256, write_atomically
 from cmrc.support.progress import progress, say
 
@@ -32,7 +32,7 @@ _WORTH_RESUMING = 1_000
 _MOST_CHARACTERS_HELD = 5_000_000  # about 6,000 questions
 
 
-class _Reading:
+class _FilePass:
     """One pass over a question file. `content` is a digest of the questions read so far."""
 
     def __init__(self, path: Path, faults: Faults, encoding: str | None) -> None:
@@ -61,7 +61,7 @@ def predict(
 ) -> None:
     _check_outputs(questions, output, details, encoding)
     faults = Faults(strict)
-    first = _Reading(questions, faults, encoding)
+    first = _FilePass(questions, faults, encoding)
     total, held = _count(first)
 
     system, title, note, device = load_system(systems, encoder_folder, device)
@@ -78,7 +78,7 @@ def predict(
     with open_journal(key) as journal, explaining_memory(device, MORE_MEMORY):
         if journal.count:
             say(f"resuming after {journal.count:,} of {total:,} questions.")
-        second = _Reading(questions, Faults(silent=True), encoding)
+        second = _FilePass(questions, Faults(silent=True), encoding)
         examples = islice(second if held is None else held, journal.count, None)
         with progress("answering", total, done=journal.count) as bar:
             for record in answer_all(system, examples, total - journal.count, detailed):
@@ -92,7 +92,7 @@ def predict(
                 stream.writelines(journal.lines())
         write_answers(output, ((r["qid"], r["answer"]) for r in map(json.loads, journal.lines())))
         journal.discard()
-    count = f"{total:,} answer{'s' * (total != 1)}"
+    count = counted(total, "answer")
     where = "standard output" if output == STANDARD else output
     say(f"wrote {count} from {title} to {where}.{note}{faults.summary()}")
 

@@ -201,7 +201,9 @@ def _try_out(draft: _Draft, target: Target, validations: Sequence[Validation]) -
     reason = why_unsuitable(draft.folder, target)
     draft.manifest["tried"] = reason is None
     if reason:
-        scores = " Its scores will come from a copy with this machine's wheels." * bool(validations)
+        scores = ""
+        if validations:
+            scores = " Its scores will come from a copy with this machine's wheels."
         warn(f"the bundle cannot be tried here: {reason}.{scores} Run ./run.sh --check there.")
     if not validations:
         if len(draft.manifest["systems"]) > 1:
@@ -242,8 +244,9 @@ def _validate(draft: _Draft, target: Target, validations: Sequence[Validation]) 
 def _print_scores(manifest: dict[str, Any]) -> None:
     for file in manifest["validation"]:
         for run in file["runs"]:
-            is_best = len(manifest["systems"]) > 1 and run["model"] == manifest["single"]
-            system = (run["model"] or "ensemble") + " (best single)" * is_best
+            system = run["model"] or "ensemble"
+            if len(manifest["systems"]) > 1 and run["model"] == manifest["single"]:
+                system += " (best single)"
             for score in run["scores"]:
                 found = accuracy(score["right"], score["total"])
                 print(f"{file['file']}, {score['track']}, {system}: {found}")

@@ -126,7 +126,9 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
 def _overlap(file: Manifest, pick: Pick) -> str:
     name, trained, total = file["file"], file["trained_on"], file["questions"]
     if not trained:
-        return bool(file["selected_on"]) * pick(
+        if not file["selected_on"]:
+            return ""
+        return pick(
             f"Questions of {name} chose the epoch and the calibration.",
             f"{name} 中的问题曾用于选择训练轮次和概率校准。",
         )

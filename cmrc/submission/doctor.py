@@ -19,7 +19,7 @@ from typing import Literal, NamedTuple
 
 from cmrc import __version__
 from cmrc.model.runtime.devices import find_card
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, counted
 from cmrc.support.installation import PACKAGE, installed_version, numbers, processor, requirements
 
 _ENCODER_GIGABYTES = 2
@@ -38,7 +38,7 @@ def doctor(systems: Sequence[str] = (), encoder_folder: Path | None = None) -> N
         print(f"{status:8} {subject:16} {text}".replace("\n", "\n" + " " * 26), flush=True)
         problems += status == "problem"
     if problems:
-        raise InputError(f"found {problems} problem{'s' * (problems > 1)}. Each has its remedy.")
+        raise InputError(f"found {counted(problems, 'problem')}. Each has its remedy.")
 
 
 def _findings(systems: Sequence[str], encoder_folder: Path | None) -> Iterator[Finding]:
@@ -98,7 +98,7 @@ def _training() -> Finding:
 def _cpu() -> Finding:
     name, cores = processor()
     gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
-    text = f"{name}, {cores} core{'s' * (cores > 1)}, {gigabytes:.1f} GB of memory"
+    text = f"{name}, {counted(cores, 'core')}, {gigabytes:.1f} GB of memory"
     if gigabytes < _ENCODER_GIGABYTES:
         return Finding("note", "CPU", f"{text}. That is little for full: use --system lite.")
     return Finding("ok", "CPU", text)

@@ -130,8 +130,10 @@ def measure(
     """Answer a validation file into the bundle's own `predictions`."""
     command = [sys.executable, "-I", "-S", "-c", _METER, "sh", str(folder / "run.sh")]
     command += [str(validation.questions.absolute()), str(folder / predictions)]
-    command += ["--single"] * single
-    command += [f"--encoding={validation.encoding}"] * bool(validation.encoding)
+    if single:
+        command.append("--single")
+    if validation.encoding:
+        command.append(f"--encoding={validation.encoding}")
     start = time.monotonic()
     result = _run(command, target)
     seconds = time.monotonic() - start

@@ -15,6 +15,10 @@ def warn(message: str) -> None:
     print(f"cmrc: warning: {message}", file=sys.stderr)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def some(names: Sequence[str], most: int = 10) -> str:
     """List the first few of many names."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
@@ -42,5 +46,4 @@ class Faults:
 
     def summary(self) -> str:
         """A sentence to append to a command's last line."""
-        plural = "" if self.count == 1 else "s"
-        return f" {self.count:,} fault{plural} in the input: see above." if self.count else ""
+        return f" {counted(self.count, 'fault')} in the input: see above." if self.count else ""

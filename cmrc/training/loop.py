@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cmrc.model.checkpoint import Checkpoint, Keeper
+from cmrc.model.checkpoint import Checkpoint, Checkpointer
 from cmrc.model.training import Learner, Scored, Training
 from cmrc.support.arrays import Arrays
 from cmrc.support.processes import map_in_order
@@ -40,7 +40,7 @@ class Trainer:
         epochs = range(self._settings.epochs)
         self._steps = [len(train.shuffled(self._seed, epoch)) for epoch in epochs]
         self._learner = training.learner(sum(self._steps))
-        self._keeper = Keeper(self._learner.variables, checkpoint, path)
+        self._checkpointer = Checkpointer(self._learner.variables, checkpoint, path)
 
     def run(self, valid: Batches) -> list[Scored]:
         """Train to the end, and score the validation questions with the best epoch's weights."""
@@ -51,7 +51,7 @@ class Trainer:
                 break
             self._train_epoch(done)
             loss, accuracy = _loss_and_accuracy(self._learner, valid)
-            self._keeper.check(loss, "learning_rate")
+            self._checkpointer.check(loss, "learning_rate")
             mean = position.loss_sum / self._steps[done]
             scores = {"valid_loss": loss, "valid_accuracy": accuracy}
             position.epochs.append({"loss": mean, **scores})
@@ -85,7 +85,7 @@ class Trainer:
         with progress(title, self._train.questions, done=done) as bar:
             for count, batch in zip(counts, map_in_order(load, counts), strict=True):
                 loss, size = self._learner.step(batch), sizes[count - 1]
-                self._keeper.check(loss, "learning_rate")
+                self._checkpointer.check(loss, "learning_rate")
                 position.step += 1
                 position.loss_sum += loss
                 done += size
@@ -96,7 +96,7 @@ class Trainer:
                 rate = f", {speed:,.1f} a second" if (speed := bar.format_dict["rate"]) else ""
                 bar.set_postfix_str(f"loss {position.loss_sum / count:.3f}{rate}", refresh=False)
                 bar.update(size)
-                if self._keeper.is_due:
+                if self._checkpointer.is_due:
                     self._save()
 
     def _log(self, epoch: int, done: int, recent: list[tuple[float, int]], seconds: float) -> None:
@@ -112,5 +112,5 @@ class Trainer:
         log.append(row)
 
     def _save(self) -> None:
-        self._keeper.save()
+        self._checkpointer.save()
         write_metrics(self._folder, self._position.log)

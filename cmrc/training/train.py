@@ -123,7 +123,7 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
             raise InputError(f"{out}: cannot be made ({error.strerror}). Name another.") from None
         return Checkpoint(run)
     checkpoint = Checkpoint.load(out / CHECKPOINT)
-    before, now = _essence(checkpoint.run), _essence(run)
+    before, now = _identity(checkpoint.run), _identity(run)
     # A setting that is newer than the checkpoint keeps its default, which is the old behaviour.
     differing = [name for name in before if before[name] != now[name]]
     if differing == ["--init"]:
@@ -141,7 +141,7 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
     return checkpoint
 
 
-def _essence(run: dict[str, Any]) -> dict[str, object]:
+def _identity(run: dict[str, Any]) -> dict[str, object]:
     """What decides the weights: not, for one, the names of the files."""
     data = {
         f"--{part}": [(record["sha256"], record["answers_sha256"]) for record in run[part]]

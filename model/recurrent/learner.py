@@ -6,7 +6,7 @@ from keras import ops
 from cmrc.model.attention import Tensor
 from cmrc.model.recurrent.network import feed, set_weights, weights_of
 from cmrc.model.recurrent.settings import RecurrentSettings
-from cmrc.model.runtime.train_step import Stepper
+from cmrc.model.runtime.train_step import TrainStep
 from cmrc.model.training import Learner, Scored
 from cmrc.support.arrays import Arrays
 
@@ -34,7 +34,7 @@ class RecurrentLearner(Learner):
         model.compile(_optimizer(settings, steps), _loss, jit_compile=False, auto_scale_loss=False)
         model.optimizer.build(model.trainable_variables)
         self._network = network
-        self._step = Stepper(model, {name: port.shape for name, port in network.input.items()})
+        self._step = TrainStep(model, {name: port.shape for name, port in network.input.items()})
         # The network's variables include its dropout seeds.
         self.variables = [*network.variables, *model.optimizer.variables]
 

@@ -15,7 +15,7 @@ from cmrc.support.arrays import Arrays
 Shape = tuple[int | None, ...]
 
 
-class Stepper:
+class TrainStep:
     def __init__(self, model: keras.Model, shapes: Mapping[str, Shape] | None = None) -> None:
         """`model` is compiled. Without `shapes`, a batch is of one, and any other axis may vary."""
         self.model, self._shapes = model, shapes or {}

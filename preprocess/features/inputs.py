@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.features.columns import match_features
-from cmrc.preprocess.features.end_to_end import EndToEnd
-from cmrc.preprocess.query import Posed, pose
+from cmrc.preprocess.features.packed import Packed
+from cmrc.preprocess.query import Instance, to_instance
 from cmrc.support.arrays import Arrays
 from cmrc.vocab.lexicon import WORD_CLASSES, Lexicon
 from cmrc.vocab.vocabulary import Vocabulary
@@ -38,22 +38,22 @@ class Inputs:
 
     def encode_each(self, examples: Sequence[Example]) -> list[Arrays]:
         """The same arrays as each would get alone, in less time."""
-        questions = list(map(pose, examples))
+        questions = list(map(to_instance, examples))
         described = zip(questions, self.describe(questions), strict=True)
         return [self.word_ids(question) | arrays for question, arrays in described]
 
-    def word_ids(self, question: Posed) -> Arrays:
+    def word_ids(self, question: Instance) -> Arrays:
         return {
             f"{side}_words": np.array(self.vocabulary.look_up(keys), np.int32)
             for side, keys in zip(SIDES, (question.keys, question.query.keys), strict=True)
         }
 
-    def describe(self, questions: Sequence[Posed]) -> list[Arrays]:
+    def describe(self, questions: Sequence[Instance]) -> list[Arrays]:
         """All that does not depend on the vocabulary, which is most of the work."""
         if self.lexicon is None:
             return [{"candidates": number_candidates(question.keys)} for question in questions]
-        groups = (EndToEnd(questions[group], self.lexicon) for group in _groups(questions))
-        return [arrays for laid in groups for arrays in _described(laid)]
+        groups = (Packed(questions[group], self.lexicon) for group in _groups(questions))
+        return [arrays for packed in groups for arrays in _described(packed)]
 
     def batch(self, encoded: Sequence[Arrays]) -> Arrays:
         """Pad on the right with zeros, and unpack what was stored compactly."""
@@ -62,11 +62,14 @@ class Inputs:
         batch["numbers"] = np.tile(numbers, (len(encoded), 1))
         if self.lexicon is not None:
             for side in SIDES:
-                entries = batch.pop(f"{side}_entries")
-                characters = self.lexicon.character_vectors.take(entries[..., 1:3], axis=0)
-                batch[f"{side}_vectors"] = self.lexicon.word_vectors.take(entries[..., 0], axis=0)
+                entries = batch.pop(f"{side}_entries")  # the last axis has the fields of `Entry`
+                vector, first, last, word_class, _ = np.unstack(entries, axis=2)
+                characters = self.lexicon.character_vectors.take(
+                    np.stack([first, last], axis=2), axis=0
+                )
+                batch[f"{side}_vectors"] = self.lexicon.word_vectors.take(vector, axis=0)
                 batch[f"{side}_characters"] = characters.reshape(*entries.shape[:2], -1)
-                batch[f"{side}_classes"] = entries[..., 3].astype(np.int32)
+                batch[f"{side}_classes"] = word_class.astype(np.int32)
                 batch[f"{side}_features"] = batch[f"{side}_features"] * np.float32(1 / 255)
                 batch[f"{side}_blank"] = batch[f"{side}_blank"].astype(np.float32)
             batch["passage_nouns"] = _recurring_nouns(batch["candidates"], batch["passage_classes"])
@@ -78,7 +81,7 @@ class Inputs:
         return batch
 
 
-def _groups(questions: Sequence[Posed]) -> Iterator[slice]:
+def _groups(questions: Sequence[Instance]) -> Iterator[slice]:
     start = words = 0
     for end, question in enumerate(questions, 1):
         words += len(question.keys)
@@ -87,18 +90,18 @@ def _groups(questions: Sequence[Posed]) -> Iterator[slice]:
             start, words = end, 0
 
 
-def _described(laid: EndToEnd) -> Iterator[Arrays]:
-    d, q, features = laid.d, laid.q, match_features(laid)
+def _described(packed: Packed) -> Iterator[Arrays]:
+    d, q, features = packed.d, packed.q, match_features(packed)
     whole = {
-        "candidates": (d, laid.candidates()),
-        "passage_entries": (d, laid.entries.take(d.words, axis=0)),
-        "query_entries": (q, laid.entries.take(q.words, axis=0)),
+        "candidates": (d, packed.candidates()),
+        "passage_entries": (d, packed.entries.take(d.words, axis=0)),
+        "query_entries": (q, packed.entries.take(q.words, axis=0)),
         "passage_features": (d, features[0]),
         "query_features": (q, features[1]),
-        "passage_blank": (d, laid.is_blank),
-        "query_blank": (q, laid.offsets == 0),
+        "passage_blank": (d, packed.is_blank),
+        "query_blank": (q, packed.offsets == 0),
     }
-    for index in range(len(laid.queries)):
+    for index in range(len(packed.queries)):
         yield {name: rows[side.spans[index]] for name, (side, rows) in whole.items()}
 
 

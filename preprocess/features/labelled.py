@@ -12,7 +12,7 @@ import numpy as np
 
 from cmrc.preprocess.features.inputs import SIDES, Inputs
 from cmrc.preprocess.formats.sources import Source, checksums, made_from, usable_examples
-from cmrc.preprocess.query import KINDS, Posed, Query, pose
+from cmrc.preprocess.query import KINDS, Instance, Query, to_instance
 from cmrc.support.arrays import Arrays, EncodedFile, write_encoded
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
@@ -23,7 +23,7 @@ from cmrc.vocab.lexicon import Lexicon
 from cmrc.vocab.vocabulary import OpenVocabulary, Vocabulary
 
 # Raise this when the arrays of a question change, so that old caches are passed over.
-_CACHE_VERSION = 4
+_CACHE_VERSION = 5
 _WORTH_PROCESSES = 1_000  # questions
 
 
@@ -56,18 +56,18 @@ class LabelledFile:
 
     def __getitem__(self, index: int) -> Arrays:
         arrays = self._encoded[self.kept[index]] | self.extra(self.kept[index])
+        del arrays["instance"]
         for name in ("passage_words", "query_words"):
             arrays[name] = self._ids[arrays[name]]
         return arrays
 
-    def posed(self, index: int) -> Posed:
-        """A question's words again, by its place in the whole file. This needs the lexicon."""
+    def instance(self, index: int) -> Instance:
+        """A question as it was read, by its place in the whole file."""
         arrays = self._encoded[index]
         keys, asked = (self._words.spell(arrays[f"{s}_words"].tolist()) for s in SIDES)
-        kind = KINDS[arrays["query_features"][0, -len(KINDS) :].argmax()]
-        blank = int(arrays["passage_blank"].argmax()) if arrays["passage_blank"].any() else None
-        query = Query(asked, int(arrays["query_blank"].argmax()), kind, blank)
-        return Posed(keys, query, keys[(arrays["candidates"] == arrays["answer"] + 1).argmax()])
+        kind, blank, passage_blank, answer = arrays["instance"].tolist()
+        query = Query(asked, blank, KINDS[kind], None if passage_blank < 0 else passage_blank)
+        return Instance(keys, query, keys[answer])
 
     def word_counts(self) -> Counter[str]:
         counts = np.zeros(len(self._words), np.int64)
@@ -80,7 +80,7 @@ class LabelledFile:
         self._ids = np.array(self._words.ids_in(vocabulary), np.int32)
 
 
-def _encoded(questions: Iterator[Posed], inputs: Inputs, name: str) -> Iterator[Arrays]:
+def _encoded(questions: Iterator[Instance], inputs: Inputs, name: str) -> Iterator[Arrays]:
     first = list(islice(questions, _WORTH_PROCESSES))
     ours, theirs = tee(chain(first, questions))
     describe = Inputs(Vocabulary(()), inputs.lexicon).describe
@@ -88,8 +88,16 @@ def _encoded(questions: Iterator[Posed], inputs: Inputs, name: str) -> Iterator[
     described = (map_in_processes if many else map_in_chunks)(describe, theirs)
     with progress(f"reading {name}", None) as bar:
         for question, arrays in zip(ours, described, strict=True):
-            answer = arrays["candidates"][[question.keys.index(question.answer or "")]] - 1
-            yield {**inputs.word_ids(question), **arrays, "answer": answer}
+            query, answer = question.query, question.keys.index(question.answer or "")
+            passage_blank = -1 if query.passage_blank is None else query.passage_blank
+            # With the word ids, this is the whole of the question.
+            instance = [KINDS.index(query.kind), query.blank, passage_blank, answer]
+            yield {
+                **inputs.word_ids(question),
+                **arrays,
+                "answer": arrays["candidates"][[answer]] - 1,
+                "instance": np.array(instance, np.int32),
+            }
             bar.update()
 
 
@@ -97,7 +105,7 @@ def _encode(source: Source, lexicon: Lexicon | None, folder: Path) -> None:
     vocabulary, faults = OpenVocabulary(), Faults(source.strict)
     qids: list[str] = []
     left_out: list[str] = []
-    questions = map(pose, usable_examples(source, faults, qids, left_out))
+    questions = map(to_instance, usable_examples(source, faults, qids, left_out))
     with building(folder) as partial:
         write_encoded(
             partial, _encoded(questions, Inputs(vocabulary, lexicon), source.questions.name)

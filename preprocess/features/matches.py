@@ -1,6 +1,6 @@
 """Where the words of each query are found in its passage, by their spelling and their meaning.
 
-The axes are those of `end_to_end`. Only the query words with content can match.
+The axes are those of `packed`. Only the query words with content can match.
 """
 
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmrc.preprocess.features.end_to_end import Array, EndToEnd, Side, bounds_of
+from cmrc.preprocess.features.packed import Array, Packed, Side, bounds_of
 
 NEIGHBOURS = np.array([-1, -2, 1, 2])  # of the blank, in the passage if it has one
 
@@ -38,39 +38,50 @@ def _distinct(left: Array, right: Array) -> tuple[Array, Array, Array]:
 class Spelling:
     """Characters, unlike words, still match where the two are segmented differently."""
 
-    def __init__(self, laid: EndToEnd) -> None:
-        d, q = laid.d, laid.q
+    def __init__(self, packed: Packed) -> None:
+        d, q = packed.d, packed.q
         rows, columns = _same_characters(d, q)
         asking, words = q.word_of[rows], d.word_of[columns]
 
         matched = np.zeros(len(d.word_of))
         matched[columns] = 1
-        self.in_query = (np.bincount(d.word_of, matched) / d.lengths)[laid.first]  # (W,)
+        self.in_query = (np.bincount(d.word_of, matched) / d.lengths)[packed.first]  # (W,)
 
         # What share of a query word's characters a type holds, for the few that hold any.
-        kept = q.content[asking] & laid.is_first[words]
-        characters, types, _ = _distinct(rows[kept], laid.types[words[kept]])
+        kept = q.content[asking] & packed.is_first[words]
+        characters, types, _ = _distinct(rows[kept], packed.types[words[kept]])
         self.asking, self.types, counts = _distinct(q.word_of[characters], types)
         self.shares = counts / q.lengths[self.asking]
 
         # What share of the query's pairs of characters each clause holds.
         following = q.codes[q.characters[rows] + 1]
         kept = (following == d.codes[d.characters[columns] + 1]) & (following != ord(" "))
-        kept &= laid.elsewhere[d.word_of.take(columns + 1, mode="clip")]
+        kept &= packed.elsewhere[d.word_of.take(columns + 1, mode="clip")]
         _, clauses, _ = _distinct(rows[kept], d.clause[words[kept]])
         pairs = np.maximum([len(text) - 1 for text in q.texts], 1)[d.owner[d.opens_clause]]
         self.pairs = np.bincount(clauses, minlength=len(pairs)) / pairs  # (clauses,)
 
         # A query word locates the answer if it is rare in the language and in this passage.
-        whole = (self.shares == 1) * laid.count(laid.elsewhere)[self.types]
+        whole = (self.shares == 1) * packed.count(packed.elsewhere)[self.types]
         repeats = np.maximum(np.bincount(self.asking, whole, len(q.words)), 1)
-        weights = (laid.rarity[q.words] + 0.05) * q.content / np.sqrt(repeats)
+        weights = (packed.rarity[q.words] + 0.05) * q.content / np.sqrt(repeats)
         self.weights = _summing_to_one(weights, q)  # (Q,)
 
 
 def _summing_to_one(weights: Array, q: Side) -> Array:
     shares: Array = weights / np.maximum(np.bincount(q.owner, weights), 1e-6)[q.owner]
     return shares
+
+
+class Beside(NamedTuple):
+    """Matches on one side of each position, (D,), of the query words left or right of the blank."""
+
+    left_by_weight: Array
+    right_by_weight: Array
+    left_neighbour: Array
+    right_neighbour: Array
+    left_by_nearness: Array
+    right_by_nearness: Array
 
 
 class Matches(NamedTuple):
@@ -84,20 +95,18 @@ class Matches(NamedTuple):
     in_clause: Array  # (2, clauses): by weight, by nearness
     in_sentence: Array  # (3, sentences): by weight; with the previous one; with the next
     around: Array  # (D,): on either side
-    # (2, 6, D): matches before and after this position. They are of the words before and after
-    # the blank by weight, of the one before and the one after, and of each side by nearness.
-    beside: Array
+    beside: Array  # (2, 6, D): the rows of `Beside`, for matches before this position and after
     aligned: Array  # (2, D): as far from here as from the blank; by weight, by nearness
 
 
-def find_matches(laid: EndToEnd, spelling: Spelling, neighbours: Array) -> Matches:
+def find_matches(packed: Packed, spelling: Spelling, neighbours: Array) -> Matches:
     """`neighbours` (6, N) are words. Each question's products are its own, to the last bit."""
-    each = zip(*_each_question(laid, spelling, neighbours), strict=True)
+    each = zip(*_each_question(packed, spelling, neighbours), strict=True)
     return Matches(*(np.concatenate(parts, axis=-1) for parts in each))
 
 
-def _each_question(laid: EndToEnd, spelling: Spelling, neighbours: Array) -> Iterator[Matches]:
-    d, q, weights, offsets = laid.d, laid.q, spelling.weights, laid.offsets
+def _each_question(packed: Packed, spelling: Spelling, neighbours: Array) -> Iterator[Matches]:
+    d, q, weights, offsets = packed.d, packed.q, spelling.weights, packed.offsets
     near = _summing_to_one(weights / np.maximum(np.abs(offsets), 1), q)
     sides = np.array([offsets < 0, offsets > 0])
     mixes = [weights, near, *weights * sides, offsets == -1, offsets == 1, *near * sides]
@@ -105,7 +114,7 @@ def _each_question(laid: EndToEnd, spelling: Spelling, neighbours: Array) -> Ite
     mixed = np.array(mixes, np.float32).T[content]
     asking, offsets = q.words[content], offsets[content].astype(np.float32)
     share_rows = content.searchsorted(spelling.asking)
-    type_words = d.words[laid.first]
+    type_words = d.words[packed.first]
     clause_starts = d.opens_clause.nonzero()[0]
     sentence_starts = d.clause[d.opens_sentence]
 
@@ -113,23 +122,23 @@ def _each_question(laid: EndToEnd, spelling: Spelling, neighbours: Array) -> Ite
     bounds = [
         d.bounds,
         content.searchsorted(q.bounds),
-        laid.type_bounds,
+        packed.type_bounds,
         spelling.asking.searchsorted(q.bounds),
         clause_bounds,
         sentence_starts.searchsorted(clause_bounds),
     ]
     for owner, (starts, ends) in enumerate(pairwise(np.transpose(bounds).tolist())):
         passage, query, types, shares, clauses, sentences = map(slice, starts, ends)
-        rows = laid.directions.take(np.concatenate([neighbours[:, owner], asking[query]]), axis=0)
-        cosines = rows @ laid.directions.take(type_words[types], axis=0).T
+        rows = packed.directions.take(np.concatenate([neighbours[:, owner], asking[query]]), axis=0)
+        cosines = rows @ packed.directions.take(type_words[types], axis=0).T
         cosine = cosines[len(neighbours) :]  # (Q, W)
         others = cosine * (asking[query, None] != type_words[types])
 
         similar = (2 * cosine - 0.9).clip(0, 0.8)
         spelt = share_rows[shares] - query.start, spelling.types[shares] - types.start
         similar[spelt] = np.maximum(similar[spelt], spelling.shares[shares])
-        similar = similar.take(laid.types[passage] - types.start, axis=1)  # (Q, D)
-        similar *= laid.elsewhere[passage]
+        similar = similar.take(packed.types[passage] - types.start, axis=1)  # (Q, D)
+        similar *= packed.elsewhere[passage]
 
         mix = mixed[query].T
         in_clause = np.maximum.reduceat(similar, clause_starts[clauses] - passage.start, axis=1)
@@ -158,9 +167,10 @@ def _nearby(similar: Array, mix: Array, offsets: Array) -> tuple[Array, Array, A
     # For each query word, the side of the passage word that it has of the blank.
     own = (offsets > 0).astype(np.intp), np.arange(len(offsets))
     misplaced = np.abs(distance[own] - np.abs(offsets)[:, None])
-    around = strength / (distance + 9)
+    before, after = strength / (distance + 9)
+    # Each factor makes a perfect match at the least distance count 1.
     return (
-        10 * mix[0] @ np.maximum(around[0], around[1]),
+        10 * mix[0] @ np.maximum(before, after),
         3 * mix[2:] @ (strength / (distance + 2)),
         2 * mix[:2] @ (strength[own] / (misplaced + 2)),
     )

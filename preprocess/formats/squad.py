@@ -29,11 +29,11 @@ def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
             where = f"data[{article_number}]"
             for number, paragraph in enumerate(article["paragraphs"]):
                 where = f"data[{article_number}].paragraphs[{number}]"
-                passage = Text.from_sentences(segment(paragraph["context"]))
-                words = {word for sentence in passage.sentences() for word in sentence}
+                passage = Text.from_lines(segment(paragraph["context"]))
+                words = {word for sentence in passage.lines() for word in sentence}
                 for entry in paragraph["qas"]:
                     answers = [str(answer["text"]).strip() for answer in entry["answers"]]
-                    question = Text.from_sentences(segment(entry["question"]))
+                    question = Text.from_lines(segment(entry["question"]))
                     yield Example(
                         f"<{entry['id']}>",
                         passage,

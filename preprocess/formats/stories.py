@@ -33,7 +33,7 @@ class Story:
 def story_of(example: Example, answer: str | None) -> Story:
     """A question's passage, with its blank filled, or else without the blank's sentence."""
     sentences = []
-    for sentence in example.passage.sentences():
+    for sentence in example.passage.lines():
         blanks = [fold(word) == BLANK_KEY for word in sentence]
         if answer and example.is_cloze:
             sentences.append([answer if b else w for w, b in zip(sentence, blanks, strict=True)])

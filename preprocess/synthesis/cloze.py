@@ -59,7 +59,7 @@ def make_cloze(passage: Sentences, most: int, generator: random.Random) -> Itera
         query = blanked[1:] if blanked[0] in "”’」" else blanked
         yield Example(
             "",
-            Text.from_sentences([*passage[:row], blanked, *passage[row + 1 :]]),
-            Text.from_sentences([query]),
+            Text.from_lines([*passage[:row], blanked, *passage[row + 1 :]]),
+            Text.from_lines([query]),
             answer=sentence[column],
         )

@@ -195,6 +195,6 @@ def make_questions(passage: Sentences, most: int, generator: random.Random) -> I
                 question := _ask(clauses, row, column, characters, generator)
             ):
                 asked.append((question, word))
-    text = Text.from_sentences(passage)
+    text = Text.from_lines(passage)
     for question, answer in generator.sample(asked, min(most, len(asked))):
-        yield Example("", text, Text.from_sentences([map(fold, question)]), answer=answer)
+        yield Example("", text, Text.from_lines([map(fold, question)]), answer=answer)

@@ -67,14 +67,16 @@ class Boundaries:
         )
         is_ending = count > 1 and before.isalnum() and self._counts[before + answer] == count
         # Given 小XXXXX and 小白兔, 白兔 meets the question and 小白兔 repeats part of it.
-        meets = self._before.endswith(before) + self._after.startswith(after)
+        sides_met = sum([self._before.endswith(before), self._after.startswith(after)])
         repeats = self._before.endswith(answer[0]) or self._after.startswith(answer[-1])
-        return (
-            2.3 * as_word
-            + {1: -1.7, 3: 1.6}.get(len(answer), 0)
-            + 1.6 * (count > 1)
-            - 1.0 * is_ending
-            + 2.3 * meets
-            - 1.1 * repeats
-            - 0.9 * (answer in self._before or answer in self._after)
-        )
+        score = 2.3 * as_word + {1: -1.7, 3: 1.6}.get(len(answer), 0)
+        if count > 1:
+            score += 1.6
+        if is_ending:
+            score -= 1.0
+        score += 2.3 * sides_met
+        if repeats:
+            score -= 1.1
+        if answer in self._before or answer in self._after:
+            score -= 0.9
+        return score

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmrc.preprocess.example import Text, Word
-from cmrc.preprocess.text.segment import cut, dictionary
+from cmrc.preprocess.text.segment import cut_sentence, dictionary
 from cmrc.vocab.fold import fold
 
 HAN = "[\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
@@ -73,7 +73,9 @@ def _weights() -> dict[str, float]:
 
 def _gaps_in(run: Word) -> Iterator[Gap]:
     starts = range(0, len(run.key), _LONGEST_RUN)
-    words = [word for start in starts for word in cut(run.key[start : start + _LONGEST_RUN])]
+    words = [
+        word for start in starts for word in cut_sentence(run.key[start : start + _LONGEST_RUN])
+    ]
     offset = run.start
     for before, word in zip(["", *words], words, strict=False):
         if before:

@@ -11,7 +11,7 @@ from typing import Any
 from cmrc.vocab.fold import fold
 
 # The contest's files end a sentence at its stop, so a closing quote opens the next line.
-_SENTENCE = re.compile(r"[^。！？!?\n]+[。！？!?]*")
+_LINE = re.compile(r"[^。！？!?\n]+[。！？!?]*")
 
 # The contest's segmenter, LTP, cuts these where jieba does not.
 _FINER = re.compile(
@@ -67,7 +67,7 @@ def _refine(word: str, salt: bytes | None) -> list[str]:
     return [word]
 
 
-def cut(sentence: str, salt: bytes | None = None) -> Iterator[str]:
+def cut_sentence(sentence: str, salt: bytes | None = None) -> Iterator[str]:
     """The words of one sentence. Only with a salt does the cut vary as the contest's does."""
     # The dictionary is simplified: cut the folded text, and keep the original spelling.
     pieces: list[str] = []
@@ -84,7 +84,7 @@ def cut(sentence: str, salt: bytes | None = None) -> Iterator[str]:
 
 
 def segment(text: str) -> list[list[str]]:
-    """Cut raw text into sentences of words."""
+    """Cut raw text into the lines and words that the contest's files would have for it."""
     salt = text[:40].encode()
-    sentences = (list(cut(match[0], salt)) for match in _SENTENCE.finditer(text))
+    sentences = (list(cut_sentence(match[0], salt)) for match in _LINE.finditer(text))
     return [sentence for sentence in sentences if sentence]

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from cmrc.datasets import fetch as _fetch
+from cmrc.datasets import fetch
 
 CONTENT = bytes(range(250)) * 4
 NAME = "train/train.answer"
@@ -17,8 +17,8 @@ def copy(tmp_path, monkeypatch):
     path.parent.mkdir(parents=True)
     path.write_bytes(CONTENT)
     blob = subprocess.check_output(["git", "hash-object", path], encoding="utf-8").strip()
-    monkeypatch.setattr(_fetch, "BLOBS", {NAME: blob})
-    monkeypatch.setattr(_fetch, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(fetch, "BLOBS", {NAME: blob})
+    monkeypatch.setattr(fetch, "_PAUSE_SECONDS", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return tmp_path / "copy"
 

@@ -12,13 +12,14 @@ import pytest
 import cmrc as package
 from cmrc import Alternative, Answer, Evidence, InputError, Reader
 from cmrc.inference.ask import to_example
-from cmrc.inference.evidence import evidence, explain, offsets, sentences
+from cmrc.inference.evidence import evidence, explain
 from cmrc.inference.system import _with_joins_and_parts
 from cmrc.model.prediction import Prediction
 from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.model.transformer.checkpoints import EncoderUnavailableError
 from cmrc.preprocess.example import Example, Text, Word
 from cmrc.preprocess.text.boundaries import Boundaries
+from cmrc.preprocess.text.sentences import offsets, sentences
 from cmrc.preprocess.text.unsegmented import cut, is_unsegmented
 from recipes.evidence import ALIKE, EVIDENCE, RANDOM, trials
 from tests.helpers import ROOT, STORY, example, write
@@ -174,7 +175,7 @@ def test_cutting_keeps_offsets_numbers_names_and_the_blank():
     source = "哈利·波特在2013年买了3.5公斤蘋果和iPhone15，送给XXXXX一个。"
     passage = cut(example(source, "送给XXXXX一个。")).example.passage
     assert passage.source == source
-    (words,) = passage.sentences()
+    (words,) = passage.lines()
     assert (
         words == "哈利·波特 在 2013年 买 了 3.5 公斤 蘋果 和 iPhone15 ， 送给 XXXXX 一个 。".split()
     )

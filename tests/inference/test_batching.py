@@ -14,7 +14,7 @@ from cmrc.inference.batching import answers_in_batches
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.preprocess.candidates import number_candidates
-from cmrc.preprocess.features import inputs as _inputs
+from cmrc.preprocess.features.packed import Packed
 from cmrc.preprocess.formats.doc_query import read_questions, write_labelled
 from cmrc.support.errors import Faults
 from tests.helpers import ROOT, STORY, example, toy_examples
@@ -43,9 +43,11 @@ def test_arrays_are_the_same_to_the_bit(inputs, examples):
 
 def test_many_words_are_taken_in_several_groups(inputs, monkeypatch):
     examples = list(toy_examples(9, seed=0))
-    whole, sizes, laying = inputs.encode_each(examples), [], _inputs.EndToEnd
-    monkeypatch.setattr(_inputs, "_WORDS_AT_ONCE", 40)
-    monkeypatch.setattr(_inputs, "EndToEnd", lambda q, x: sizes.append(len(q)) or laying(q, x))
+    whole, sizes, packing = inputs.encode_each(examples), [], Packed
+    monkeypatch.setattr("cmrc.preprocess.features.inputs._WORDS_AT_ONCE", 40)
+    monkeypatch.setattr(
+        "cmrc.preprocess.features.inputs.Packed", lambda q, x: sizes.append(len(q)) or packing(q, x)
+    )
     np.testing.assert_equal(inputs.encode_each(examples), whole)
     assert sum(sizes) == 9 and max(sizes) <= 3
 
@@ -94,13 +96,13 @@ def test_workers_are_forked_only_from_a_single_thread(lite, tmp_path, threads, m
     write_labelled(tmp_path / "q", examples)
     script = f"""
 import multiprocessing, sys, threading
-from cmrc.cli import main as _cli
-from cmrc.support import processes as _parallel
-_parallel.cores, context = lambda: 2, multiprocessing.get_context
+from cmrc.cli.main import main
+from cmrc.support import processes
+processes.cores, context = lambda: 2, multiprocessing.get_context
 multiprocessing.get_context = lambda method=None: print(method, file=sys.stderr) or context(method)
 for _ in range({threads}):
     threading.Thread(target=threading.Event().wait, daemon=True).start()
-sys.exit(_cli.main(sys.argv[1:]))
+sys.exit(main(sys.argv[1:]))
 """
     command = [sys.executable, "-c", script, "predict", tmp_path / "q.doc_query", "-"]
     result = subprocess.run(

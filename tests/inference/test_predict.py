@@ -7,14 +7,13 @@ import sys
 import numpy as np
 import pytest
 
-from cmrc.inference import predict as _predict
-from cmrc.inference import records as _answering
+from cmrc.inference import predict
 from cmrc.inference.journal import open_journal
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.prediction import Prediction
 from cmrc.preprocess.formats.doc_query import write_labelled
-from cmrc.support import processes as _parallel
+from cmrc.support import processes
 from cmrc.support.cache import cache_folder
 from cmrc.training.calibration import calibration_error, fit_temperature, soften
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, toy_examples, write
@@ -175,10 +174,10 @@ def test_threads_hash_seed_locale_and_order_change_nothing(tmp_path):
     text = story + without_spaces(story).replace("qid", "raw")
     questions = [f"1 |||{part}" for part in text.split("1 |||")[1:]]
     script = (
-        "import sys; from cmrc.cli import main as _cli;"
-        "from cmrc.support import processes as _parallel;"
-        "_parallel.cores = lambda: int(sys.argv[1]);"
-        "sys.exit(_cli.main(sys.argv[2:]))"
+        "import sys; from cmrc.cli.main import main;"
+        "from cmrc.support import processes;"
+        "processes.cores = lambda: int(sys.argv[1]);"
+        "sys.exit(main(sys.argv[2:]))"
     )
     results = []
     for threads, locale, step in (("1", "C", 1), ("4", "C.UTF-8", -1)):
@@ -200,7 +199,7 @@ def test_a_tie_goes_to_the_first_position():
 
 def test_a_large_file_is_read_only_a_little_ahead_of_its_answers(cmrc, tmp_path, monkeypatch):
     write_labelled(tmp_path / "q", toy_examples(30, seed=0))
-    read, ahead, reading, answering = [], [], _predict.read_questions, System.answer
+    read, ahead, reading, answering = [], [], predict.read_questions, System.answer
 
     def read_questions(*arguments):
         read.clear()
@@ -210,24 +209,24 @@ def test_a_large_file_is_read_only_a_little_ahead_of_its_answers(cmrc, tmp_path,
         ahead.append(len(read) - read.index(question.qid))
         return answering(self, question)
 
-    monkeypatch.setattr(_predict, "_MOST_CHARACTERS_HELD", 500)
-    monkeypatch.setattr(_predict, "read_questions", read_questions)
+    monkeypatch.setattr(predict, "_MOST_CHARACTERS_HELD", 500)
+    monkeypatch.setattr(predict, "read_questions", read_questions)
     monkeypatch.setattr(System, "answer", answer)
-    monkeypatch.setattr(_parallel, "cores", lambda: 1)
+    monkeypatch.setattr(processes, "cores", lambda: 1)
     assert cmrc("predict", tmp_path / "q.doc_query", "-", *LITE)[0] == 0
     assert len(ahead) == 30 and max(ahead) <= 3
 
 
 def test_a_large_file_that_changes_between_its_readings_is_refused(cmrc, tmp_path, monkeypatch):
-    story, loading = STORY.read_text(encoding="utf-8"), _predict.load_system
+    story, loading = STORY.read_text(encoding="utf-8"), predict.load_system
     path = write(tmp_path / "q", story)
 
     def load_system(*arguments):
         write(path, story.replace("刺猬", "山羊"))
         return loading(*arguments)
 
-    monkeypatch.setattr(_predict, "_MOST_CHARACTERS_HELD", 10)
-    monkeypatch.setattr(_predict, "load_system", load_system)
+    monkeypatch.setattr(predict, "_MOST_CHARACTERS_HELD", 10)
+    monkeypatch.setattr(predict, "load_system", load_system)
     code, out, err = cmrc("predict", path, "-", *LITE)
     assert (code, out) == (2, "") and "q: changed during the run" in err
 
@@ -311,16 +310,16 @@ def test_abandoned_journals_are_removed(journals):
 
 def test_a_cache_that_cannot_be_written_costs_only_the_resuming(cmrc, tmp_path, monkeypatch):
     monkeypatch.setenv("CMRC_CACHE", str(write(tmp_path / "file", "")))
-    monkeypatch.setattr(_predict, "_WORTH_RESUMING", 3)
+    monkeypatch.setattr(predict, "_WORTH_RESUMING", 3)
     code, out, err = cmrc("predict", STORY, "-", *LITE)
     assert (code, out) == (0, STORY_ANSWERS.read_text(encoding="utf-8")) and "cannot resume" in err
 
 
 def test_processes_give_the_same_files_as_threads(cmrc, toy, tmp_path, monkeypatch):
-    monkeypatch.setattr(_parallel, "cores", lambda: 2)
+    monkeypatch.setattr(processes, "cores", lambda: 2)
     results = []
     for least in (1, 1000):
-        monkeypatch.setattr(_answering, "_WORTH_PROCESSES", least)
+        monkeypatch.setattr("cmrc.inference.records._WORTH_PROCESSES", least)
         options = ["--system", "lite", "--details", tmp_path / "details"]
         code, out, _ = cmrc("predict", toy[5], "-", *options)
         results.append((code, out, (tmp_path / "details").read_bytes()))

@@ -9,7 +9,7 @@ import pytest
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.recurrent.bert_features.prepare import read_tuning
-from cmrc.model.runtime import quantise as _quantise
+from cmrc.model.runtime import quantise
 from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.support.errors import Faults
 from tests.helpers import ROOT, STORY, STORY_ANSWERS
@@ -56,10 +56,10 @@ def log_probabilities(model, bert):
 
 # The pins hold the rounding of int8 without rotation, which differs a little by processor.
 # With rotation, the same products are rounded afresh.
-@pytest.mark.parametrize(("block", "tolerance"), [(1, 0.05), (_quantise._BLOCK, 0.2)])
+@pytest.mark.parametrize(("block", "tolerance"), [(1, 0.05), (quantise._BLOCK, 0.2)])
 @pytest.mark.parametrize("stored", [STORED, TUNED], ids=["1", "2"])
 def test_folder_gives_the_same_probabilities(stored, block, tolerance, tmp_path, monkeypatch):
-    monkeypatch.setattr(_quantise, "_BLOCK", block)
+    monkeypatch.setattr(quantise, "_BLOCK", block)
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path))  # so that its own encoder graph is used
     pinned = json.loads((stored / "full.json").read_text(encoding="utf-8"))
     actual = log_probabilities(open_model(str(stored / "full")), STORED / "bert")

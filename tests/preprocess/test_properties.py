@@ -45,7 +45,7 @@ def one_of(ways):
 
 
 def meaning(examples):
-    return [(e.qid, e.passage.sentences(), e.question.sentences()) for e in examples]
+    return [(e.qid, e.passage.lines(), e.question.lines()) for e in examples]
 
 
 @pytest.fixture(scope="module")

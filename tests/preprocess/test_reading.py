@@ -5,7 +5,7 @@ import pytest
 
 from cmrc.preprocess.example import Text
 from cmrc.preprocess.formats.doc_query import MOST_PASSAGE_WORDS, read_questions, read_reference
-from cmrc.support import files as _files
+from cmrc.support import files
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import write_atomically
 from tests.helpers import write
@@ -133,12 +133,12 @@ def test_a_long_run_of_spaces_is_read_in_one_pass(tmp_path):
 
 @pytest.mark.parametrize("pack", [gzip.compress, zipped])
 def test_an_archive_over_the_limit_is_refused_before_its_first_line(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(_files, "MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(files, "MOST_UNPACKED_BYTES", 1000)
     (tmp_path / "within").write_bytes(pack(b"\n" * 1000))
-    assert len(list(_files.read_lines(tmp_path / "within"))) == 1000
+    assert len(list(files.read_lines(tmp_path / "within"))) == 1000
     (tmp_path / "over").write_bytes(pack(b"\n" * 1001))
     with pytest.raises(InputError, match="over: holds over 1,000 bytes"):
-        next(_files.read_lines(tmp_path / "over"))
+        next(files.read_lines(tmp_path / "over"))
 
 
 @pytest.mark.parametrize("asked", [True, False], ids=["many questions", "one endless passage"])

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 from cmrc.evaluation.evaluate import evaluate
-from cmrc.preprocess.features import labelled as _labelled
+from cmrc.preprocess.features import labelled
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source, pair_sources
-from cmrc.support import files as _files
 from cmrc.support.errors import Faults, InputError
+from cmrc.support.files import discard_copies, sha256
 from cmrc.vocab.vocabulary import Vocabulary
 from tests.helpers import STORY, STORY_ANSWERS, write
 from tests.saving import ENCODINGS, LINE_ENDS, SPACING, WORDING
@@ -33,7 +33,7 @@ WORDS_ONLY = Inputs(Vocabulary([]), None)
 @pytest.fixture(autouse=True)
 def _no_copies_left():
     yield
-    _files.discard_copies()
+    discard_copies()
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def trained_on(questions, answers, encoding=None):
     for source, file in zip(sources, load_labelled(sources, WORDS_ONLY), strict=True):
         for index, example in enumerate(source.examples(Faults(strict=True))):
             arrays = {name: array.tolist() for name, array in file[index].items()}
-            lengths = [len(sentence) for sentence in example.passage.sentences()]
+            lengths = [len(sentence) for sentence in example.passage.lines()]
             seen.append(
                 (example.passage.keys, lengths, example.question.keys, example.answer, arrays)
             )
@@ -158,9 +158,9 @@ def test_training_reads_standard_input_even_in_worker_processes(stdin, tmp_path,
     clean = trained_on([STORY], [STORY_ANSWERS])
     stdin(ANSWERS.encode())
     assert trained_on([STORY], [Path("-")]) == clean
-    _files.discard_copies()
+    discard_copies()
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
-    monkeypatch.setattr(_labelled, "_WORTH_PROCESSES", 1)
+    monkeypatch.setattr(labelled, "_WORTH_PROCESSES", 1)
     stdin(QUESTIONS.encode("gbk"))
     assert trained_on([Path("-"), STORY], [STORY_ANSWERS]) == clean * 2
     (source,) = pair_sources([Path("-")], [STORY_ANSWERS], "--answers", None, True)
@@ -171,7 +171,7 @@ def test_a_named_pipe_is_read_once_and_hashed_as_its_content(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_bytes, args=[STORY.read_bytes()], daemon=True).start()
     assert trained_on([pipe], [STORY_ANSWERS]) == trained_on([STORY], [STORY_ANSWERS])
-    assert _files.sha256(pipe) == _files.sha256(STORY)
+    assert sha256(pipe) == sha256(STORY)
 
 
 TRADITIONAL = "1 ||| 爺爺 種 了 一 棵 蘋果樹 。\n<qid_2> ||| 爺爺 種 了 什麼 ？\n"

@@ -23,12 +23,18 @@ from cmrc.cli.main import main
 from cmrc.datasets.subsets import TRACKS, digest, ids
 from cmrc.model.folder import open_model
 from cmrc.preprocess.formats.doc_query import labelled_paths, read_questions, write_labelled
-from cmrc.submission import bundle as _bundle
-from cmrc.submission import wheels as _wheels
+from cmrc.submission import bundle
 from cmrc.submission.description import describe
 from cmrc.submission.provenance import find_overlap, fingerprint, shipped_credits, training_files
 from cmrc.submission.trial import Validation
-from cmrc.submission.wheels import Target, bundled_requirements, download_wheels, least_release
+from cmrc.submission.wheels import (
+    Requirement,
+    Target,
+    bundled_requirements,
+    download_wheels,
+    least_release,
+    name_and_version,
+)
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
 from cmrc.support.installation import installed_version
@@ -50,7 +56,7 @@ def stand_in_wheels(target, folder):
 
 @pytest.fixture
 def no_downloads(monkeypatch):
-    monkeypatch.setattr(_bundle, "download_wheels", stand_in_wheels)
+    monkeypatch.setattr(bundle, "download_wheels", stand_in_wheels)
 
 
 def unpack(archive, place):
@@ -98,7 +104,7 @@ def archive(tmp_path_factory):
     write(weak / "notes.txt", "private")
     arguments = ["bundle", folder / "entry.tar.gz", "--system", weak, "--system", "lite", *VALID]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_bundle, "download_wheels", stand_in_wheels)
+        patch.setattr(bundle, "download_wheels", stand_in_wheels)
         assert main([*map(str, arguments), f"--encoder={STORED / 'bert'}"]) == 0
     return folder / "entry.tar.gz"
 
@@ -343,7 +349,7 @@ def test_bundle_for_another_platform_says_where_its_scores_come_from(cmrc, no_do
 def test_bad_arguments_are_refused_before_any_work(
     cmrc, tmp_path, monkeypatch, name, options, answers, message
 ):
-    monkeypatch.delattr(_bundle, "_Draft")
+    monkeypatch.delattr(bundle, "_Draft")
     if answers:
         options = ["--valid", STORY, write(tmp_path / "answers", answers)]
     code, _, err = cmrc("bundle", tmp_path / name, "--system=lite", *options)
@@ -355,7 +361,7 @@ def test_bundle_that_fails_its_check_leaves_the_old_archive(cmrc, tmp_path, monk
         folder.mkdir()
         zipfile.ZipFile(folder / "empty-1-py3-none-any.whl", "w").close()
 
-    monkeypatch.setattr(_bundle, "download_wheels", wheels_without_libraries)
+    monkeypatch.setattr(bundle, "download_wheels", wheels_without_libraries)
     old = write(tmp_path / "out.tar.gz", "old")
     code, _, err = cmrc("bundle", old, "--system=lite")
     assert code == 2 and "fails its own check" in err and "a library cannot be loaded" in err
@@ -373,7 +379,7 @@ def test_default_system_never_falls_back_to_lite(tmp_path):
 def test_names_are_plain_and_distinct():
     names = ["model", "Model", "模型", "a b", "ensemble", "model"]
     expected = ["model", "Model-2", "unnamed", "a_b", "ensemble-2", "model-3"]
-    assert _bundle._plain_names(names) == expected
+    assert bundle._plain_names(names) == expected
 
 
 def record(**changes):
@@ -478,7 +484,9 @@ def test_wheels_are_the_installed_versions_or_the_nearest_older(tmp_path, monkey
     for tag in ("cp312-cp312-manylinux2014_aarch64", "cp313-cp313-manylinux_2_34_aarch64"):
         offer("numpy", installed_version("numpy"), tag)
     wanted = [("numpy", "1"), ("tqdm", "1"), ("jieba", "0"), ("tokenizers", "0")]
-    monkeypatch.setattr(_wheels, "requirements", lambda: [_wheels.Requirement(*r) for r in wanted])
+    monkeypatch.setattr(
+        "cmrc.submission.wheels.requirements", lambda: [Requirement(*r) for r in wanted]
+    )
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     download_wheels(Target("linux-aarch64", "3.13"), tmp_path / "out")
@@ -527,7 +535,7 @@ def test_real_bundle_made_by_an_installed_cmrc_answers_offline_and_read_only(tmp
     subprocess.run(command, cwd=site, check=True)
 
     folder = unpack(tmp_path / "real.tar.gz", tmp_path / "别处 too")
-    versions = dict(map(_wheels.name_and_version, names_in(folder / "wheels")))
+    versions = dict(map(name_and_version, names_in(folder / "wheels")))
     assert versions == {name: installed_version(name) for name in versions}
     assert {"jieba", "onnxruntime"} <= set(versions) and "onnx" not in versions
     assert (folder / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from cmrc.model.folder import open_model
-from cmrc.submission import doctor as _doctor
+from cmrc.submission import doctor
 from cmrc.support.files import sha256
 from cmrc.support.installation import installed_version
 from tests.helpers import K40, ROOT, T4, write
@@ -54,7 +54,7 @@ def test_damaged_encoder_in_the_cache_is_found(cmrc, tmp_path):
 
 def test_cache_that_cannot_be_made_is_a_problem(tmp_path, monkeypatch):
     monkeypatch.setenv("CMRC_CACHE", str(write(tmp_path / "file", "") / "cache"))
-    status, _, text = _doctor._cache()
+    status, _, text = doctor._cache()
     assert status == "problem" and "CMRC_CACHE" in text
 
 
@@ -68,11 +68,11 @@ def test_works_with_no_library_at_all():
 
 
 def test_old_and_broken_libraries_have_their_remedies(tmp_path, monkeypatch):
-    assert "is too old. Run: " in _doctor._library("numpy", "99.0").text
+    assert "is too old. Run: " in doctor._library("numpy", "99.0").text
     write(tmp_path / "jieba.py", "raise OSError('no libstdc++')")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "jieba", raising=False)
-    status, _, text = _doctor._library("jieba", "0.1")
+    status, _, text = doctor._library("jieba", "0.1")
     assert status == "problem" and "(no libstdc++)" in text and "--force-reinstall jieba==" in text
 
 
@@ -86,5 +86,5 @@ def test_old_and_broken_libraries_have_their_remedies(tmp_path, monkeypatch):
 )
 def test_gpu(stand_in_cards, cards, status, text):
     stand_in_cards(*cards)
-    finding = _doctor._gpu()
+    finding = doctor._gpu()
     assert finding.status == status and text in finding.text

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from cmrc.inference.system import System
-from cmrc.model import checkpoint as _checkpoint
+from cmrc.model import checkpoint
 from cmrc.model.checkpoint import Checkpoint
 from cmrc.model.folder import open_model
 from cmrc.model.recurrent.dataset import RecurrentDataset
 from cmrc.model.recurrent.settings import RecurrentSettings
-from cmrc.preprocess.features import labelled as _labelled
+from cmrc.preprocess.features import labelled
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source, pair_sources
-from cmrc.preprocess.query import pose
-from cmrc.support import processes as _parallel
+from cmrc.preprocess.query import to_instance
+from cmrc.support import processes
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
 from cmrc.training.batches import Batches
@@ -90,14 +90,14 @@ def test_batches_keep_to_the_word_budget_and_lose_no_question(toy, budget, large
 def test_large_file_is_encoded_in_processes_to_the_same_arrays(toy, tmp_path, monkeypatch):
     inputs, source = open_model("lite").inputs(), Source(toy[1], toy[3])
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
-    monkeypatch.setattr(_labelled, "_WORTH_PROCESSES", 10)
-    monkeypatch.setattr(_parallel, "cores", lambda: 2)
+    monkeypatch.setattr(labelled, "_WORTH_PROCESSES", 10)
+    monkeypatch.setattr(processes, "cores", lambda: 2)
     (file,) = load_labelled([source], inputs)
     file.adopt(inputs.vocabulary)
     for index, example in enumerate(source.examples(Faults())):
         for name, expected in inputs.encode(example).items():
             np.testing.assert_array_equal(file[index][name], expected)
-        assert file.posed(index) == pose(example)
+        assert file.instance(index) == to_instance(example)
 
 
 def test_zipped_parts_share_an_answer_file_and_may_end_mid_passage(toy, tmp_path, capsys):
@@ -134,7 +134,7 @@ def test_resumed_run_ends_on_the_same_weights(cmrc, toy, tiny_lite, keras, tmp_p
 
     command = ["train", *toy, *TINY, "--set", "epochs=2", "--out", tmp_path / "m"]
     with monkeypatch.context() as patch:
-        patch.setattr(_checkpoint, "_SECONDS_BETWEEN", -1)
+        patch.setattr(checkpoint, "_SECONDS_BETWEEN", -1)
         patch.setattr(Checkpoint, "save", save_then_stop)
         assert cmrc(*command)[0] == 130
     assert "Add --resume" in cmrc(*command)[2]
@@ -149,7 +149,7 @@ def test_resumed_run_ends_on_the_same_weights(cmrc, toy, tiny_lite, keras, tmp_p
 
 
 def test_paper_preset_stops_early_and_keeps_the_best_epoch(cmrc, toy, keras, tmp_path, monkeypatch):
-    from cmrc.training import loop as _fit
+    from cmrc.training import loop
 
     accuracies, weights = iter([0.3, 0.6, 0.5, 0.4, 0.9]), []
 
@@ -157,7 +157,7 @@ def test_paper_preset_stops_early_and_keeps_the_best_epoch(cmrc, toy, keras, tmp
         weights.append(learner.weights())
         return 1.0, next(accuracies)
 
-    monkeypatch.setattr(_fit, "_loss_and_accuracy", score)
+    monkeypatch.setattr(loop, "_loss_and_accuracy", score)
     code, _, err = cmrc("train", *toy, *TINY, "--preset", "paper", "--out", tmp_path / "m")
     assert code == 0 and "stopping early" in err
     model = open_model(str(tmp_path / "m"))
@@ -221,7 +221,7 @@ def test_plain_text_is_cut_for_training_too(tmp_path):
         tmp_path / "q", "1 ||| 冬天，松鼠请刺猬来做客。\n<qid_1> ||| 松鼠请____来做客。\n"
     )
     (file,) = load_labelled([Source(questions, STORY_ANSWERS)], open_model("lite").inputs())
-    _, query, answer = file.posed(0)
+    _, query, answer = file.instance(0)
     assert (query.keys[: query.blank], query.kind, answer) == (["松鼠", "请"], "cloze", "刺猬")
 
 

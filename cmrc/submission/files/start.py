@@ -149,7 +149,10 @@ def _predict(args: argparse.Namespace, manifest: Any, scratch: Path) -> int:
     # A system that is named never falls back to another.
     names = [manifest["single"]] if args.single else manifest["systems"]
     options = [f"--system={root / 'models' / name}" for name in names]
-    options += [f"--encoding={args.encoding}"] * bool(args.encoding) + ["--strict"] * args.strict
+    if args.encoding:
+        options.append(f"--encoding={args.encoding}")
+    if args.strict:
+        options.append("--strict")
     paths = [args.questions, args.answers]
     if args.check:
         paths = [str(ROOT / "example.doc_query"), str(scratch / "example.predict")]

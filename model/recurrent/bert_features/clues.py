@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.preprocess.features.columns import pack
+from cmrc.preprocess.features.columns import as_bytes
 from cmrc.preprocess.features.inputs import STATE_STEP
 from cmrc.preprocess.query import Query
 from cmrc.support.arrays import Arrays
@@ -60,7 +60,7 @@ class WordStates:
         likeness = self._directions @ _unit(states).swapaxes(1, 2)  # (L, D, R)
         columns.append(likeness[:, :, is_blank].mean(axis=2))
         columns.append(likeness[:, :, ~is_blank].max(axis=2, initial=0))
-        return pack(np.concatenate(columns))
+        return as_bytes(np.concatenate(columns))
 
 
 def _pool(states: Floats, starts: NDArray[np.intp]) -> Floats:

@@ -12,7 +12,7 @@ from cmrc.model.recurrent.bert_features.windows import Window
 from cmrc.model.runtime.session import Exported, Network
 from cmrc.model.transformer.checkpoints import CONFIG, TOKENS, BertConfig
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.query import Posed, pose, with_all_blanks
+from cmrc.preprocess.query import Instance, to_instance, with_all_blanks
 from cmrc.support.arrays import Arrays
 
 
@@ -32,9 +32,9 @@ class Encoder(ABC):
         return (self.folder / GRAPH).read_bytes()
 
     def encode(self, examples: Sequence[Example]) -> list[Arrays]:
-        return self.encode_posed([pose(example) for example in examples])
+        return self.encode_instances([to_instance(example) for example in examples])
 
-    def encode_posed(self, questions: Sequence[Posed]) -> list[Arrays]:
+    def encode_instances(self, questions: Sequence[Instance]) -> list[Arrays]:
         """Encode one question, or several that `share_passes` has put together."""
         keys, windows = with_all_blanks(questions), self._windows(questions[0])
         seen = [self._read(keys, window, questions) for window in windows]
@@ -51,7 +51,7 @@ class Encoder(ABC):
         ]
         return list(map(self._finish, joined, questions))
 
-    def share_passes(self, questions: Sequence[Posed], most_blanks: int) -> Iterator[list[int]]:
+    def share_passes(self, questions: Sequence[Instance], most_blanks: int) -> Iterator[list[int]]:
         """Group the indices of labelled questions that can share an encoding of their passage.
 
         Cloze questions then see each other's blanks.
@@ -69,13 +69,13 @@ class Encoder(ABC):
             yield from (indices[first::passes] for first in range(passes))
 
     @abstractmethod
-    def _windows(self, question: Posed) -> list[Window]: ...
+    def _windows(self, question: Instance) -> list[Window]: ...
 
     @abstractmethod
-    def _read(self, keys: list[str], window: Window, questions: Sequence[Posed]) -> list[Arrays]:
+    def _read(self, keys: list[str], window: Window, questions: Sequence[Instance]) -> list[Arrays]:
         """Each question's arrays, with rows for this window's words alone."""
 
-    def _finish(self, arrays: Arrays, question: Posed) -> Arrays:
+    def _finish(self, arrays: Arrays, question: Instance) -> Arrays:
         """Do what needs all of the passage's windows."""
         return arrays
 

@@ -18,7 +18,7 @@ from cmrc.model.recurrent.bert_features.encoder import Encoder, as_ids
 from cmrc.model.recurrent.bert_features.sequence import around_blank
 from cmrc.model.recurrent.bert_features.tokens import BLANK_MASKS
 from cmrc.model.recurrent.bert_features.windows import QUERY_REACH, Window, cover
-from cmrc.preprocess.query import Posed, Query
+from cmrc.preprocess.query import Instance, Query
 from cmrc.support.arrays import Arrays
 
 _LENGTHS = (BLANK_MASKS, 1, 3)
@@ -48,11 +48,11 @@ class _Branch:
 class FrozenEncoder(Encoder):
     _SHARES_USER_QUESTIONS = True
 
-    def _windows(self, question: Posed) -> list[Window]:
+    def _windows(self, question: Instance) -> list[Window]:
         room = self.config.positions - _RESERVED_POSITIONS
         return cover(self._tokens, question.keys, question.query, room)
 
-    def _read(self, keys: list[str], window: Window, questions: Sequence[Posed]) -> list[Arrays]:
+    def _read(self, keys: list[str], window: Window, questions: Sequence[Instance]) -> list[Arrays]:
         memory = self._remember(keys, window)
         return [self._ask(memory, question.keys, question.query) for question in questions]
 

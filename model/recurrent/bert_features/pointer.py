@@ -59,8 +59,8 @@ class AdaptedBert(PointingBert):
         self.add_adapters(range(config.layers)[-layers:], rank)
 
 
-class Pupil(keras.Model):
-    """Takes one pass of `Lessons`, and gives the log probability of each right answer, (1, K)."""
+class PointerModel(keras.Model):
+    """Takes one of `TuningPasses`, and gives each right answer's log probability, (1, K)."""
 
     def __init__(self, bert: AdaptedBert) -> None:
         super().__init__()

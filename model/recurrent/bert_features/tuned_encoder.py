@@ -9,17 +9,17 @@ from cmrc.model.recurrent.bert_features.encoder import Encoder, as_ids
 from cmrc.model.recurrent.bert_features.sequence import Layout, lay_out, windows_for
 from cmrc.model.recurrent.bert_features.windows import Window
 from cmrc.preprocess.candidates import number_candidates
-from cmrc.preprocess.query import Posed
+from cmrc.preprocess.query import Instance
 from cmrc.support.arrays import Arrays
 
 
 class TunedEncoder(Encoder):
     _SHARES_USER_QUESTIONS = False
 
-    def _windows(self, question: Posed) -> list[Window]:
+    def _windows(self, question: Instance) -> list[Window]:
         return windows_for(self._tokens, question.keys, question.query, self.config.positions)
 
-    def _read(self, keys: list[str], window: Window, questions: Sequence[Posed]) -> list[Arrays]:
+    def _read(self, keys: list[str], window: Window, questions: Sequence[Instance]) -> list[Arrays]:
         layouts = [lay_out(self._tokens, keys, window, question.query) for question in questions]
         # Blanks that lie in this window give one sequence. Any other query makes its own.
         sharing: dict[tuple[int, ...], list[int]] = {}
@@ -31,7 +31,7 @@ class TunedEncoder(Encoder):
             found.update(zip(indices, arrays, strict=True))
         return [found[index] for index in range(len(questions))]
 
-    def _run(self, layouts: list[Layout], questions: list[Posed]) -> list[Arrays]:
+    def _run(self, layouts: list[Layout], questions: list[Instance]) -> list[Arrays]:
         tokens, starts = layouts[0].tokens, layouts[0].starts
         outputs = self._bert(
             as_ids(
@@ -57,7 +57,7 @@ class TunedEncoder(Encoder):
             found.append({**arrays, "passage_language": np.stack(scores, axis=1)})
         return found
 
-    def _finish(self, arrays: Arrays, question: Posed) -> Arrays:
+    def _finish(self, arrays: Arrays, question: Instance) -> Arrays:
         """Make the scores log probabilities: the pointer's for each word, each position, and its
         two ends apart, and then the masked-LM head's for the two ends.
         """

@@ -4,7 +4,7 @@ import numpy as np
 def test_training_path_has_the_outputs_and_gradients_of_the_keras_gru(keras, monkeypatch):
     import tensorflow as tf
 
-    from cmrc.model.recurrent import cpu_gru as _cpu_gru
+    from cmrc.model.recurrent import cpu_gru
     from cmrc.model.recurrent.layers import BiGRU
 
     generator = np.random.default_rng(0)
@@ -15,8 +15,8 @@ def test_training_path_has_the_outputs_and_gradients_of_the_keras_gru(keras, mon
     layer.build(words.shape)
     layer.set_weights([generator.normal(0, 0.6, weight.shape) for weight in layer.weights])
 
-    calls, forward, results = [], _cpu_gru._forward, []
-    monkeypatch.setattr(_cpu_gru, "_forward", lambda *x: calls.append(1) or forward(*x))
+    calls, forward, results = [], cpu_gru._forward, []
+    monkeypatch.setattr(cpu_gru, "_forward", lambda *x: calls.append(1) or forward(*x))
     for training in (False, True):
         with tf.GradientTape() as tape:
             tape.watch(words)

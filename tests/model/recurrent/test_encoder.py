@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 
 from cmrc.model.folder import open_model
-from cmrc.model.recurrent.bert_features import prepare as _compile
+from cmrc.model.recurrent.bert_features import prepare
 from cmrc.model.recurrent.bert_features.frozen_encoder import _language_scores
 from cmrc.model.recurrent.bert_features.prepare import fill, identify, read_tuning
 from cmrc.model.recurrent.bert_features.tokens import Tokens
-from cmrc.model.recurrent.bert_features.training import cache as _encoder_cache
+from cmrc.model.recurrent.bert_features.training import cache
 from cmrc.model.recurrent.bert_features.training.cache import add_encoder_arrays
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.checkpoints import BertConfig, read_weights
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
-from cmrc.preprocess.query import pose
+from cmrc.preprocess.query import to_instance
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write_tiny_bert
 from tests.training.test_train import assert_loss_is_as_in_training
 
@@ -129,7 +129,7 @@ def test_every_word_of_a_long_passage_is_encoded(either_encoder, repeats, blank)
         words[{"first": 0, "middle": len(words) // 2, "last": -1}[blank]] = "XXXXX"
         question = question.replace("什么", "XXXXX")
     asked = example(" ".join(words), question)
-    windows = encoder._windows(pose(asked))
+    windows = encoder._windows(to_instance(asked))
     assert [i for window in sorted(windows) for i in range(*window)] == list(range(len(words)))
     if blank != "none":
         assert words.index("XXXXX") in range(*windows[0])
@@ -150,8 +150,12 @@ def test_user_questions_share_a_pass_at_no_loss_and_cloze_ones_in_groups(encoder
         words = story.split()
         answer, words[place] = words[place], "XXXXX"
         cloze.append(example(" ".join(words), " ".join(words), answer))
-    assert list(encoder.share_passes([*map(pose, asked + cloze)], 2)) == [[0, 1], [2, 3], [4]]
-    assert sorted(encoder.share_passes([*map(pose, cloze)], 1)) == [[0], [1], [2]]
+    assert list(encoder.share_passes([*map(to_instance, asked + cloze)], 2)) == [
+        [0, 1],
+        [2, 3],
+        [4],
+    ]
+    assert sorted(encoder.share_passes([*map(to_instance, cloze)], 1)) == [[0], [1], [2]]
     # Neither answer is in the shared pass: other words in those places give the same states.
     other = example(cloze[0].passage.source.replace("了 小熊", "了 老虎"), cloze[0].question.source)
     first, second = (encoder.encode([one, cloze[2]])[0] for one in (cloze[0], other))
@@ -164,9 +168,9 @@ def test_encoding_resumes_at_the_missing_shard(encoder, tiny_full, toy, tmp_path
     add_encoder_arrays(file, encoder, 1)
     expected = file[300]["passage_clues"].copy()
     next(tmp_path.glob("states/*/1/passage_states")).unlink()
-    encode, encoded = encoder.encode_posed, []
+    encode, encoded = encoder.encode_instances, []
     monkeypatch.setattr(
-        encoder, "encode_posed", lambda group: encoded.extend(group) or encode(group)
+        encoder, "encode_instances", lambda group: encoded.extend(group) or encode(group)
     )
     add_encoder_arrays(file, encoder, 1)
     assert len(encoded) == 70
@@ -179,7 +183,7 @@ def test_states_that_the_disk_cannot_hold_are_streamed(
     inputs, files = open_model(str(tiny_full)).inputs(), []
     for name, spare in (("roomy", 0), ("full", 2**60)):
         monkeypatch.setenv("CMRC_CACHE", str(tmp_path / name))
-        monkeypatch.setattr(_encoder_cache, "_SPARE_BYTES", spare)
+        monkeypatch.setattr(cache, "_SPARE_BYTES", spare)
         files += load_labelled([Source(toy[5], toy[7])], inputs)
         add_encoder_arrays(files[-1], either_encoder, 4)
     assert "has no room for 48 questions" in capsys.readouterr().err
@@ -211,7 +215,7 @@ def test_an_earlier_releases_copy_serves_until_the_encoder_can_be_had(
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path / "cache"))
     model = open_model(str(tiny_full))
     with monkeypatch.context() as then:
-        then.setattr(_compile, "_VERSION", 1)
+        then.setattr(prepare, "_VERSION", 1)
         earlier = model.encoder(tiny_bert).folder
     assert model.encoder().folder == earlier
     command = ["predict", STORY, tmp_path / "out", "--system", tiny_full]

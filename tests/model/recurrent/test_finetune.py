@@ -1,20 +1,20 @@
 import numpy as np
 import pytest
 
-from cmrc.model import checkpoint as _checkpoint
+from cmrc.model import checkpoint
 from cmrc.model.checkpoint import Checkpoint
 from cmrc.model.folder import open_model
 from cmrc.model.recurrent.bert_features.prepare import fill, read_tuning
 from cmrc.model.recurrent.bert_features.sequence import lay_out
 from cmrc.model.recurrent.bert_features.tokens import Tokens
-from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.session import Exported
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.doc_query import write_labelled
 from cmrc.preprocess.formats.sources import Source
-from cmrc.preprocess.query import pose
+from cmrc.preprocess.query import to_instance
 from cmrc.support.errors import Faults
 from tests.helpers import STORY, TINY_TUNING, example
 from tests.training.test_train import assert_loss_is_as_in_training
@@ -26,7 +26,7 @@ def spell(tiny_bert):
     return lambda ids: "".join(names[i] for i in ids).replace("[MASK]", "_").replace("[UNK]", "?")
 
 
-def lessons_on(examples, tiny_bert, tmp_path, **settings):
+def passes_on(examples, tiny_bert, tmp_path, **settings):
     numbered = [
         Example(f"<qid_{i}>", e.passage, e.question, answer=e.answer)
         for i, e in enumerate(examples)
@@ -34,8 +34,10 @@ def lessons_on(examples, tiny_bert, tmp_path, **settings):
     write_labelled(tmp_path / "q", numbered)
     source = Source(tmp_path / "q.doc_query", tmp_path / "q.answer")
     files = load_labelled([source], open_model("lite").inputs())
-    lessons = Lessons(files, Tokens(tiny_bert / "vocab.txt"), 128, RecurrentSettings(**settings))
-    return [lessons.load(p, np.random.default_rng(0)) for p in lessons.shuffled(0, 0)]
+    passes = TuningPasses(
+        files, Tokens(tiny_bert / "vocab.txt"), 128, RecurrentSettings(**settings)
+    )
+    return [passes.load(p, np.random.default_rng(0)) for p in passes.shuffled(0, 0)]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def lessons_on(examples, tiny_bert, tmp_path, **settings):
     ],
 )
 def test_query_is_in_place_or_before_the_passage(tiny_bert, spell, passage, question, expected):
-    keys, query, _ = pose(example(passage, question))
+    keys, query, _ = to_instance(example(passage, question))
     layout = lay_out(Tokens(tiny_bert / "vocab.txt"), keys, (0, len(keys)), query)
     assert spell(layout.tokens) == expected
     assert spell(layout.tokens[layout.blank : layout.blank + 2]) == "__"
@@ -59,7 +61,7 @@ def test_blanks_share_a_pass_and_one_with_no_answer_left_is_dropped(tiny_bert, s
     for place in (0, 2, 7):
         blanked = " ".join([*story[:place], "XXXXX", *story[place + 1 :]])
         cloze.append(example(blanked, blanked, story[place]))
-    (arrays,) = lessons_on(cloze, tiny_bert, tmp_path, blanks_per_pass=3)
+    (arrays,) = passes_on(cloze, tiny_bert, tmp_path, blanks_per_pass=3)
     assert spell(arrays["tokens"]) == "[CLS]__买__。兔子画小熊__。[SEP]"
     assert arrays["blanks"].tolist() == [1]
     assert arrays["right"].nonzero()[1].tolist() == [6]
@@ -69,7 +71,7 @@ def test_blanks_share_a_pass_and_one_with_no_answer_left_is_dropped(tiny_bert, s
 def test_packed_questions_keep_their_answer_and_cannot_see_each_other(tiny_bert, spell, tmp_path):
     passage = "大家 都 说 。 " * 30 + "小熊 买 苹果 。 " + "大家 都 说 。 " * 30 + "兔子 画 雨伞"
     asked = [example(passage, "谁 买 苹果", "小熊"), example(passage, "兔子 画 什么", "雨伞")]
-    (arrays,) = lessons_on(asked, tiny_bert, tmp_path, tuning_window=20)
+    (arrays,) = passes_on(asked, tiny_bert, tmp_path, tuning_window=20)
     first, second = arrays["blanks"]
     assert not (arrays["visible"][first] & arrays["visible"][second]).any()
     assert not (arrays["possible"][0] & arrays["possible"][1]).any()
@@ -79,19 +81,19 @@ def test_packed_questions_keep_their_answer_and_cannot_see_each_other(tiny_bert,
 
 
 def test_tuning_teaches_the_pointer_and_merging_keeps_it(tiny_tuned, tiny_bert, toy, tmp_path):
-    from cmrc.model.recurrent.bert_features.training.loop import build_pupil
+    from cmrc.model.recurrent.bert_features.training.finetune import build_pointer_model
 
     model = open_model(str(tiny_tuned))
-    passes = lessons_on(Source(toy[5], toy[7]).examples(Faults()), tiny_bert, tmp_path)
+    passes = passes_on(Source(toy[5], toy[7]).examples(Faults()), tiny_bert, tmp_path)
     losses = []
     for start in ({}, read_tuning(model.tuning)):
-        pupil = build_pupil(tiny_bert, model.settings, 10, start)
-        losses.append(-np.mean([pupil({n: x[None] for n, x in p.items()}) for p in passes[:16]]))
+        pointer = build_pointer_model(tiny_bert, model.settings, 10, start)
+        losses.append(-np.mean([pointer({n: x[None] for n, x in p.items()}) for p in passes[:16]]))
     assert losses[1] < losses[0] - 0.05  # a random BERT of this size learns little
 
     fill(tiny_tuned / "encoder.onnx", tiny_bert, tmp_path / "merged", model.tuning)
     merged = Exported(tmp_path / "merged")(passes[0] | {"rows": passes[0]["blanks"]})
-    np.testing.assert_allclose(merged["pointer"], pupil.bert(passes[0])["pointer"], atol=1e-3)
+    np.testing.assert_allclose(merged["pointer"], pointer.bert(passes[0])["pointer"], atol=1e-3)
 
 
 def test_tuned_model_scores_as_in_training_from_its_folder_alone(
@@ -114,7 +116,7 @@ def test_run_stopped_while_tuning_ends_on_the_same_weights(
 
     options = ["--preset", "full", "--init", tiny_lite, "--encoder", tiny_bert, "--out", tmp_path]
     with monkeypatch.context() as patch:
-        patch.setattr(_checkpoint, "_SECONDS_BETWEEN", -1)
+        patch.setattr(checkpoint, "_SECONDS_BETWEEN", -1)
         patch.setattr(Checkpoint, "save", save_then_stop)
         assert cmrc("train", *toy, *options, *TINY_TUNING)[0] == 130
     assert "different --finetune" in cmrc("train", *toy, *options, *TINY_TUNING[1:], "--resume")[2]

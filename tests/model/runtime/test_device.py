@@ -7,8 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from cmrc.inference import system as _system
-from cmrc.inference.system import System
+from cmrc.inference.system import System, load_system
 from cmrc.model.folder import open_model
 from cmrc.model.runtime.backend import explaining_memory
 from cmrc.model.runtime.devices import CPU, Card, Device, choose_device, find_card
@@ -94,8 +93,8 @@ def test_prediction_in_keras_agrees_with_the_export(request, name, toy, tiny_ber
 def test_cached_encoder_serves_the_cpu_if_the_gpu_lacks_its_files(monkeypatch, capsys):
     stored = ROOT / "tests" / "stored" / "1"
     open_model(str(stored / "full")).encoder(stored / "bert")
-    monkeypatch.setattr(_system, "device_for_prediction", lambda device: device)
-    loaded = _system.load_system([str(stored / "full")], None, Device(Card("T4", "0")))
+    monkeypatch.setattr("cmrc.inference.system.device_for_prediction", lambda device: device)
+    loaded = load_system([str(stored / "full")], None, Device(Card("T4", "0")))
     assert loaded.device == CPU and "needs the encoder's own files" in capsys.readouterr().err
 
 

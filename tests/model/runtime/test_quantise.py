@@ -3,7 +3,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from cmrc.model.runtime import quantise as _quantise
+from cmrc.model.runtime import quantise
 from cmrc.model.runtime.session import Exported
 
 
@@ -25,7 +25,7 @@ def two_products(width):
 @pytest.mark.parametrize("width", [7, 24, 192])
 def test_rotation_alone_changes_no_product(width, rows):
     model, weights = two_products(width)
-    assert len(_quantise.rotate(model.graph)) == 1
+    assert len(quantise.rotate(model.graph)) == 1
     x = np.random.default_rng(1).normal(size=(rows, width)).astype("float32")
     outputs = Exported(model.SerializeToString())({"x": x})
     for name, weight in weights.items():
@@ -39,11 +39,11 @@ def test_rotation_keeps_small_channels_beside_an_outlier(tmp_path, monkeypatch):
     def error():
         model, weights = two_products(768)
         onnx.save(model, tmp_path / "float32")
-        _quantise.quantise(tmp_path / "float32", tmp_path / "int8")
+        quantise.quantise(tmp_path / "float32", tmp_path / "int8")
         operators = [node.op_type for node in onnx.load(tmp_path / "int8").graph.node]
         assert (operators.count("MatMulInteger"), operators.count("MatMul")) == (2, 1)
         return np.abs(Exported(tmp_path / "int8")({"x": x})["xa"] - x @ weights["a"]).mean()
 
     rotated = error()
-    monkeypatch.setattr(_quantise, "_BLOCK", 1)
+    monkeypatch.setattr(quantise, "_BLOCK", 1)
     assert rotated < error() / 3

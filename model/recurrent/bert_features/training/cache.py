@@ -34,15 +34,15 @@ class _Shards:
 
     def _passes(self, number: int) -> list[list[int]]:
         indices = self._indices(number)
-        groups = self._encoder.share_passes([self._file.posed(i) for i in indices], self._blanks)
+        groups = self._encoder.share_passes([self._file.instance(i) for i in indices], self._blanks)
         return [[indices[member] for member in group] for group in groups]
 
     def _encode(self, group: list[int]) -> list[Arrays]:
-        return self._encoder.encode_posed([self._file.posed(index) for index in group])
+        return self._encoder.encode_instances([self._file.instance(index) for index in group])
 
     def _fits(self, number: int) -> bool:
         config = self._encoder.config
-        words = sum(len(self._file.posed(index).keys) for index in self._indices(number))
+        words = sum(len(self._file.instance(index).keys) for index in self._indices(number))
         free = shutil.disk_usage(cache_folder()).free
         return words * (config.width + config.clues) < free - _SPARE_BYTES
 

@@ -21,7 +21,7 @@ from cmrc.model.recurrent.bert_features.windows import likeness, token_ends, win
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.preprocess.example import is_answerable
 from cmrc.preprocess.features.labelled import LabelledFile
-from cmrc.preprocess.query import Posed, with_all_blanks
+from cmrc.preprocess.query import Instance, with_all_blanks
 from cmrc.support.arrays import Arrays
 
 Pass = list[tuple[int, int]]  # the file and the index of each question
@@ -35,7 +35,7 @@ class _Part(NamedTuple):
     blanks: list[tuple[int, str | None]]  # the first mask and the answer
 
 
-class Lessons:
+class TuningPasses:
     def __init__(
         self,
         files: Sequence[LabelledFile],
@@ -50,7 +50,7 @@ class Lessons:
         stories: dict[int, Pass] = {}
         for number, file in enumerate(files):
             for index in file.kept:
-                question = file.posed(index)
+                question = file.instance(index)
                 if question.query.passage_blank is None:
                     self._asked.append((number, index))
                 else:
@@ -73,12 +73,12 @@ class Lessons:
 
     def load(self, members: Pass, generator: np.random.Generator) -> Arrays | None:
         """The arrays of a pass, unless no blank in it can be answered from its window."""
-        questions = [self._files[file].posed(index) for file, index in members]
+        questions = [self._files[file].instance(index) for file, index in members]
         if questions[0].query.passage_blank is None:
             return _pack([self._cropped(question, generator) for question in questions])
         return _pack([self._shared(questions)])
 
-    def _shared(self, questions: list[Posed]) -> _Part:
+    def _shared(self, questions: list[Instance]) -> _Part:
         """Cloze questions on one passage, in the main window of the middle one."""
         middle = questions[len(questions) // 2]
         first, last = windows_for(self._tokens, middle.keys, middle.query, self._positions)[0]
@@ -91,7 +91,7 @@ class Lessons:
         ]
         return _Part(layout, keys[first:last], blanks)
 
-    def _cropped(self, question: Posed, generator: np.random.Generator) -> _Part:
+    def _cropped(self, question: Instance, generator: np.random.Generator) -> _Part:
         """A user question, with a stretch of its passage around the answer's likeliest place."""
         keys, query, answer = question
         places = np.array([key == answer for key in keys])

@@ -6,7 +6,7 @@ from pathlib import Path
 from cmrc.model.checkpoint import Checkpoint
 from cmrc.model.recurrent.bert_features.prepare import TUNING
 from cmrc.model.recurrent.bert_features.tokens import Tokens
-from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.backend import load_keras
 from cmrc.model.training import Tuning
@@ -34,11 +34,11 @@ def tune_encoder(
         if checkpoint.position.step:
             say(f"resuming the fine-tuning after pass {checkpoint.position.step:,}.")
         positions = BertConfig.read(pretrained / CONFIG).positions
-        lessons = Lessons(files, Tokens(pretrained / TOKENS), positions, settings)
+        passes = TuningPasses(files, Tokens(pretrained / TOKENS), positions, settings)
         load_keras()
-        from cmrc.model.recurrent.bert_features.training.loop import finetune
+        from cmrc.model.recurrent.bert_features.training.finetune import finetune
 
-        weights = finetune(lessons, pretrained, settings, seed, start, checkpoint, path)
+        weights = finetune(passes, pretrained, settings, seed, start, checkpoint, path)
         with write_atomically(result) as stream:
             stream.write(archive(weights))
     path.unlink(missing_ok=True)

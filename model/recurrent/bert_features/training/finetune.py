@@ -8,11 +8,11 @@ import numpy as np
 from keras import ops
 
 from cmrc.model.attention import Tensor
-from cmrc.model.checkpoint import Checkpoint, Keeper
-from cmrc.model.recurrent.bert_features.pointer import AdaptedBert, Pupil
-from cmrc.model.recurrent.bert_features.training.passes import Lessons
+from cmrc.model.checkpoint import Checkpoint, Checkpointer
+from cmrc.model.recurrent.bert_features.pointer import AdaptedBert, PointerModel
+from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.settings import RecurrentSettings
-from cmrc.model.runtime.train_step import Stepper
+from cmrc.model.runtime.train_step import TrainStep
 from cmrc.model.transformer.checkpoints import CONFIG, BertConfig, read_weights
 from cmrc.support.arrays import Arrays
 from cmrc.support.progress import progress
@@ -25,8 +25,8 @@ def _loss(_: Tensor, right: Tensor) -> Tensor:
     return -ops.sum(right, axis=1) / ops.sqrt(ops.cast(ops.shape(right)[1], right.dtype))
 
 
-def _optimizer(settings: RecurrentSettings, passes: int) -> keras.Optimizer:
-    steps = max(passes // settings.accumulate, 2)
+def _optimizer(settings: RecurrentSettings, total: int) -> keras.Optimizer:
+    steps = max(total // settings.accumulate, 2)
     warmup = max(steps // 25, 1)
     rate = keras.optimizers.schedules.CosineDecay(
         settings.tuning_rate / 10,
@@ -40,28 +40,30 @@ def _optimizer(settings: RecurrentSettings, passes: int) -> keras.Optimizer:
     )
 
 
-def build_pupil(folder: Path, settings: RecurrentSettings, passes: int, start: Arrays) -> Pupil:
+def build_pointer_model(
+    folder: Path, settings: RecurrentSettings, total: int, start: Arrays
+) -> PointerModel:
     """The checkpoint in `folder`, ready to train, with any earlier fine-tuning in `start`."""
     config = BertConfig.read(folder / CONFIG)
     bert = AdaptedBert(config, settings.tuned_layers, settings.tuning_rank)
     bert.load(read_weights(folder, config))
     bert.load(start.items())
-    pupil = Pupil(bert)
-    optimizer = _optimizer(settings, passes)
-    pupil.compile(optimizer, _loss, jit_compile=False, auto_scale_loss=False)
-    optimizer.build(pupil.trainable_variables)
-    return pupil
+    model = PointerModel(bert)
+    optimizer = _optimizer(settings, total)
+    model.compile(optimizer, _loss, jit_compile=False, auto_scale_loss=False)
+    optimizer.build(model.trainable_variables)
+    return model
 
 
-def teach(stepper: Stepper, arrays: Arrays) -> float:
+def train_on_pass(step: TrainStep, arrays: Arrays) -> float:
     """Train on one pass, and return its loss for each blank."""
     batch = {name: values[None] for name, values in arrays.items()}
-    loss = stepper(batch, np.zeros((1, 1), np.float32))
+    loss = step(batch, np.zeros((1, 1), np.float32))
     return loss / math.sqrt(len(arrays["blanks"]))
 
 
 def finetune(
-    lessons: Lessons,
+    passes: TuningPasses,
     folder: Path,
     settings: RecurrentSettings,
     seed: int,
@@ -71,20 +73,22 @@ def finetune(
 ) -> Arrays:
     """Go on from the checkpoint's position, and return the weights that were learnt."""
     keras.utils.set_random_seed(seed)
-    total = settings.tuning_epochs * len(lessons)
-    pupil = build_pupil(folder, settings, total, start)
-    keeper = Keeper([*pupil.trainable_variables, *pupil.optimizer.variables], checkpoint, path)
-    position, stepper, losses = checkpoint.position, Stepper(pupil), []
+    total = settings.tuning_epochs * len(passes)
+    model = build_pointer_model(folder, settings, total, start)
+    checkpointer = Checkpointer(
+        [*model.trainable_variables, *model.optimizer.variables], checkpoint, path
+    )
+    position, step, losses = checkpoint.position, TrainStep(model), []
     with progress("fine-tuning the encoder", total, "passes", position.step) as bar:
-        for epoch in range(position.step // len(lessons), settings.tuning_epochs):
-            for members in lessons.shuffled(seed, epoch)[position.step % len(lessons) :]:
-                if arrays := lessons.load(members, np.random.default_rng([seed, position.step])):
-                    losses.append(teach(stepper, arrays))
-                    keeper.check(losses[-1], "tuning_rate")
+        for epoch in range(position.step // len(passes), settings.tuning_epochs):
+            for members in passes.shuffled(seed, epoch)[position.step % len(passes) :]:
+                if arrays := passes.load(members, np.random.default_rng([seed, position.step])):
+                    losses.append(train_on_pass(step, arrays))
+                    checkpointer.check(losses[-1], "tuning_rate")
                     bar.set_postfix_str(f"loss {np.mean(losses[-_RECENT:]):.3f}", refresh=False)
                 position.step += 1
                 bar.update()
-                if keeper.is_due:
-                    keeper.save()
-    keeper.save()
-    return {v.name: v.numpy().astype(np.float16) for v in pupil.trainable_variables}
+                if checkpointer.is_due:
+                    checkpointer.save()
+    checkpointer.save()
+    return {v.name: v.numpy().astype(np.float16) for v in model.trainable_variables}

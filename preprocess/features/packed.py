@@ -1,4 +1,4 @@
-"""Several questions laid end to end, so that one NumPy call serves them all.
+"""Several questions packed end to end, so that one NumPy call serves them all.
 
 A call costs more than its sums over one passage do. Nothing here lets one question affect another.
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.preprocess.example import BLANK_KEY, is_answerable
-from cmrc.preprocess.query import Posed
+from cmrc.preprocess.query import Instance
 from cmrc.vocab.lexicon import Lexicon
 
 Array = NDArray[Any]  # of numbers or truth values, which count as 0 and 1
@@ -22,6 +22,7 @@ Array = NDArray[Any]  # of numbers or truth values, which count as 0 and 1
 MARGIN = 6  # spaces around each text, which no word holds
 NONE = -1  # as a word, a type or a position
 
+# Stored models were trained on these, so they cannot follow `text.sentences`.
 _SENTENCE_ENDS = frozenset("。!?.")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:")
 _SHORT_BLANK = {BLANK_KEY: "_"}
@@ -55,13 +56,12 @@ class Side:
         words = map(numbers.__getitem__, chain.from_iterable(texts))
         self.words = np.fromiter(words, np.intp, len(self.owner))
 
-        facts = facts.take(self.words, axis=1)
-        self.lengths, self.content, self.speech = facts[0], facts[3] > 0, facts[4] > 0
-        self.opens_sentence, self.opens_clause = self.shift(facts[1:3] > 0, -1) | (self.places == 0)
-        self.sentence, self.clause = (
-            self.opens_sentence.cumsum() - 1,
-            self.opens_clause.cumsum() - 1,
-        )
+        self.lengths, ends_sentence, ends_clause, content, speech = facts.take(self.words, axis=1)
+        self.content, self.speech = content > 0, speech > 0
+        self.opens_sentence = self.shift(ends_sentence > 0, -1) | (self.places == 0)
+        self.opens_clause = self.shift(ends_clause > 0, -1) | (self.places == 0)
+        self.sentence = self.opens_sentence.cumsum() - 1
+        self.clause = self.opens_clause.cumsum() - 1
 
         self.texts = ["".join(map(_SHORT_BLANK.get, keys, keys)) for keys in texts]
         joined = (" " * MARGIN).join(["", *self.texts, ""])
@@ -89,8 +89,8 @@ class Side:
         return np.where(inside, self.words.take(positions + steps, mode="clip"), NONE)
 
 
-class EndToEnd:
-    def __init__(self, questions: Sequence[Posed], lexicon: Lexicon) -> None:
+class Packed:
+    def __init__(self, questions: Sequence[Instance], lexicon: Lexicon) -> None:
         self.queries = queries = [question.query for question in questions]
         texts = [question.keys for question in questions], [query.keys for query in queries]
         numbers = dict(zip(dict.fromkeys(chain(*texts[0], *texts[1])), count(), strict=False))
@@ -100,9 +100,10 @@ class EndToEnd:
 
         # By word. The last row is for NONE, and is zero.
         self.entries = lexicon.look_up(self.keys)
-        vectors = lexicon.word_vectors.take(np.append(self.entries[:, 0], 0), axis=0)
+        vector_rows, *_, rarity = self.entries.T  # the columns are the fields of `Entry`
+        vectors = lexicon.word_vectors.take(np.append(vector_rows, 0), axis=0)
         self.directions = vectors / np.float32(np.sqrt(vectors.shape[1]))
-        self.rarity = np.append(self.entries[:, 4] / 255, 0)
+        self.rarity = np.append(rarity / 255, 0)
 
         # Types are numbered in order of appearance.
         pairs = d.owner * len(numbers) + d.words
