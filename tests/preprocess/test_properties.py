@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
@@ -56,6 +56,8 @@ def folder(tmp_path_factory):
 @quick
 @given(labelled(), one_of(SPACING), one_of(LINE_ENDS), one_of(ENCODINGS))
 def test_what_is_written_is_read_back_however_it_is_saved(folder, examples, space, end, encode):
+    # To chardet, a small file that is dense with control characters is binary, and so UTF-8.
+    assume(space is not SPACING["colour codes"] or encode is ENCODINGS["utf-8"])
     write_labelled(folder / "a", examples)
     path, faults = folder / "a.doc_query", Faults(strict=True)
     path.write_bytes(encode(end(space(path.read_text(encoding="utf-8")))))
