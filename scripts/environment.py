@@ -1,18 +1,19 @@
 """Run a module with the packages it needs: those at hand, or else locked ones in .venv.
 
     python scripts/environment.py predict|train|dev MODULE [ARGUMENT...]
+    .venv/bin/python scripts/environment.py gpu
 
+The second adds the CUDA libraries. A command runs it when it is about to use a card.
 This runs before anything is installed, so it uses the standard library alone.
 """
 
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -112,40 +113,41 @@ def _install(python: Path, level: str, remedy: str) -> None:
     )
 
 
-def _wants_gpu(arguments: Sequence[str]) -> bool:
-    """Tell whether this command would use a card that is here."""
-    line = " ".join(arguments).replace("=", " ") + " "
-    if not line.startswith(("cmrc predict ", "cmrc train ")) or re.search(" (-h|--help) ", line):
-        return False
-    device = [os.environ.get("CMRC_DEVICE"), *re.findall(r"--device (\S+)", line)][-1]
-    only_lite = set(re.findall(r"--system (\S+)", line)) == {"lite"}
-    if device == "cpu" or (only_lite and device != "gpu") or not shutil.which("nvidia-smi"):
-        return False
-    sys.path.insert(0, str(ROOT))
-    from cmrc.model.runtime.devices import find_card
+def _can_train(venv: Path) -> bool:
+    """Tell whether this environment exists, on a Python for which TensorFlow has wheels."""
+    from cmrc.support.installation import NEWEST_TRAINING_PYTHON, numbers
 
-    card = find_card()
-    return card is not None and not card.problem
+    return any(numbers(lib.name) <= NEWEST_TRAINING_PYTHON for lib in venv.glob("lib/python3*"))
 
 
 def _add_gpu(venv: Path) -> None:
     """A failure here costs only speed, so the command goes on."""
-    print(f"cmrc: adding 3 GB of CUDA libraries to {venv}. This happens once.", file=sys.stderr)
-    unfinished = venv.with_name(".venv.unfinished")
-    unfinished.touch()
-    try:
-        _install(venv / "bin" / "python", "gpu", "To stop trying for the GPU, pass --device cpu.")
-        _stamp("gpu", venv).touch()
-    except SetupError as error:
-        print(error, file=sys.stderr)
-    unfinished.unlink()
+    with _alone(venv):
+        if _stamp("gpu", venv).exists() or not _can_train(venv):
+            return
+        print(f"cmrc: adding 3 GB of CUDA libraries to {venv}. This happens once.", file=sys.stderr)
+        unfinished = venv.with_name(".venv.unfinished")
+        unfinished.touch()
+        try:
+            remedy = "To stop trying for the GPU, pass --device cpu."
+            _install(venv / "bin" / "python", "gpu", remedy)
+            _stamp("gpu", venv).touch()
+        except SetupError as error:
+            print(error, file=sys.stderr)
+        unfinished.unlink()
 
 
 def _set_up(level: str, venv: Path) -> None:
-    print(f"cmrc: setting up {venv} for '{level}'. This happens once.", file=sys.stderr)
+    from cmrc.support.installation import tensorflow_problem
+
     python, unfinished = venv / "bin" / "python", venv.with_name(".venv.unfinished")
     # A killed pip can leave a package that looks installed and is not, so then start afresh.
     usable = python.exists() and (venv / "bin" / "pip").exists() and not unfinished.exists()
+    if level != "predict":
+        usable = usable and _can_train(venv)
+        if not usable and (problem := tensorflow_problem()):
+            raise SetupError(f"cmrc: {problem} Run train.py with it, or name it in PYTHON.")
+    print(f"cmrc: setting up {venv} for '{level}'. This happens once.", file=sys.stderr)
     unfinished.touch()
     for stamp in venv.glob("ready-*"):
         stamp.unlink()
@@ -172,19 +174,27 @@ def _set_up(level: str, venv: Path) -> None:
     unfinished.unlink()
 
 
-def _python_for(level: str, arguments: Sequence[str] = ()) -> str:
+def _python_for(level: str) -> str:
     in_ours = Path(sys.prefix).resolve() == VENV.resolve()
     if not in_ours and all(map(_is_installed, _requirements(level))):
         return sys.executable
     venv = _venv_for(level)
-    gpu = not _stamp("gpu", venv).exists() and _wants_gpu(arguments)
-    if gpu or not _is_ready(level, venv):
+    unfinished = venv.with_name(".venv.unfinished")
+    if unfinished.exists() or not _is_ready(level, venv):
         with _alone(venv):
-            if venv.with_name(".venv.unfinished").exists() or not _is_ready(level, venv):
+            if unfinished.exists() or not _is_ready(level, venv):
                 _set_up(level, venv)
-            if gpu and not _stamp("gpu", venv).exists():
-                _add_gpu(venv)
     return str(venv / "bin" / "python")
+
+
+def _variables(python: str, module: str) -> dict[str, str]:
+    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    variables = {"PYTHONPATH": paths}
+    venv = Path(python).parents[1]
+    # Nothing is ever added to an environment of the user's own.
+    if module == "cmrc" and _is_ready("predict", venv) and not _stamp("gpu", venv).exists():
+        variables["CMRC_GPU_INSTALLER"] = str(ROOT / "scripts" / "environment.py")
+    return variables
 
 
 def run_in_environment(level: str, arguments: list[str]) -> NoReturn:
@@ -192,7 +202,7 @@ def run_in_environment(level: str, arguments: list[str]) -> NoReturn:
         print("cmrc: this needs Python 3.11 or later. Run it with one.", file=sys.stderr)
         sys.exit(2)
     try:
-        python = _python_for(level, arguments)
+        python = _python_for(level)
     except SetupError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
@@ -207,10 +217,16 @@ def run_in_environment(level: str, arguments: list[str]) -> NoReturn:
     except KeyboardInterrupt:
         print("cmrc: interrupted. Run the same command to set up again.", file=sys.stderr)
         sys.exit(130)
-    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     # -P keeps the user's own files, in the current folder, from shadowing modules.
-    os.execve(python, [python, "-P", "-m", *arguments], {**os.environ, "PYTHONPATH": paths})
+    command = [python, "-P", "-m", *arguments]
+    os.execve(python, command, {**os.environ, **_variables(python, arguments[0])})
 
 
 if __name__ == "__main__":
-    run_in_environment(sys.argv[1], sys.argv[2:])
+    sys.path.insert(0, str(ROOT))  # for the modules of cmrc that need no packages
+    if sys.argv[1] == "gpu":
+        # The command that waits for this reports an interruption, or the lack of the libraries.
+        with suppress(KeyboardInterrupt, OSError):
+            _add_gpu(Path(sys.prefix))
+    else:
+        run_in_environment(sys.argv[1], sys.argv[2:])

@@ -1,11 +1,23 @@
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from cmrc.cli.main import main
 from cmrc.model.runtime.backend import load_keras
-from tests.helpers import STORY, STORY_ANSWERS, TINY, TINY_TUNING, toy_files, write, write_tiny_bert
+from tests.helpers import (
+    ROOT,
+    STORY,
+    STORY_ANSWERS,
+    TINY,
+    TINY_TUNING,
+    toy_files,
+    write,
+    write_tiny_bert,
+)
 
 # The toy task's loss falls to nothing. On these questions it stays high enough to compare.
 _HARD = ["--valid", STORY, "--valid-answers", STORY_ANSWERS]
@@ -52,20 +64,26 @@ def cmrc(capsys):
     return run
 
 
+@pytest.fixture(scope="session")
+def _stand_in_driver(tmp_path_factory):
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("needs Linux and a C compiler, for a stand-in of NVIDIA's driver")
+    folder = tmp_path_factory.mktemp("driver")
+    source = ROOT / "tests" / "model" / "runtime" / "stand_in_driver.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "libcuda.so.1", source], check=True)
+    write(folder / "nvidia-smi", "#!/bin/sh\n").chmod(0o755)
+    return folder
+
+
 @pytest.fixture
-def stand_in_cards(tmp_path, monkeypatch):
-    """Put an nvidia-smi that lists these cards first on the PATH."""
+def stand_in_cards(_stand_in_driver, monkeypatch):
+    """Give child processes a driver that lists these cards, and can do nothing with them."""
 
     def install(*cards):
-        rows = [f"{i}, GPU-{i}f, {name}, {driver}" for i, (name, driver, _) in enumerate(cards)]
-        known = all(capability for *_, capability in cards)
-        capabilities = [f"{i}, {card[2]}" for i, card in enumerate(cards)]
-        answers = ["; ".join(f"echo '{row}'" for row in part) for part in (capabilities, rows)]
-        script = f'case "$1" in *compute_cap*) {answers[0] if known else "exit 2"};; '
-        (tmp_path / "bin").mkdir(exist_ok=True)
-        write(tmp_path / "bin" / "nvidia-smi", f"#!/bin/sh\n{script}*) {answers[1]};; esac\n")
-        (tmp_path / "bin" / "nvidia-smi").chmod(0o755)
-        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+        rows = (f"{cuda} {capability} {name};" for name, capability, cuda in cards)
+        monkeypatch.setenv("STAND_IN_CARDS", "".join(rows))
+        for name in ("PATH", "LD_LIBRARY_PATH"):
+            monkeypatch.setenv(name, str(_stand_in_driver), prepend=os.pathsep)
         for name in ("CUDA_VISIBLE_DEVICES", "CMRC_DEVICE"):
             monkeypatch.delenv(name, raising=False)
 

@@ -21,9 +21,9 @@ TINY_TUNING = [
     *(f"--set={s}" for s in ("epochs=1", "tuning_rank=4", "tuning_rate=0.01", "accumulate=2")),
 ]
 
-# Name, driver and compute capability. A K40's last driver cannot be asked for the third.
-K40 = ("Tesla K40m", "470.256.02", None)
-T4 = ("Tesla T4", "550.54.15", "7.5")
+# Name, compute capability, and the newest CUDA of the driver.
+K40 = ("Tesla K40m", "3.5", "11.4")
+T4 = ("Tesla T4", "7.5", "12.4")
 
 ANIMALS = "小熊 兔子 狐狸 松鼠 乌鸦 青蛙 老虎 山羊".split()
 THINGS = "苹果 雨伞 帽子 蘑菇 皮球 篮子 风筝 蛋糕".split()

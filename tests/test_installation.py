@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from cmrc.support import installation
 from scripts import environment
 from tests.helpers import ROOT, STORY, STORY_ANSWERS
 
@@ -55,7 +56,7 @@ def steps(tmp_path, monkeypatch):
     def step(command, remedy):
         taken.append(command[2])
         if command[2] == "venv":
-            for name in ("bin", "lib/python3/site-packages"):
+            for name in ("bin", "lib/python3.11/site-packages"):
                 Path(command[-1], name).mkdir(parents=True, exist_ok=True)
             for name in ("python", "pip"):
                 Path(command[-1], "bin", name).touch()
@@ -81,7 +82,6 @@ def test_interrupted_set_up_starts_afresh_and_a_finished_one_is_kept(steps, monk
 
 
 def test_cuda_libraries_are_added_once_and_a_failure_is_not_fatal(steps, monkeypatch, capsys):
-    monkeypatch.setattr(environment, "_wants_gpu", lambda arguments: True)
     step = environment._step
 
     def failing_once(command, remedy):
@@ -91,9 +91,30 @@ def test_cuda_libraries_are_added_once_and_a_failure_is_not_fatal(steps, monkeyp
             raise environment.SetupError(remedy)
 
     monkeypatch.setattr(environment, "_step", failing_once)
-    for _ in range(3):
-        assert environment._python_for("predict") == str(environment.VENV / "bin" / "python")
+    python = environment._python_for("predict")
+    for other in ((python, "pytest"), ("/their/venv/bin/python", "cmrc")):
+        assert "CMRC_GPU_INSTALLER" not in environment._variables(*other)
+    for lacking in (True, True, False):
+        assert ("CMRC_GPU_INSTALLER" in environment._variables(python, "cmrc")) is lacking
+        environment._add_gpu(environment.VENV)
     assert steps == ["venv", "pip", "pip", "pip"] and "--device cpu" in capsys.readouterr().err
+
+
+def test_python_without_tensorflow_predicts_and_names_those_that_train(steps, monkeypatch):
+    monkeypatch.setattr(installation, "NEWEST_TRAINING_PYTHON", (3, 10))
+    environment._python_for("predict")
+    with pytest.raises(environment.SetupError, match=r"for Python 3\.11 to 3\.10, and this"):
+        environment._python_for("train")
+    environment._add_gpu(environment.VENV)
+    environment._python_for("predict")
+    assert steps == ["venv", "pip"]
+
+
+def test_environment_too_new_to_train_is_made_again_by_a_python_that_can(steps):
+    environment._python_for("predict")
+    next(environment.VENV.glob("lib/*")).rename(environment.VENV / "lib" / "python3.99")
+    environment._python_for("train")
+    assert steps == ["venv", "pip", "venv", "pip"]
 
 
 def test_two_first_runs_set_up_once(steps, monkeypatch):
@@ -125,7 +146,7 @@ def test_a_chinese_checkout_is_importable_in_the_c_locale(steps):
     environment._python_for("predict")
     (environment.ROOT / "marker.py").write_text("print('found')", encoding="utf-8")
     script = "import site, sys; site.addsitedir(sys.argv[1]); import marker"
-    packages = environment.VENV / "lib" / "python3" / "site-packages"
+    packages = environment.VENV / "lib" / "python3.11" / "site-packages"
     result = run(sys.executable, "-S", "-c", script, packages, env={**os.environ, "LC_ALL": "C"})
     assert result.stdout == "found\n"
 

@@ -119,14 +119,15 @@ def load_system(
 ) -> Loaded:
     """Load the named models. With no name it is `full`, or `lite` if its encoder cannot be had."""
     models = [open_model(name) for name in names or ["full"]]
-    worth_it = device.required or _capabilities(models).gpu
-    device = device_for_prediction(device) if worth_it else CPU
+    if not (device.required or _capabilities(models).gpu):
+        device = CPU
     if device.card:
         try:
             for model in models:
                 model.check_gpu_files(encoder_folder)
         except InputError as error:  # the cache's int8 copy may still serve the CPU
             device = device.give_up(f"the GPU needs the encoder's own files. {error}")
+    device = device_for_prediction(device)
     try:
         with explaining_memory(device, MORE_MEMORY):
             system = System(models, encoder_folder, device.card is not None)

@@ -7,7 +7,6 @@ import json
 import multiprocessing
 import os
 import platform
-import shutil
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -18,9 +17,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cmrc import __version__
+from cmrc.model.runtime.cuda_driver import has_driver
 from cmrc.model.runtime.devices import find_card
 from cmrc.support.errors import InputError, counted
-from cmrc.support.installation import PACKAGE, installed_version, numbers, processor, requirements
+from cmrc.support.installation import (
+    PACKAGE,
+    installed_version,
+    numbers,
+    processor,
+    requirements,
+    tensorflow_problem,
+)
 
 _ENCODER_GIGABYTES = 2
 
@@ -89,6 +96,8 @@ def _training() -> Finding:
         found.append(f"{name} {version}")
         if version is None or numbers(version) < numbers(least):
             lacking.append(f"'{name}>={least}'")
+    if lacking and (problem := tensorflow_problem()):
+        return Finding("note", "training", problem)
     if lacking:
         remedy = f"{sys.executable} -m pip install {' '.join(lacking)}"
         return Finding("note", "training", f"is not set up. To train, run: {remedy}")
@@ -106,9 +115,9 @@ def _cpu() -> Finding:
 
 def _gpu() -> Finding:
     card = find_card()
-    if card is None and shutil.which("nvidia-smi"):
+    if card is None and has_driver():
         remedy = "To use one, check its driver and CUDA_VISIBLE_DEVICES."
-        return Finding("note", "GPU", f"nvidia-smi lists no card. {remedy}")
+        return Finding("note", "GPU", f"CUDA sees no card. {remedy}")
     if card is None:
         return Finding("ok", "GPU", "none found, and none is needed")
     if card.problem:

@@ -5,6 +5,7 @@ The standard library alone, so that `cmrc doctor` can use it to find what else i
 
 import platform
 import re
+import sys
 import tomllib
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +15,8 @@ from cmrc.support.errors import InputError
 from cmrc.support.processes import cores
 
 PACKAGE = Path(__file__).resolve().parents[1]
+# The newest for which the TensorFlow in requirements/train.txt has wheels.
+NEWEST_TRAINING_PYTHON = (3, 14)
 
 
 class Requirement(NamedTuple):
@@ -48,6 +51,16 @@ def requirements(extra: str | None = None) -> list[Requirement]:
         ]
     matches = (re.match(r"([\w.-]+)>=([\d.]+)", line) for line in lines)
     return [Requirement(*match.groups()) for match in matches if match]
+
+
+def tensorflow_problem() -> str:
+    """What to do if this Python is too new for TensorFlow, or else nothing."""
+    if sys.version_info[:2] <= NEWEST_TRAINING_PYTHON:
+        return ""
+    return (
+        f"TensorFlow has wheels for Python 3.11 to 3.{NEWEST_TRAINING_PYTHON[1]}, and this is "
+        f"3.{sys.version_info[1]}. Use one of those to train or for a GPU."
+    )
 
 
 def installed_version(name: str) -> str | None:

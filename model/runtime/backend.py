@@ -4,14 +4,18 @@ import importlib
 import importlib.util
 import logging
 import os
+import subprocess
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
-from cmrc.model.runtime.devices import CPU, Device
+from cmrc.model.runtime.devices import CPU, Card, Device
+from cmrc.model.runtime.probe import probe
 from cmrc.support.errors import InputError
+from cmrc.support.installation import tensorflow_problem
 from cmrc.support.processes import keep_freed_memory
 
 _INSTALL_GPU = 'In the checkout, run: pip install ".[gpu]".'
@@ -48,38 +52,62 @@ def load_keras(device: Device = CPU) -> Device:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # TensorFlow turns this on only for Intel's servers. Matrix products are far faster with it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    device = _proven(device)
     os.environ["CUDA_VISIBLE_DEVICES"] = device.card.number if device.card else "-1"
     keep_freed_memory()
     try:
         with quietly():
+            found = device.card is not None and start_on_card(device.memory)
             keras = importlib.import_module("keras")
-            found = device.card is not None and _cap_memory(keras.backend.backend(), device.memory)
             keras.ops.zeros(1)  # the search for devices logs as well
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"this needs {error.name}, which is not installed. "
-            'In the checkout, run: pip install ".[train]"'
-        ) from None
+        remedy = tensorflow_problem() or 'In the checkout, run: pip install ".[train]"'
+        raise InputError(f"this needs {error.name}, which is not installed. {remedy}") from None
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     # The GRU honours its mask; it only does not pass it on, and we hand masks over ourselves.
     warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
     if device.card and not found:
-        device = device.give_up(f"Keras cannot use the {device.card.name}. {_INSTALL_GPU}")
+        device = device.give_up(f"the {device.card.name} is no longer there. Check nvidia-smi.")
     _loaded = device
     return device
 
 
 def device_for_prediction(device: Device) -> Device:
-    """Load Keras only for a card. On the CPU, prediction does without it."""
-    if device.card is None:
-        return device
+    """Load Keras only for a card that works. On the CPU, prediction does without it."""
+    if device.card:
+        # Newer cards would round float32 products to TF32, and so answer unlike older ones.
+        os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
+    device = _proven(device)
+    return load_keras(device) if device.card else device
+
+
+def _proven(device: Device) -> Device:
+    if device.card and (problem := _card_problem(device.card)):
+        return device.give_up(problem)
+    return device
+
+
+@cache
+def _card_problem(card: Card) -> str:
+    # run.sh and train.py leave the CUDA libraries out of .venv until a run has come this far.
+    if installer := os.environ.get("CMRC_GPU_INSTALLER"):
+        subprocess.run([sys.executable, installer, "gpu"], stdin=subprocess.DEVNULL, check=False)
+        importlib.invalidate_caches()
     if importlib.util.find_spec("keras") is None:
-        return device.give_up(f"the {device.card.name} needs Keras. {_INSTALL_GPU}")
-    return load_keras(device)
+        return f"the {card.name} needs Keras. {tensorflow_problem() or _INSTALL_GPU}"
+    if problem := probe(card):
+        return f"Keras cannot use the {card.name} ({problem}). Check nvidia-smi. {_INSTALL_GPU}"
+    return ""
+
+
+def start_on_card(gibibytes: float) -> bool:
+    """Tell whether the back end sees the card, and if so limit what it may take."""
+    # Without this, TensorFlow takes the whole of a limit at once.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    return _cap_memory(importlib.import_module("keras").backend.backend(), gibibytes)
 
 
 def _cap_memory(backend: str, gibibytes: float) -> bool:
-    """Tell whether the back end sees the card, and if so limit what it may take."""
     if backend == "tensorflow":
         import tensorflow as tf
 

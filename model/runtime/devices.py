@@ -1,20 +1,17 @@
-"""Choose between the GPU and the CPU, without the seconds that loading TensorFlow takes.
-
-Set-up imports this before anything is installed, so it uses the standard library alone.
-"""
+"""Choose between the GPU and the CPU, without the seconds that loading TensorFlow takes."""
 
 import os
-import subprocess
 from dataclasses import dataclass
 
+from cmrc.model.runtime.cuda_driver import VisibleCard, visible_cards
 from cmrc.support.errors import InputError, warn
 
 DEVICES = ("auto", "cpu", "gpu")
 # A 12 GB card reports 11.2 GiB, and CUDA itself takes about half a GiB outside any cap.
 DEFAULT_GPU_MEMORY = 10.5
-_LEAST_DRIVER = 525  # for CUDA 12
-_LEAST_CAPABILITY = 6.0  # for TensorFlow's wheels
-_ANSWER_SECONDS = 20
+_LEAST_CAPABILITY = (6, 0)  # for TensorFlow's wheels
+# From here up, the driver compiles their kernels from the PTX of CUDA 12.5.
+_PTX_CAPABILITY = (9, 0)
 
 
 @dataclass(frozen=True)
@@ -44,37 +41,38 @@ class Device:
 CPU = Device()
 
 
-def _query(fields: str) -> list[list[str]]:
-    command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
-    try:
-        listing = subprocess.run(
-            command, capture_output=True, text=True, check=True, timeout=_ANSWER_SECONDS
-        ).stdout
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return []
-    rows = [[cell.strip() for cell in line.split(",")] for line in listing.splitlines()]
-    return [row for row in rows if len(row) == len(fields.split(","))]
+def _problem(card: VisibleCard) -> str:
+    def dotted(version: tuple[int, int]) -> str:
+        return f"{version[0]}.{version[1]}"
 
-
-def _problem(driver: str, capability: str) -> str:
-    if capability.replace(".", "", 1).isdecimal() and float(capability) < _LEAST_CAPABILITY:
-        return f"has compute capability {capability}, and TensorFlow needs {_LEAST_CAPABILITY}"
-    if (major := driver.split(".")[0]).isdecimal() and int(major) < _LEAST_DRIVER:
-        return f"has driver {driver}, and CUDA 12 needs {_LEAST_DRIVER} or later"
+    if card.capability < _LEAST_CAPABILITY:
+        found, least = dotted(card.capability), dotted(_LEAST_CAPABILITY)
+        return f"has compute capability {found}, and TensorFlow needs {least}"
+    from_ptx = card.capability >= _PTX_CAPABILITY and os.environ.get("KERAS_BACKEND") != "torch"
+    cuda, driver = ((12, 5), "555.42") if from_ptx else ((12, 0), "525")
+    if card.cuda < cuda:
+        return (
+            f"has a driver for CUDA {dotted(card.cuda)}, and needs one for {dotted(cuda)}: "
+            f"{driver} or later"
+        )
     return ""
+
+
+def _number(ordinal: int, count: int) -> str:
+    """What CUDA_VISIBLE_DEVICES must be to leave only this one of the visible cards."""
+    named = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if named is None:
+        return str(ordinal)
+    # CUDA numbers cards in the list's order. Of several MIG instances it may show only one.
+    return named if count == 1 else named.split(",")[ordinal].strip()
 
 
 def find_card() -> Card | None:
     """The first usable NVIDIA card that this process may see; failing that, an unusable one."""
-    rows = _query("index,uuid,name,driver_version")
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        named = filter(None, visible.replace(" ", "").split(","))
-        rows = [row for n in named for row in rows if n == row[0] or row[1].startswith(n)]
-    # Asked apart, because the drivers of old cards refuse a query with this field.
-    capabilities = dict(_query("index,compute_cap")) if rows else {}
+    visible = visible_cards()
     cards = [
-        Card(name, uuid, _problem(driver, capabilities.get(index, "")))
-        for index, uuid, name, driver in rows
+        Card(card.name, _number(ordinal, len(visible)), _problem(card))
+        for ordinal, card in enumerate(visible)
     ]
     return min(cards, key=lambda card: bool(card.problem), default=None)
 
@@ -89,5 +87,5 @@ def choose_device(wanted: str | None = None, memory: float = DEFAULT_GPU_MEMORY)
     if card and card.problem:
         return device.give_up(f"the {card.name} {card.problem}.")
     if device.required and not card:
-        return device.give_up("nvidia-smi lists no card. Check it, and CUDA_VISIBLE_DEVICES.")
+        return device.give_up("CUDA sees no card. Check nvidia-smi and CUDA_VISIBLE_DEVICES.")
     return device

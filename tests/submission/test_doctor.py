@@ -79,7 +79,7 @@ def test_old_and_broken_libraries_have_their_remedies(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("cards", "status", "text"),
     [
-        ([K40], "note", "Tesla K40m has driver 470.256.02, and CUDA 12 needs"),
+        ([K40], "note", "Tesla K40m has compute capability 3.5"),
         ([T4], "ok", "Tesla T4"),
         ([], "note", "check its driver"),
     ],

@@ -1,4 +1,4 @@
-"""Choosing a device, with a stand-in for nvidia-smi. test_gpu.py needs a real card."""
+"""Choosing a device, with a stand-in for the driver. test_gpu.py needs a real card."""
 
 import os
 import subprocess
@@ -9,14 +9,16 @@ import pytest
 
 from cmrc.inference.system import System, load_system
 from cmrc.model.folder import open_model
+from cmrc.model.runtime import backend, probe
 from cmrc.model.runtime.backend import explaining_memory
 from cmrc.model.runtime.devices import CPU, Card, Device, choose_device, find_card
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
-from scripts.environment import _wants_gpu
-from tests.helpers import K40, ROOT, STORY, STORY_ANSWERS, T4
+from tests.helpers import K40, ROOT, STORY, STORY_ANSWERS, T4, write
 
-M40 = ("Tesla M40", "550.54.15", "5.2")
+STORED = ROOT / "tests" / "stored" / "1"
+WITH_ENCODER = ["--system", STORED / "full", "--encoder", STORED / "bert"]
+M40 = ("Tesla M40", "5.2", "12.4")
 
 
 def test_k40_gets_one_line_and_the_cpu(cmrc, stand_in_cards):
@@ -24,13 +26,13 @@ def test_k40_gets_one_line_and_the_cpu(cmrc, stand_in_cards):
     code, out, err = cmrc("predict", STORY, "-", "--system", "lite")
     assert (code, out) == (0, STORY_ANSWERS.read_text(encoding="utf-8"))
     assert [line for line in err.splitlines() if "K40" in line] == [
-        "cmrc: warning: the Tesla K40m has driver 470.256.02, and CUDA 12 needs 525 or later. "
+        "cmrc: warning: the Tesla K40m has compute capability 3.5, and TensorFlow needs 6.0. "
         "Using the CPU."
     ]
     assert "K40" not in cmrc("predict", STORY, "-", "--system", "lite", "--device", "cpu")[2]
 
 
-@pytest.mark.parametrize(("cards", "message"), [([M40], "capability 5.2"), ([], "lists no card")])
+@pytest.mark.parametrize(("cards", "message"), [([M40], "capability 5.2"), ([], "sees no card")])
 def test_gpu_that_was_asked_for_never_falls_back(cmrc, stand_in_cards, cards, message):
     stand_in_cards(*cards)
     code, out, err = cmrc("predict", STORY, "-", "--system", "lite", "--device", "gpu")
@@ -38,11 +40,37 @@ def test_gpu_that_was_asked_for_never_falls_back(cmrc, stand_in_cards, cards, me
 
 
 @pytest.mark.parametrize(
-    ("visible", "number"),
-    [(None, "GPU-1f"), ("2", "GPU-2f"), ("GPU-2,1", "GPU-2f"), ("", None), ("-1", None)],
+    ("capability", "cuda", "name", "driver"),
+    [
+        ("6.0", "12.0", "tensorflow", None),
+        ("6.0", "11.8", "tensorflow", "525"),
+        ("8.9", "12.0", "tensorflow", None),
+        ("9.0", "12.4", "tensorflow", "555.42"),
+        ("9.0", "12.5", "tensorflow", None),
+        ("12.0", "13.0", "tensorflow", None),
+        ("9.0", "12.4", "torch", None),
+    ],
 )
-def test_first_usable_visible_card_is_chosen(stand_in_cards, monkeypatch, visible, number):
-    stand_in_cards(M40, T4, T4)
+def test_driver_must_suit_the_card(stand_in_cards, monkeypatch, capability, cuda, name, driver):
+    stand_in_cards(("card", capability, cuda))
+    monkeypatch.setenv("KERAS_BACKEND", name)
+    problem = find_card().problem
+    assert problem.endswith(f": {driver} or later") if driver else not problem
+
+
+# The cards are those that CUDA would show for the variable, in its order.
+@pytest.mark.parametrize(
+    ("visible", "cards", "number"),
+    [
+        (None, [M40, T4, T4], "1"),
+        ("2, 0", [M40, T4], "0"),
+        ("GPU-8932,GPU-1f,-1,3", [M40, T4], "GPU-1f"),
+        ("MIG-c7,MIG-a2", [T4], "MIG-c7,MIG-a2"),
+        ("7,0", [], None),
+    ],
+)
+def test_first_usable_visible_card_is_chosen(stand_in_cards, monkeypatch, visible, cards, number):
+    stand_in_cards(*cards)
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert getattr(find_card(), "number", None) == number
@@ -55,30 +83,76 @@ def test_device_in_the_environment_is_checked(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("card", "command", "wanted"),
+    ("card", "options", "wanted"),
     [
-        (T4, "cmrc predict a b", True),
-        (T4, "cmrc train --preset lite", True),
-        (T4, "cmrc predict a b --system lite --device gpu", True),
-        (T4, "cmrc predict a b --system lite", False),
-        (T4, "cmrc predict a b --device=cpu", False),
-        (T4, "cmrc predict --help", False),
-        (T4, "ruff check", False),
-        (K40, "cmrc predict a b", False),
+        (T4, ["--system", "lite", "--device", "gpu"], True),
+        (T4, WITH_ENCODER, True),
+        (T4, [*WITH_ENCODER, "--device=cpu"], False),
+        (T4, ["--system", ROOT / "model" / "weights" / "lite"], False),
+        (T4, ["--system", STORED / "full", "--encoder", "absent"], False),
+        (T4, ["--system", "absent"], False),
+        (K40, ["--system", "lite", "--device", "gpu"], False),
     ],
 )
-def test_cuda_libraries_are_installed_only_if_used(stand_in_cards, card, command, wanted):
+def test_cuda_libraries_are_installed_only_if_used(
+    cmrc, stand_in_cards, tmp_path, monkeypatch, card, options, wanted
+):
     stand_in_cards(card)
-    assert _wants_gpu(command.split()) is wanted
+    installer = write(tmp_path / "install.py", "open(__file__ + '.ran', 'w')")
+    monkeypatch.setenv("CMRC_GPU_INSTALLER", str(installer))
+    monkeypatch.setattr(backend, "probe", lambda card: "it is a stand-in")
+    monkeypatch.setattr(backend, "_card_problem", backend._card_problem.__wrapped__)
+    cmrc("predict", STORY, "-", *options)
+    assert (tmp_path / "install.py.ran").exists() is wanted
 
 
-def test_card_that_keras_cannot_use_gets_one_line_and_the_cpu(stand_in_cards, tiny_full):
-    stand_in_cards(T4)  # whose number no real card has
-    command = [sys.executable, "-m", "cmrc", "predict", STORY, "-", "--system", tiny_full]
+def test_card_that_keras_cannot_use_gets_one_line_and_the_cpu(stand_in_cards):
+    stand_in_cards(T4)
+    command = [sys.executable, "-m", "cmrc", "predict", STORY, "-", *WITH_ENCODER]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=True)
-    warning, announcement, _ = result.stderr.splitlines()
-    assert "Keras cannot use the Tesla T4" in warning and ".[gpu]" in warning
+    warning, *_, announcement, _ = lines = result.stderr.splitlines()
+    assert "Keras cannot use the Tesla T4 (its CUDA libraries" in warning and ".[gpu]" in warning
     assert announcement.endswith("on the CPU.")
+    assert all(line.startswith("cmrc: ") for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("script", "problem"),
+    [
+        ("import os; assert os.environ['CUDA_VISIBLE_DEVICES'] == 'MIG-c7'", ""),
+        ("import sys; print('no kernel image'); sys.exit('chatter')", "no kernel image"),
+        ("import os; os.kill(os.getpid(), 9)", "a trial crashed: Killed"),
+        ("import time; time.sleep(60)", "a trial did not end in 2 seconds"),
+    ],
+)
+def test_probe_survives_its_child(monkeypatch, script, problem):
+    monkeypatch.setattr(probe, "_COMMAND", [sys.executable, "-S", "-c", script])
+    monkeypatch.setattr(probe, "_MOST_SECONDS", 2)
+    assert probe.probe(Card("T4", "MIG-c7")) == problem
+
+
+def test_probes_computation_passes_on_the_cpu_and_notices_wrong_results(keras, monkeypatch):
+    probe.compute()
+    monkeypatch.setattr(keras.ops, "matmul", lambda left, right: np.zeros_like(left))
+    with pytest.raises(ArithmeticError, match="matrix product"):
+        probe.compute()
+
+
+def test_prediction_on_a_card_grows_to_its_cap_and_keeps_float32(keras, monkeypatch):
+    seen = []
+
+    def cap(name, gibibytes):
+        names = ("CUDA_VISIBLE_DEVICES", "TF_FORCE_GPU_ALLOW_GROWTH", "NVIDIA_TF32_OVERRIDE")
+        seen.extend([gibibytes, *map(os.environ.get, names)])
+        return True
+
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(backend, "_loaded", None)
+    monkeypatch.setattr(backend, "_card_problem", lambda card: "")
+    monkeypatch.setattr(backend, "_cap_memory", cap)
+    device = Device(Card("T4", "2"), 7.5)
+    assert backend.device_for_prediction(device) == device
+    assert seen == [7.5, "2", "true", "0"]
 
 
 @pytest.mark.parametrize("name", ["tiny_lite", "tiny_full", "tiny_tuned"])
