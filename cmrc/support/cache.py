@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +12,14 @@ from cmrc.support.errors import InputError
 from cmrc.support.files import write_atomically
 from cmrc.support.progress import say
 
+# The folders of the cache. `cmrc cache` lists and clears these, and nothing else.
+KINDS = {
+    "questions": "training files, as arrays",
+    "states": "what an encoder gave for those questions",
+    "encoders": "encoders, prepared for the CPU",
+    "journals": "the answers of unfinished runs",
+    "environments": "packages for read-only checkouts",
+}
 _LISTING = "files.txt"
 
 
@@ -93,3 +102,44 @@ def _seal(folder: Path) -> None:
             os.fsync(stream.fileno())
     with write_atomically(folder / _LISTING) as listing:
         listing.write("\n".join(path.name for path in paths).encode())
+
+
+def size_of(kind: str) -> int:
+    """In bytes."""
+    size = 0
+    for folder, _, names in os.walk(cache_folder() / kind):
+        for name in names:
+            with suppress(OSError):  # another run may remove it
+                size += Path(folder, name).lstat().st_size
+    return size
+
+
+def _check_idle() -> None:
+    import filelock
+
+    for path in (cache_folder() / "locks").glob("*"):
+        try:
+            with filelock.FileLock(path).acquire(blocking=False):
+                pass
+        except filelock.Timeout:
+            raise InputError(
+                f"{cache_folder()}: another run is filling the cache. Clear it when that has ended."
+            ) from None
+
+
+def clear(kinds: Sequence[str]) -> int:
+    """Empty these folders, but for the environment that runs this. Return the bytes freed."""
+    before = sum(map(size_of, set(kinds)))
+    try:
+        _check_idle()
+        for entry in [entry for kind in set(kinds) for entry in (cache_folder() / kind).glob("*")]:
+            if entry.is_symlink() or not entry.is_dir():
+                entry.unlink(missing_ok=True)
+            elif not Path(sys.prefix).resolve().is_relative_to(entry.resolve()):
+                shutil.rmtree(entry)
+    except OSError as error:
+        raise InputError(
+            f"{cache_folder()}: cannot be cleared ({error.strerror}: {error.filename}). "
+            "Check its permissions."
+        ) from None
+    return before - sum(map(size_of, set(kinds)))
