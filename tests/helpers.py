@@ -1,5 +1,6 @@
 import json
 import random
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,15 @@ def example(passage, question, answer=None):
 def write(path, text, encoding="utf-8"):
     path.write_bytes(text.encode(encoding))
     return path
+
+
+def write_parts(folder, data, cut):
+    """Zip these bytes in two parts, named as the official training set is."""
+    parts = [folder / f"train.doc_query.part.{number}.zip" for number in (0, 1)]
+    for part, content in zip(parts, (data[:cut], data[cut:]), strict=True):
+        with zipfile.ZipFile(part, "w") as archive:
+            archive.writestr(part.stem, content)
+    return parts
 
 
 def toy_examples(count, seed):

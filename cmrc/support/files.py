@@ -20,6 +20,7 @@ from pathlib import Path, PosixPath
 from typing import IO, cast
 
 from cmrc.support.errors import InputError
+from cmrc.support.parts import JoinedStream, parts_of
 
 STANDARD = Path("-")  # standard input or standard output
 MOST_LINE_CHARACTERS = 1_000_000
@@ -167,7 +168,11 @@ def _unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """Open a plain file, a gzip file or a zip of one file, and explain any failure."""
+    """Open a plain file, a gzip file, a zip of one file or its parts, and explain any failure."""
+    if len(parts := parts_of(path)) > 1:
+        with io.BufferedReader(JoinedStream(parts, open_bytes)) as joined:
+            yield joined
+        return
     path = rereadable(path)
     try:
         with path.open("rb") as stream, _unpacked(path, stream) as content:
@@ -228,6 +233,8 @@ def _why(line: str, encoding: str) -> str:
 
 
 def sha256(path: Path) -> str:
+    if len(parts := parts_of(path)) > 1:
+        return hashlib.sha256("".join(map(sha256, parts)).encode()).hexdigest()
     try:
         with rereadable(path).open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -238,7 +245,8 @@ def sha256(path: Path) -> str:
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work, an output that cannot be written or that is also an input."""
     identity = _identity(path, standard=1)
-    if identity and any(identity == _identity(other, standard=0) for other in inputs):
+    others = (part for other in inputs for part in parts_of(other))
+    if identity and any(identity == _identity(other, standard=0) for other in others):
         raise InputError(f"{path}: is also an input. Name another file to write.")
     try:
         if path != STANDARD and path.is_dir():

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from cmrc.preprocess.formats.squad import is_squad, read_squad
 from cmrc.preprocess.text.unsegmented import cut, why_too_long
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import rereadable, sha256
+from cmrc.support.parts import join_parts
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,14 @@ def pair_sources(
     encoding: str | None,
     strict: bool,
 ) -> list[Source]:
-    """Give every question file the one answer file, or each its own, or its answer fields."""
+    """Give every question file the one answer file, or each its own, or its answer fields.
+
+    The parts of a file become one source, unless they have different answer files.
+    """
     # A worker process can read a pipe's copy, but not the pipe.
     questions, answers = [*map(rereadable, questions)], [*map(rereadable, answers)]
+    if not 1 < len(answers) == sum(not is_squad(path) for path in questions):
+        questions = join_parts(questions)
     needy = [path for path in questions if not is_squad(path)]
     own: set[Path] = set()
     if not answers:
@@ -87,7 +94,11 @@ def pair_sources(
             return None
         return path if path in own else next(queue)
 
-    return [Source(path, answers_for(path), encoding, strict) for path in questions]
+    return [
+        Source(path, shared, encoding, strict)
+        for shared, group in groupby(questions, answers_for)
+        for path in join_parts(list(group))
+    ]
 
 
 def sources_path(questions: Path) -> Path:
