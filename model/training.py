@@ -100,7 +100,7 @@ class Training(ABC):
     def load(
         self, train: Sequence[Source], valid: Sequence[Source]
     ) -> tuple[list[FileRecord], list[FileRecord]]:
-        """Read and check the files."""
+        """Read and check the files. Of a source with `only`, keep and count just those ids."""
 
     @abstractmethod
     def find_encoder(self) -> dict[str, str] | None:

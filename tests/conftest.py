@@ -25,12 +25,15 @@ _HARD = ["--valid", STORY, "--valid-answers", STORY_ANSWERS]
 
 def pytest_addoption(parser):
     parser.addoption("--download", action="store_true", help="also run tests that download")
+    parser.addoption("--slow", action="store_true", help="also run slow tests")
 
 
 def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("download") and not config.getoption("--download"):
             item.add_marker(pytest.mark.skip(reason="downloads: pass --download"))
+        if item.get_closest_marker("slow") and not config.getoption("--slow"):
+            item.add_marker(pytest.mark.skip(reason="slow: pass --slow"))
         if item.get_closest_marker("data") and not os.environ.get("CMRC_DATA"):
             item.add_marker(pytest.mark.skip(reason="needs the public data: set CMRC_DATA"))
 

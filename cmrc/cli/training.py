@@ -8,6 +8,7 @@ from typing import Any
 from cmrc.cli.devices import add_device_options, chosen_device
 from cmrc.cli.options import add_reading_options, command, whole_number
 from cmrc.model.presets import PRESETS
+from cmrc.support.errors import InputError
 
 
 def _setting(text: str) -> tuple[str, object]:
@@ -25,6 +26,8 @@ def add_commands(commands: Any) -> None:
         from cmrc.preprocess.formats.sources import pair_sources
         from cmrc.training.train import train
 
+        if args.valid_answers and not args.valid:
+            raise InputError("--valid-answers: has no questions. Add --valid, or leave it out.")
         reading = (args.encoding, args.strict)
         train(
             pair_sources(args.train, args.answers, "--answers", *reading),
@@ -45,7 +48,8 @@ def add_commands(commands: Any) -> None:
     many: dict[str, Any] = {"type": Path, "nargs": "+", "action": "extend", "default": []}
     add("--train", metavar="DOC_QUERY", required=True, help="or SQuAD-layout .json", **many)
     add("--answers", metavar="FILE", help="one for all --train files, or one for each", **many)
-    add("--valid", metavar="DOC_QUERY", required=True, help="picks the best epoch", **many)
+    picks = "picks the best epoch; default: some stories held out of --train"
+    add("--valid", metavar="DOC_QUERY", help=picks, **many)
     add("--valid-answers", metavar="FILE", help="likewise, for --valid", **many)
     add("--out", metavar="DIR", type=Path, required=True, help="a new folder for the model")
     add("--preset", choices=list(PRESETS), help="default: lite, or that of --init")

@@ -10,6 +10,7 @@ from cmrc.model.training import Learner, Scored, Training
 from cmrc.support.arrays import Arrays
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress, say
+from cmrc.training.baseline import lacks_baseline, record_baseline
 from cmrc.training.batches import Batches
 from cmrc.training.curves import write_metrics
 
@@ -45,6 +46,8 @@ class Trainer:
     def run(self, valid: Batches) -> list[Scored]:
         """Train to the end, and score the validation questions with the best epoch's weights."""
         position = self._position
+        if lacks_baseline(self._checkpoint):
+            record_baseline(self._checkpoint, _loss_and_accuracy(self._learner, valid)[1])
         while (done := len(position.epochs)) < self._settings.epochs:
             if done and done - position.best_epoch >= self._settings.patience:
                 say(f"stopping early: no better score since epoch {position.best_epoch}.")

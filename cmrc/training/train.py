@@ -16,9 +16,12 @@ from cmrc.model.training import FileRecord, Training, TrainingOptions, Tuning
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import InputError
 from cmrc.support.files import sha256
+from cmrc.support.parts import parts_of
 from cmrc.support.progress import say
+from cmrc.training.baseline import accuracy_as_saved, lacks_baseline, record_baseline, warn_if_worse
 from cmrc.training.batches import Batches
 from cmrc.training.calibration import fit_temperature
+from cmrc.training.holdout import hold_out
 from cmrc.training.loop import Trainer
 
 _SAMPLES = 3  # batches on which an export is compared with Keras
@@ -39,7 +42,10 @@ def train(
     tuned: Tuning | None = None,
     device: Device = CPU,
 ) -> TrainedModel:
-    """`tuned` is a fine-tuning that has been run already, on other questions."""
+    """With no `valid_sources`, hold out some stories.
+
+    `tuned` is a fine-tuning that has been run already, on other questions.
+    """
     parent = open_model(init) if init else None
     preset = preset or (parent.preset if parent else DEFAULT_PRESET)
     options = TrainingOptions(
@@ -51,7 +57,13 @@ def train(
         return open_model(str(out.absolute()))
     _check_out(out, resume)
 
+    train_sources = _as_begun(train_sources, out, "train")
+    valid_sources = _as_begun(valid_sources, out, "valid")
+    if held_out := not valid_sources:
+        train_sources, valid_sources = hold_out(train_sources)
     train_records, valid_records = training.load(train_sources, valid_sources)
+    if held_out:
+        _check_held_out(train_records, valid_records)
     say(f"training on {_describe(train_records)}; validating on {_describe(valid_records)}.")
     run = {
         "seed": seed,
@@ -62,6 +74,7 @@ def train(
         "encoder_tuned_on": tuned.records if tuned else [],
         "train": train_records,
         "valid": valid_records,
+        "held_out": held_out,
     }
     checkpoint = _starting_point(out, run)
     training.settings = type(training.settings)().changed(checkpoint.run["settings"], CHECKPOINT)
@@ -70,6 +83,12 @@ def train(
     device = load_keras(device)
     say(f"using {device}.")
     with explaining_memory(device, training.MEMORY_ADVICE):
+        # The loop scores its own network, unless by then that is no longer the starting model.
+        changed = finetune or tuned or checkpoint.position.step
+        if parent and lacks_baseline(checkpoint) and (changed or preset != parent.preset):
+            folder = Path(encoder_name) if encoder_name else None
+            start = accuracy_as_saved(parent, valid_sources, folder, device.card is not None)
+            record_baseline(checkpoint, start)
         if finetune:  # that stage writes into the folder, which must say whose work it holds
             checkpoint.save(out / CHECKPOINT)
         train_batches, valid_batches = map(Batches, training.prepare(device))
@@ -84,6 +103,7 @@ def train(
     (out / CHECKPOINT).unlink()
     accuracy = position.epochs[position.best_epoch - 1]["valid_accuracy"]
     say(f"saved epoch {position.best_epoch} ({accuracy:.1%}). Use it with --system {out}")
+    warn_if_worse(checkpoint, accuracy, init)
     return model
 
 
@@ -113,6 +133,32 @@ def _check_out(out: Path, resume: bool) -> None:
             raise InputError(f"{out}: holds an unfinished run. Add --resume, or name a new folder.")
     elif out.exists() and (not out.is_dir() or any(out.glob("[!.]*"))):
         raise InputError(f"{out}: is not empty, and is never overwritten. Name a new folder.")
+
+
+def _as_begun(sources: Sequence[Source], out: Path, part: str) -> Sequence[Source]:
+    """A run that began with the parts of a file as separate files must go on so."""
+    apart = [
+        dataclasses.replace(
+            source,
+            questions=path,
+            answers=path if source.answers == source.questions else source.answers,
+        )
+        for source in sources
+        for path in parts_of(source.questions)
+    ]
+    if len(apart) == len(sources) or not (out / CHECKPOINT).is_file():
+        return sources
+    begun = Checkpoint.load(out / CHECKPOINT).run[part]
+    return apart if len(begun) == len(apart) else sources
+
+
+def _check_held_out(train: Sequence[FileRecord], valid: Sequence[FileRecord]) -> None:
+    if not all(any(record["questions"] for record in part) for part in (train, valid)):
+        raise InputError(
+            "--train: has too few usable questions to hold some out. Name others with --valid."
+        )
+    for record in valid:  # these count the whole file, and so stand once, under training
+        record.update(left_out=0, faults=0)
 
 
 def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
@@ -147,6 +193,8 @@ def _identity(run: dict[str, Any]) -> dict[str, object]:
         f"--{part}": [(record["sha256"], record["answers_sha256"]) for record in run[part]]
         for part in ("train", "valid")
     }
+    if run.get("held_out"):
+        data["--valid"] = []
     origin = {"--init": run["init_sha256"], "--encoder": run["encoder_sha256"]}
     flags = {"--seed": run["seed"], "--finetune": run.get("finetune", False)}
     return {**flags, **origin, **data, **run["settings"]}

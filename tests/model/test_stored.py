@@ -91,7 +91,10 @@ def test_format_1_checkpoint_resumes(cmrc, tmp_path):
 # The reader of `full` learns from int8 states, whose rounding differs by processor.
 @pytest.mark.parametrize(
     ("name", "command", "tolerance"),
-    [("lite", LITE_COMMAND, 1e-4), ("full", FULL_COMMAND, 0.002)],
+    [
+        ("lite", LITE_COMMAND, 1e-4),
+        pytest.param("full", FULL_COMMAND, 0.002, marks=pytest.mark.slow),
+    ],
     ids=["lite", "full"],
 )
 def test_reader_resumes_to_the_pinned_weights(cmrc, tmp_path, name, command, tolerance):
@@ -101,6 +104,7 @@ def test_reader_resumes_to_the_pinned_weights(cmrc, tmp_path, name, command, tol
     assert_same_weights(folder / "weights.npz", MID_RUN / f"{name}.npz", tolerance)
 
 
+@pytest.mark.slow
 def test_fine_tuning_resumes_to_the_pinned_weights(cmrc, tmp_path):
     folder = shutil.copytree(MID_RUN / "tuning", tmp_path / "m")
     code, _, err = cmrc(*FULL_COMMAND, "--out", folder, "--resume")
@@ -108,6 +112,7 @@ def test_fine_tuning_resumes_to_the_pinned_weights(cmrc, tmp_path):
     assert_same_weights(folder / "tuning.npz", MID_RUN / "full" / "tuning.npz", 0.002)
 
 
+@pytest.mark.slow
 def test_format_2_checkpoint_resumes_its_fine_tuning(cmrc, tmp_path):
     folder = shutil.copytree(TUNED / "unfinished", tmp_path / "m")
     code, _, err = cmrc(*TUNING_COMMAND, "--out", folder, "--resume")

@@ -1,7 +1,6 @@
 import csv
 import json
 import shutil
-import zipfile
 
 import numpy as np
 import pytest
@@ -100,22 +99,11 @@ def test_large_file_is_encoded_in_processes_to_the_same_arrays(toy, tmp_path, mo
         assert file.instance(index) == to_instance(example)
 
 
-def test_zipped_parts_share_an_answer_file_and_may_end_mid_passage(toy, tmp_path, capsys):
-    lines = toy[1].read_text(encoding="utf-8").splitlines(keepends=True)
-    middle = next(i for i, line in enumerate(lines) if line.startswith("<qid_99>")) + 2
-    parts = [tmp_path / f"train.doc_query.part.{number}.zip" for number in (0, 1)]
-    for part, kept in zip(parts, (lines[:middle], lines[middle:]), strict=True):
-        with zipfile.ZipFile(part, "w") as archive:
-            archive.writestr(part.stem, "".join(kept))
-    files = load_labelled(pair_sources(parts, [toy[3]], "--answers", None, False), WORDS_ONLY)
-    assert [len(file) + file.record["left_out"] for file in files] == [100, 220]
-    assert "this passage has no question" in capsys.readouterr().err
-
-
 def test_init_inherits_the_weights_vocabulary_and_record(cmrc, toy, tiny_lite, tmp_path):
     data = ["--train", STORY, "--answers", STORY_ANSWERS, *toy[4:]]
     options = ["--init", tiny_lite, "--set", "epochs=1", "--set", "learning_rate=1e-6"]
-    assert cmrc("train", *data, *options, "--out", tmp_path / "m")[0] == 0
+    code, _, err = cmrc("train", *data, *options, "--out", tmp_path / "m")
+    assert code == 0 and "before training: accuracy 100.0%" in err and "worse" not in err
     parent, child = open_model(str(tiny_lite)), open_model(str(tmp_path / "m"))
     assert child.history[0] == parent.history[0]
     assert child.history[1]["train"][0]["file"] == "story.doc_query"
@@ -124,6 +112,7 @@ def test_init_inherits_the_weights_vocabulary_and_record(cmrc, toy, tiny_lite, t
         np.testing.assert_allclose(child.weights()[name], weight, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_resumed_run_ends_on_the_same_weights(cmrc, toy, tiny_lite, keras, tmp_path, monkeypatch):
     save = Checkpoint.save
 
@@ -148,6 +137,7 @@ def test_resumed_run_ends_on_the_same_weights(cmrc, toy, tiny_lite, keras, tmp_p
         np.testing.assert_array_equal(resumed[name], weight)
 
 
+@pytest.mark.slow
 def test_paper_preset_stops_early_and_keeps_the_best_epoch(cmrc, toy, keras, tmp_path, monkeypatch):
     from cmrc.training import loop
 

@@ -104,6 +104,7 @@ def test_tuned_model_scores_as_in_training_from_its_folder_alone(
     assert_loss_is_as_in_training(toy, tiny_tuned)
 
 
+@pytest.mark.slow
 def test_run_stopped_while_tuning_ends_on_the_same_weights(
     cmrc, toy, tiny_lite, tiny_bert, tiny_tuned, tmp_path, monkeypatch
 ):

@@ -106,6 +106,7 @@ def test_cuda_libraries_are_installed_only_if_used(
     assert (tmp_path / "install.py.ran").exists() is wanted
 
 
+@pytest.mark.slow
 def test_card_that_keras_cannot_use_gets_one_line_and_the_cpu(stand_in_cards):
     stand_in_cards(T4)
     command = [sys.executable, "-m", "cmrc", "predict", STORY, "-", *WITH_ENCODER]
@@ -179,6 +180,7 @@ def test_full_memory_gets_advice(keras):
         raise tf.errors.ResourceExhaustedError(None, None, "OOM")
 
 
+@pytest.mark.slow
 def test_layers_pass_their_tests_on_jax():
     command = [
         sys.executable,

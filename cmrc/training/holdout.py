@@ -1,0 +1,65 @@
+"""Validation questions for a run that names none: some stories of its training files."""
+
+import heapq
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cmrc.preprocess.formats.sources import Source
+from cmrc.preprocess.text.overlap import StoryIndex
+from cmrc.support.errors import Faults, InputError
+from cmrc.support.progress import progress, say
+
+_SHARE = 0.1
+_ENOUGH_QUESTIONS = 500
+
+Question = tuple[Source, str]  # with its id
+
+
+def _passages(sources: Sequence[Source], title: str) -> Iterator[tuple[Question, str]]:
+    with progress(title, None) as bar:
+        for source in sources:
+            # Faults are reported when the files are loaded.
+            for example in source.examples(Faults(source.strict, silent=True)):
+                yield (source, example.qid), example.passage.source
+                bar.update()
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def hold_out(sources: Sequence[Source]) -> tuple[list[Source], list[Source]]:
+    """What to train on, and what to validate on. The files alone decide, and not the seed."""
+    distinct = list(dict.fromkeys(sources))
+    # Only a sample of passages is indexed, so that memory does not grow with the files.
+    texts = (text for _, text in _passages(distinct, "choosing stories to hold out"))
+    index = StoryIndex()
+    for text in dict.fromkeys(heapq.nsmallest(_ENOUGH_QUESTIONS, texts, key=_checksum)):
+        index.add(text)
+    qids: dict[Source, set[str]] = {source: set() for source in distinct}
+    stories: defaultdict[int, set[Question]] = defaultdict(set)
+    for (source, qid), text in _passages(distinct, "finding their questions"):
+        qids[source].add(qid)
+        for story in index.matches(text):
+            stories[story].add((source, qid))
+
+    total = sum(map(len, qids.values()))
+    held: set[Question] = set()
+    for story in sorted(stories):
+        wanted = len(held) < min(total * _SHARE, _ENOUGH_QUESTIONS)
+        if wanted and len(held | stories[story]) <= total * 2 / 3:
+            held |= stories[story]
+    if not held:
+        raise InputError(
+            "--train: has too few different stories to hold some out. Name other questions with "
+            "--valid, and check that the answer file matches."
+        )
+    say(f"no --valid, so some stories are held out: {len(held):,} of {total:,} questions.")
+    valid = {source: frozenset(qid for owner, qid in held if owner == source) for source in qids}
+    kept = {source: frozenset(qids[source] - valid[source]) for source in qids}
+    return (
+        [replace(source, only=kept[source]) for source in sources if kept[source]],
+        [replace(source, only=valid[source]) for source in distinct if valid[source]],
+    )
