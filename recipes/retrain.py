@@ -81,7 +81,6 @@ def word_answers(source: Source, count: int) -> Source:
     return replace(source, only=frozenset(islice(usable, count)))
 
 
-@cache
 def tuning(workspace: Workspace) -> Tuning:
     """Fine-tune the encoder, on as much as two cores can take in an hour."""
     sources = [
@@ -104,8 +103,7 @@ def tuning(workspace: Workspace) -> Tuning:
     return tune_encoder(files, identify(DEFAULT_ENCODER)[1], settings, 0, {}, out)
 
 
-@cache
-def encoded_questions(workspace: Workspace) -> dict[str, Source]:
+def encoded_questions(workspace: Workspace) -> tuple[Source, Source, Source]:
     """The few thousand questions that go through the encoder, which is the costly part."""
     cloze = workspace.from_stories(
         "full.cloze", "make-cloze", CHILDREN, per_passage=16, limit=3250, seed=5
@@ -115,50 +113,28 @@ def encoded_questions(workspace: Workspace) -> dict[str, Source]:
     )
     real = workspace.real_questions("drcd_dev")
     usable = (e.qid for e in real.examples(Faults()) if answer_position(e) is not None)
-    return {
-        "cloze": cloze,
-        "made": asked,
-        "real": replace(real, only=frozenset(islice(usable, 250))),
-    }
+    return cloze, asked, replace(real, only=frozenset(islice(usable, 250)))
 
 
-def full_step(workspace: Workspace, name: str) -> RecurrentModel:
-    """Give a step of `lite` the frozen encoder, and the kinds of question that it has met."""
-    sources = []
-    for kind, source in encoded_questions(workspace).items():
-        # Made user questions are too easy for `lite` to teach much more.
-        sources += [source] * (1 if kind == "made" else 2)
-        if kind == name:
-            break
-    return workspace.step(f"full.{name}", sources, init=lite_steps(workspace)[name], preset="full")
-
-
-def frozen_fold(workspace: Workspace, fold: int) -> RecurrentModel:
-    """Adapt to `tune` without one fold, and without the fine-tuning, for comparison."""
-    kept, held_out = workspace.fold(fold)
-    init = full_step(workspace, "real")
-    changes = {"blanks_per_pass": 1, "learning_rate": 7e-4}
-    return workspace.step(f"full.fold{fold}", kept * 3, valid=held_out, init=init, changes=changes)
-
-
-def full_fold(workspace: Workspace, fold: int) -> RecurrentModel:
-    """Change to the fine-tuned encoder, and adapt to `tune` without one fold.
-
-    Fold 0 is shipped; all five give the cross-validation.
-    """
-    kept, held_out = workspace.fold(fold)
+def full_steps(workspace: Workspace) -> RecurrentModel:
+    """Give `lite` the frozen encoder, then change to the fine-tuned one and adapt to `tune`."""
+    cloze, made, real = encoded_questions(workspace)
+    # Made user questions are too easy for `lite` to teach much more, so they count once.
+    sources = [cloze, cloze, made, real, real]
+    frozen = workspace.step("full.real", sources, init=lite_steps(workspace)["real"], preset="full")
+    kept, held_out = workspace.fold(0)
     return workspace.step(
-        f"tuned.fold{fold}",
+        "tuned.fold0",
         kept * 3,
         valid=held_out,
-        init=full_step(workspace, "real"),
+        init=frozen,
         changes={"blanks_per_pass": 1, "learning_rate": 1e-3},
         tuned=tuning(workspace),
     )
 
 
 def main(workspace: Workspace, args: argparse.Namespace) -> None:
-    model = lite_steps(workspace)["tune"] if args.system == "lite" else full_fold(workspace, 0)
+    model = lite_steps(workspace)["tune"] if args.system == "lite" else full_steps(workspace)
     progress = shutil.ignore_patterns(TABLE, PICTURE)
     shutil.copytree(model.path, WEIGHTS / args.system, ignore=progress, dirs_exist_ok=True)
 
