@@ -20,6 +20,7 @@ from cmrc.model.transformer.checkpoints import BertConfig, read_weights
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import to_instance
+from cmrc.support.arrays import EncodedFile
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write_tiny_bert
 from tests.training.test_train import assert_loss_is_as_in_training
 
@@ -175,6 +176,20 @@ def test_encoding_resumes_at_the_missing_shard(encoder, tiny_full, toy, tmp_path
     add_encoder_arrays(file, encoder, 1)
     assert len(encoded) == 70
     np.testing.assert_array_equal(file[300]["passage_clues"], expected)
+
+
+def test_only_the_held_out_questions_of_a_file_are_encoded(
+    encoder, tiny_full, toy, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
+    inputs = open_model(str(tiny_full)).inputs()
+    for numbers in ((7, 300), (8, 299)):
+        source = Source(toy[1], toy[3], only=frozenset(f"<qid_{n}>" for n in numbers))
+        (file,) = load_labelled([source], inputs)
+        add_encoder_arrays(file, encoder, 1)
+        (expected,) = encoder.encode_instances([file.instance(numbers[1])])
+        np.testing.assert_array_equal(file[1]["passage_clues"], expected["passage_clues"])
+    assert [len(EncodedFile(shard)) for shard in tmp_path.glob("states/*/*")] == [2, 2]
 
 
 def test_states_that_the_disk_cannot_hold_are_streamed(

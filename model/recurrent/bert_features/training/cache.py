@@ -4,7 +4,10 @@ Shards that the disk cannot hold are encoded again whenever a question is needed
 arrays.
 """
 
+import hashlib
 import shutil
+from bisect import bisect_left
+from collections.abc import Sequence
 from pathlib import Path
 
 from cmrc.model.recurrent.bert_features.encoder import Encoder
@@ -25,12 +28,17 @@ class _Shards:
         self._file, self._encoder, self._blanks = file, encoder, blanks_per_pass
         name = f"{file.key}-{encoder.folder.name}-{blanks_per_pass}-{_VERSION}"
         name += "" if encoder.precision == "int8" else f"-{encoder.precision}"
+        self._all: Sequence[int] = range(len(file.all_qids))
+        # Held-out questions are scattered, and would each cost a whole shard of the file.
+        if blanks_per_pass == 1 and len(file.kept) < len(self._all):
+            self._all = file.kept
+            name += f"-{hashlib.sha256(str(file.kept).encode()).hexdigest()[:16]}"
         self._folder = cache_folder() / "states" / name
         self._stored: dict[int, Path] = {}
         self._streamed: dict[int, list[int]] = {}  # for each question, all those in its pass
 
-    def _indices(self, number: int) -> range:
-        return range(len(self._file.all_qids))[number * _SHARD : (number + 1) * _SHARD]
+    def _indices(self, number: int) -> Sequence[int]:
+        return self._all[number * _SHARD : (number + 1) * _SHARD]
 
     def _passes(self, number: int) -> list[list[int]]:
         indices = self._indices(number)
@@ -47,7 +55,7 @@ class _Shards:
         return words * (config.width + config.clues) < free - _SPARE_BYTES
 
     def fill(self) -> None:
-        numbers = sorted({index // _SHARD for index in self._file.kept})
+        numbers = sorted({bisect_left(self._all, index) // _SHARD for index in self._file.kept})
         self._stored = {number: self._folder / str(number) for number in numbers}
         missing = [number for number in numbers if not is_built(self._stored[number])]
         total, name = sum(len(self._indices(n)) for n in missing), self._file.source.questions.name
@@ -74,8 +82,9 @@ class _Shards:
         if group := self._streamed.get(index):
             return self._encode(group)[group.index(index)]
         # Opened each time: 300,000 questions have more files than a process may keep open.
-        shard = EncodedFile(self._stored[index // _SHARD])
-        return {name: rows.copy() for name, rows in shard[index % _SHARD].items()}
+        number, row = divmod(bisect_left(self._all, index), _SHARD)
+        shard = EncodedFile(self._stored[number])
+        return {name: rows.copy() for name, rows in shard[row].items()}
 
 
 def add_encoder_arrays(file: LabelledFile, encoder: Encoder, blanks_per_pass: int) -> None:
