@@ -138,7 +138,7 @@ def _add_gpu(venv: Path) -> None:
 
 
 def _set_up(level: str, venv: Path) -> None:
-    from cmrc.support.installation import tensorflow_problem
+    from cmrc.support.installation import NEWEST_TRAINING_PYTHON, tensorflow_problem
 
     python, unfinished = venv / "bin" / "python", venv.with_name(".venv.unfinished")
     # A killed pip can leave a package that looks installed and is not, so then start afresh.
@@ -157,11 +157,13 @@ def _set_up(level: str, venv: Path) -> None:
             [base, "-m", "venv", "--clear", str(venv)],
             "Install Python's venv module (on Debian and Ubuntu, python3-venv).",
         )
-    _install(
-        python,
-        level,
-        "Check free space, the network and pip's index settings, then run the same command again.",
-    )
+    remedy = "Check free space, the network and pip's index settings, then run this again."
+    if not _can_train(venv):
+        remedy += (
+            " A package may have no wheel for so new a Python: then name one from 3.11 to "
+            f"3.{NEWEST_TRAINING_PYTHON[1]} in PYTHON."
+        )
+    _install(python, level, remedy)
     # This makes `cmrc` a command, and importable, once .venv is activated.
     command = venv / "bin" / "cmrc"
     command.write_text('#!/bin/sh\nexec "${0%/*}/python" -P -m cmrc "$@"\n', encoding="utf-8")

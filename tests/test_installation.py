@@ -110,6 +110,18 @@ def test_python_without_tensorflow_predicts_and_names_those_that_train(steps, mo
     assert steps == ["venv", "pip"]
 
 
+def test_failed_set_up_on_a_new_python_names_older_ones(steps, monkeypatch):
+    def fail(python, level, remedy):
+        raise environment.SetupError(remedy)
+
+    monkeypatch.setattr(environment, "_install", fail)
+    for newest, named in (((3, 14), False), ((3, 10), True)):
+        monkeypatch.setattr(installation, "NEWEST_TRAINING_PYTHON", newest)
+        with pytest.raises(environment.SetupError) as failure:
+            environment._python_for("predict")
+        assert ("in PYTHON" in str(failure.value)) is named
+
+
 def test_environment_too_new_to_train_is_made_again_by_a_python_that_can(steps):
     environment._python_for("predict")
     next(environment.VENV.glob("lib/*")).rename(environment.VENV / "lib" / "python3.99")
