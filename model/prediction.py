@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.example import Example
-from cmrc.vocab.fold import fold
 
 
 class Place(NamedTuple):
@@ -44,7 +43,7 @@ class Prediction:
         probabilities: dict[str, float] = defaultdict(float)
         places: dict[str, list[Place]] = defaultdict(list)
         for place, probability in scored:
-            key = fold(example.passage.source[place.start : place.end])
+            key = example.passage.key(place.start, place.end)
             probabilities[key] += probability
             places[key].append(place)
         keys = sorted(places, key=lambda key: min((p.start, p.end) for p in places[key]))
@@ -73,7 +72,7 @@ class Prediction:
     def spelling(self, candidate: int) -> str:
         """A candidate as the passage spells it, at the first of its most attended places."""
         place = max(self.places(candidate), key=lambda place: place.attention)
-        return self.example.passage.source[place.start : place.end]
+        return self.example.passage.excerpt(place.start, place.end)
 
     @property
     def best(self) -> int:

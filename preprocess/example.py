@@ -1,81 +1,33 @@
 """A question and its passage, as words that remember their place in the user's text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from itertools import pairwise
 
+from cmrc.preprocess.text import words as splitting
+from cmrc.preprocess.text.cleaning import Cleaned, clean
+from cmrc.preprocess.text.words import BLANK as BLANK
+from cmrc.preprocess.text.words import BLANK_KEY as BLANK_KEY
+from cmrc.preprocess.text.words import Word as Word
 from cmrc.vocab.fold import fold
 
-BLANK = "XXXXX"
-BLANK_KEY = fold(BLANK)
-
 _HAN = re.compile("[\u4e00-\u9fa5]")
-_BLANK = re.compile("((?<![a-z])x{5,}(?![a-z])|x{5})")
-# Marks inside a word stay, as in 3.5, 50% and 哈利·波特. Those stuck to its ends come off.
-_PIECE = re.compile(
-    r"[^\W_]+(?:(?:[·•]|(?<=[0-9a-z])[-.,:/'](?=[0-9a-z]))[^\W_]+)*[%℃]?|(\S)\1*",
-)
-
-
-class Word(NamedTuple):
-    key: str  # the folded spelling, by which words are compared
-    start: int
-    end: int
-
-
-def _words(text: str) -> Iterator[Word]:
-    start = 0
-    new = tuple.__new__  # twice as fast as calling Word
-    for token in fold(text).replace("\n", " ").split(" "):
-        end = start + len(token)
-        if (token.isalnum() and BLANK_KEY not in token) or (len(token) == 1 and token.strip()):
-            yield new(Word, (token, start, end))
-        elif token:
-            yield from _pieces(token, start)
-        start = end + 1
-
-
-def _words_around(text: str, key: str) -> Iterator[Word]:
-    """Of `_words`, only those from the runs between spaces that hold this key."""
-    folded, end = fold(text).replace("\n", " ") + " ", 0
-    while (found := folded.find(key, end)) >= 0:
-        start, end = folded.rfind(" ", 0, found) + 1, folded.find(" ", found)
-        token = folded[start:end]
-        yield from [Word(key, start, end)] if token == key else _pieces(token, start)
-
-
-def _keys(text: str) -> list[str]:
-    """The keys of `_words`. A training set has 100 million, and few meet a regular expression."""
-    keys = []
-    for token in fold(text).split():
-        if len(token) == 1 or (token.isalnum() and BLANK_KEY not in token):
-            keys.append(token)
-        else:
-            keys += [word.key for word in _pieces(token, 0)]
-    return keys
-
-
-def _pieces(token: str, start: int) -> Iterator[Word]:
-    for index, part in enumerate(_BLANK.split(token)):
-        if index % 2:
-            yield Word(BLANK_KEY, start, start + len(part))
-        else:
-            for piece in _PIECE.finditer(part):
-                yield Word(piece[0], start + piece.start(), start + piece.end())
-        start += len(part)
 
 
 @lru_cache(2**18)  # a look-up takes less time than a call
 def is_answerable(key: str) -> bool:
     """Anything but punctuation and the blank can be an answer: numbers and verbs too."""
-    return key[0].isalnum() and key != BLANK_KEY
+    return any(map(str.isalnum, key)) and key != BLANK_KEY
 
 
 @dataclass(frozen=True)
 class Text:
-    """The user's text, one sentence a line. Its words are found when they are first needed."""
+    """The user's text, one sentence a line. Its words are found when they are first needed.
+
+    They are found in the cleaned text, but their offsets are those of the source.
+    """
 
     source: str
     cut: tuple[Word, ...] | None = None  # its words, if they are not those that its spaces give
@@ -89,22 +41,75 @@ class Text:
         return cls.from_segmented("\n".join(" ".join(line) for line in lines))
 
     @cached_property
+    def cleaned(self) -> Cleaned:
+        return clean(self.source)
+
+    @cached_property
+    def folded(self) -> str:
+        """The cleaned text, in the spelling of the keys."""
+        return fold(self.cleaned.text)
+
+    @cached_property
+    def clean_words(self) -> tuple[Word, ...]:
+        """The words, with their offsets in the cleaned text."""
+        if self.cut is None:
+            return tuple(splitting.words(self.cleaned.text))
+        if self.cleaned.keeps_offsets:
+            return self.cut
+        return tuple(Word(key, *self.cleaned.from_source(*span)) for key, *span in self.cut)
+
+    def _in_source(self, words: Iterable[Word]) -> tuple[Word, ...]:
+        if self.cleaned.keeps_offsets:
+            return tuple(words)
+        return tuple(Word(key, *self.cleaned.to_source(*span)) for key, *span in words)
+
+    def with_words(self, clean_words: Iterable[Word]) -> "Text":
+        """The same text cut another way, given offsets in the cleaned text."""
+        text = Text(self.source, self._in_source(clean_words))
+        vars(text)["cleaned"] = self.cleaned  # as the property would cache it
+        return text
+
+    @cached_property
     def words(self) -> tuple[Word, ...]:
-        return tuple(_words(self.source)) if self.cut is None else self.cut
+        return self._in_source(self.clean_words) if self.cut is None else self.cut
 
     @cached_property
     def keys(self) -> list[str]:
-        return _keys(self.source) if self.cut is None else [word.key for word in self.cut]
+        if self.cut is None:
+            return splitting.keys(self.cleaned.text)
+        return [word.key for word in self.cut]
 
     @cached_property
     def spellings(self) -> list[str]:
         """Each word as it is written, cleaned but not folded. The blank is XXXXX."""
-        return [BLANK if key == BLANK_KEY else self.source[a:b] for key, a, b in self.words]
+        text = self.cleaned.text
+        return [BLANK if key == BLANK_KEY else text[a:b] for key, a, b in self.clean_words]
+
+    @cached_property
+    def line_starts(self) -> frozenset[int]:
+        """The positions of the words that follow a line break, unless that is only a wrap."""
+        pairs = enumerate(pairwise(self.clean_words), 1)
+        return frozenset(p for p, (a, b) in pairs if "\n" in self.cleaned.text[a.end : b.start])
 
     def occurrences(self, key: str) -> list[Word]:
         """The words that have this key, without the cost of finding all words."""
-        words = _words_around(self.source, key) if self.cut is None else self.cut
+        words = self.cut or self._in_source(splitting.words_around(self.cleaned.text, key))
         return [word for word in words if word.key == key]
+
+    def key(self, start: int, end: int) -> str:
+        """The spelling by which a span of the source is compared with others."""
+        return self.folded[slice(*self.cleaned.from_source(start, end))]
+
+    def excerpt(self, start: int, end: int) -> str:
+        """A span of the source as an answer: its own characters, less those that cleaning drops."""
+        cleaned = self.cleaned
+        if cleaned.text is self.source:
+            return self.source[start:end]
+        characters = []
+        for index in range(*cleaned.from_source(start, end)):
+            written = self.source[cleaned.starts[index] : cleaned.ends[index]]
+            characters.append(cleaned.text[index] if written[-1].isspace() else written)
+        return "".join(characters)
 
     def has_more_words_than(self, most: int) -> bool:
         return len(self.source) > most and len(self.keys) > most
@@ -114,17 +119,15 @@ class Text:
 
     def spelling(self, position: int) -> str:
         word = self.words[position]
-        return self.source[word.start : word.end]
+        return self.excerpt(word.start, word.end)
 
     def lines(self) -> list[list[str]]:
         """The words of each line, in the user's spelling."""
         lines: list[list[str]] = []
-        end = 0
-        for position, word in enumerate(self.words):
-            if not lines or "\n" in self.source[end : word.start]:
+        for position in range(len(self.words)):
+            if not lines or position in self.line_starts:
                 lines.append([])
             lines[-1].append(self.spelling(position))
-            end = word.end
         return lines
 
 

@@ -7,6 +7,7 @@ It first prints the share of gaps that jieba and the model get wrong in held-out
 
 import argparse
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -21,11 +22,12 @@ from cmrc.preprocess.text.gaps import (
     features,
     gaps,
     is_learned,
+    runs_of,
     shipped_gaps,
 )
 from cmrc.support.errors import Faults
 from cmrc.support.files import write_atomically
-from cmrc.vocab.fold import fold
+from cmrc.vocab.fold import fold_in_context
 from recipes.workspace import FOLDS, Workspace, run_recipe, stories_of
 
 _EPOCHS = 4
@@ -48,10 +50,10 @@ def labelled_gaps(workspace: Workspace) -> Iterator[tuple[int, Gap, list[str], b
             story, passage = stories[example.qid], example.passage
             kept = (c == "\n" or not c.isspace() for c in passage.source)
             moved = list(accumulate(kept, initial=0))
-            starts = {moved[word.start] for word in passage.words}
             raw = without_spaces(passage)
-            folded, counts = fold(raw.source), Counts(raw)
-            for gap in filter(is_learned, gaps(raw)):
+            starts = {bisect_left(raw.cleaned.starts, moved[word.start]) for word in passage.words}
+            folded, counts = fold_in_context(raw.cleaned.text), Counts(raw)
+            for gap in filter(is_learned, gaps(folded, runs_of(raw))):
                 context = story, folded[max(gap.offset - _CONTEXT, 0) : gap.offset + _CONTEXT]
                 if context not in seen:
                     seen.add(context)

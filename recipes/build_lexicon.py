@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from spacy.vocab import Vocab
 
-from cmrc.preprocess.text.segment import dictionary
+from cmrc.preprocess.text.dictionary import dictionary
 from cmrc.vocab.fold import fold
 from cmrc.vocab.lexicon import VECTOR_STEP, WORD_CLASSES
 

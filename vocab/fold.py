@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache
 from typing import Any
 
-from cmrc.vocab.script import converter
+from cmrc.vocab.script import IN_BOTH_SCRIPTS, converter, to_simplified
 
 # OpenCC keeps 著 for 著名, but in a story it is nearly always the particle 着.
 _OVERRIDES = {"著": "着", "妳": "你", "牠": "它", "「": "“", "」": "”", "『": "‘", "』": "’"}
@@ -53,3 +53,16 @@ def fold(text: str) -> str:
             table[code] = ord(_TABLE[code])
         folded = table.take(codes)
     return str(folded.data, "utf-32-le", "surrogatepass")
+
+
+def fold_in_context(text: str) -> str:
+    """Fold, but leave 著作 and 乾隆 as a dictionary has them.
+
+    `fold` must make 着作 and 干隆 of them: the recurrent reader's weights go by that spelling.
+    """
+    if not IN_BOTH_SCRIPTS.search(text):
+        return fold(text)
+    characters, simplified = list(fold(text)), to_simplified(text)
+    for match in IN_BOTH_SCRIPTS.finditer(text):
+        characters[match.start()] = simplified[match.start()]
+    return "".join(characters)

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 # Simplified text has these too, as in 乾县, 哪吒 and 薹草. OpenCC knows only some such words.
-_IN_BOTH_SCRIPTS = re.compile("[著乾吒夥徵拚捱摺榘薹袷麴]")
+IN_BOTH_SCRIPTS = re.compile("[著乾吒夥徵拚捱摺榘薹袷麴]")
 # 著 is zhù, which both scripts write so, in words such as 显著 and 著作. Elsewhere it is 着.
 _PARTICLE = re.compile(
     "(?<![显土名论卓编原巨专遗译昭拙撰杂所])(?<!微知)(?<!(?<![配结符混联综迎融])合)"
@@ -45,12 +45,12 @@ def to_simplified(text: str) -> str:
     script of the rest, decide what it becomes.
     """
     converted = re.sub("[\u3400-\u9fff\U00020000-\U000323af]+", _convert, text).translate(_PRONOUNS)
-    if not _IN_BOTH_SCRIPTS.search(text):
+    if not IN_BOTH_SCRIPTS.search(text):
         return converted
     scripts = Counter(map(_script, text))
     if scripts["simplified"] <= scripts["traditional"]:
         return _PARTICLE.sub("着", converted)
     characters = list(converted)
-    for kept in _IN_BOTH_SCRIPTS.finditer(text):
+    for kept in IN_BOTH_SCRIPTS.finditer(text):
         characters[kept.start()] = kept[0]
     return "".join(characters)

@@ -20,8 +20,8 @@ from cmrc.preprocess.formats.stories import (
 )
 from cmrc.preprocess.synthesis.cloze import make_cloze
 from cmrc.preprocess.synthesis.questions import make_questions
+from cmrc.preprocess.text.dictionary import tag
 from cmrc.preprocess.text.overlap import StoryIndex
-from cmrc.preprocess.text.segment import tag
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import check_output, sha256, write_atomically
 from cmrc.support.progress import progress, say

@@ -15,7 +15,6 @@ from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.preprocess.query import KINDS, to_query
 from cmrc.preprocess.text.unsegmented import is_unsegmented
 from cmrc.support.errors import Faults, InputError, some
-from cmrc.vocab.fold import fold
 from cmrc.vocab.lexicon import Lexicon, shipped_lexicon
 
 Span = tuple[int, int]
@@ -38,7 +37,8 @@ _RAREST_COMMON = 148
 def _matches(text: Text, answer: str) -> list[Span]:
     """Everywhere that a text has these characters, whatever the script and the spaces."""
     pattern = r"[^\S\n]*".join(map(re.escape, bare(answer)))
-    return [match.span() for match in re.finditer(pattern, fold(text.source))] if pattern else []
+    matches = re.finditer(pattern, text.folded) if pattern else ()
+    return [text.cleaned.to_source(*match.span()) for match in matches]
 
 
 def _whole_words(text: Text, spans: list[Span]) -> list[Span]:
@@ -76,7 +76,7 @@ class Case:
         if not self.answer:
             return "missing"
         # As spelt: an answer in the other script was not taken from the passage.
-        if "".join(self.answer.split()) not in "".join(self.example.passage.source.split()):
+        if "".join(self.answer.split()) not in "".join(self.example.passage.cleaned.text.split()):
             return "not_in_passage"
         if self._overlaps_reference():
             return "wrong_boundary"

@@ -9,7 +9,7 @@ from pathlib import Path
 from cmrc.answer import Answer
 from cmrc.inference.evidence import explain
 from cmrc.inference.system import load_system
-from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
+from cmrc.preprocess.example import BLANK_KEY, Example, Text
 from cmrc.preprocess.formats.doc_query import (
     MOST_PASSAGE_WORDS,
     MOST_QUESTION_CHARACTERS,
@@ -18,7 +18,8 @@ from cmrc.preprocess.formats.doc_query import (
 )
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.query import to_query
-from cmrc.preprocess.text.unsegmented import why_too_long, with_typed_blanks
+from cmrc.preprocess.text.blanks import typed_blanks, with_typed_blanks
+from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.errors import InputError
 from cmrc.support.files import open_text, read_lines
 from cmrc.support.progress import say
@@ -37,13 +38,10 @@ def _text(name: str, source: str, most_characters: int, most_words: int) -> Text
     text = Text.from_segmented(source)
     if len(text.words) > most_words:
         raise InputError(f"the {name} is over {most_words:,} words long. Shorten it.")
-    if not any(is_answerable(key) or (name == "question" and _is_blank(key)) for key in text.keys):
+    has_blank = name == "question" and (BLANK_KEY in text.keys or typed_blanks(text))
+    if not (has_blank or text.has_candidate()):
         raise InputError(f"the {name} has no words. Give its text.")
     return text
-
-
-def _is_blank(key: str) -> bool:
-    return key == BLANK_KEY or key.startswith("__")
 
 
 def to_example(passage: str, question: str, place: str = "") -> Example:

@@ -40,5 +40,5 @@ def _clear_answer(found: Prediction) -> str | None:
     if np.count_nonzero(found.probabilities >= _CLOSE * found.probabilities[best]) > 1:
         return None
     key = candidate_keys(passage.keys)[best]
-    spelling, *others = {passage.source[w.start : w.end] for w in passage.occurrences(key)}
+    spelling, *others = {passage.excerpt(w.start, w.end) for w in passage.occurrences(key)}
     return None if others else spelling

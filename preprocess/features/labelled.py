@@ -23,7 +23,7 @@ from cmrc.vocab.lexicon import Lexicon
 from cmrc.vocab.vocabulary import OpenVocabulary, Vocabulary
 
 # Raise this when the arrays of a question change, so that old caches are passed over.
-_CACHE_VERSION = 5
+_CACHE_VERSION = 6
 _WORTH_PROCESSES = 1_000  # questions
 
 

@@ -15,6 +15,7 @@ from cmrc.preprocess.formats.entries import (
     read_entries,
 )
 from cmrc.preprocess.formats.entries import holds_passages as holds_passages
+from cmrc.preprocess.text.blanks import with_typed_blanks
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import read_lines, write_atomically
 
@@ -60,6 +61,7 @@ def _check(example: Example, faults: Faults) -> Example:
     if problem := _why_unreadable(example.passage, example.question):
         faults.report(example.place, f"{example.qid} {problem}")
         return replace(example, readable=False)
+    example = with_typed_blanks(example)
     question = example.question.keys
     if question.count(BLANK_KEY) > 1:
         faults.report(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cmrc.preprocess.example import BLANK, BLANK_KEY, Example, Text
 from cmrc.preprocess.formats.stories import Sentences
-from cmrc.preprocess.text.segment import tag
+from cmrc.preprocess.text.dictionary import tag
 from cmrc.vocab.fold import fold
 
 _SHORTEST_QUERY = 6

@@ -14,7 +14,7 @@ from itertools import pairwise
 from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.formats.stories import Sentences
 from cmrc.preprocess.synthesis.cloze import answer_weight
-from cmrc.preprocess.text.segment import tag
+from cmrc.preprocess.text.dictionary import tag
 from cmrc.vocab.fold import fold
 
 _SLOT = "\0"

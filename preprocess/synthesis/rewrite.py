@@ -14,7 +14,7 @@ import opencc
 
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
 from cmrc.preprocess.synthesis.questions import _LIVING_ENDINGS
-from cmrc.preprocess.text.segment import dictionary, tag
+from cmrc.preprocess.text.dictionary import dictionary, tag
 from cmrc.preprocess.text.unsegmented import cut
 from cmrc.vocab.fold import fold
 

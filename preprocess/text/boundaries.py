@@ -11,9 +11,9 @@ import numpy as np
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.text.gaps import Counts
-from cmrc.vocab.fold import fold
+from cmrc.vocab.fold import fold, fold_in_context
 
-Span = tuple[int, int]  # offsets into a passage's source
+Span = tuple[int, int]  # offsets into a passage
 
 _MOST_JOINED_WORDS = 3
 _LONGEST = 8  # characters in a join, or in a word that has parts
@@ -23,15 +23,19 @@ class Boundaries:
     """Weighs the spans of one passage as answers to one question."""
 
     def __init__(self, example: Example, odds: Mapping[int, float]) -> None:
-        self._words, self._odds = example.passage.words, odds
-        self._text = fold(example.passage.source)
+        self._words, self._odds = example.passage.clean_words, odds
+        self._cleaned = example.passage.cleaned
+        self._text = fold_in_context(self._cleaned.text)
         self._counts = Counts(example.passage)
         query = to_query(example)
         self._before = "".join(query.keys[: query.blank])
         self._after = "".join(query.keys[query.blank + 1 :])
 
-    def spans(self, position: int) -> Iterator[Span]:
-        """A word, then the joins that hold it, then its beginnings and endings."""
+    def spans(self, position: int) -> list[Span]:
+        """A word, then the joins that hold it, then its beginnings and endings, in the source."""
+        return [self._cleaned.to_source(*span) for span in self._clean_spans(position)]
+
+    def _clean_spans(self, position: int) -> Iterator[Span]:
         word = self._words[position]
         yield word.start, word.end
         for size in range(2, _MOST_JOINED_WORDS + 1):
@@ -49,10 +53,9 @@ class Boundaries:
 
     def shares(self, position: int) -> dict[Span, float]:
         """How likely each span is to be meant, if the reader picks this word."""
-        spans = list(self.spans(position))
-        scores = np.array([self._score(*span) for span in spans])
+        scores = np.array([self._score(*span) for span in self._clean_spans(position)])
         weights = np.exp(scores - scores.max())
-        return dict(zip(spans, (weights / weights.sum()).tolist(), strict=True))
+        return dict(zip(self.spans(position), (weights / weights.sum()).tolist(), strict=True))
 
     def _score(self, start: int, end: int) -> float:
         """The weights are those under which the answers of `tune` are likeliest."""
@@ -66,6 +69,7 @@ class Boundaries:
             if offset in self._odds
         )
         is_ending = count > 1 and before.isalnum() and self._counts[before + answer] == count
+        answer, before, after = map(fold, (answer, before, after))  # as the query is spelt
         # Given 小XXXXX and 小白兔, 白兔 meets the question and 小白兔 repeats part of it.
         sides_met = sum([self._before.endswith(before), self._after.startswith(after)])
         repeats = self._before.endswith(answer[0]) or self._after.startswith(answer[-1])

@@ -10,7 +10,7 @@ import math
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -18,11 +18,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmrc.preprocess.example import Text, Word
-from cmrc.preprocess.text.segment import cut_sentence, dictionary
-from cmrc.vocab.fold import fold
+from cmrc.preprocess.example import BLANK_KEY, Text
+from cmrc.preprocess.text.dictionary import HAN, dictionary
+from cmrc.preprocess.text.segment import cut_sentence
+from cmrc.preprocess.text.words import Run, runs
+from cmrc.vocab.fold import fold_in_context
 
-HAN = "[\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
 WEIGHT_STEP = 1 / 24  # weights are stored as int8 multiples of this
 
 _HAN = re.compile(HAN)
@@ -38,7 +39,7 @@ class Counts:
     """How often each short string occurs in a passage, whatever spaces it has."""
 
     def __init__(self, passage: Text) -> None:
-        self._text = "".join(fold(passage.source).split())
+        self._text = "".join(fold_in_context(passage.cleaned.text).split())
         self._by_length: dict[int, Counter[str]] = {}
 
     def __getitem__(self, piece: str) -> int:
@@ -54,7 +55,7 @@ class Counts:
 class Gap(NamedTuple):
     """The place between two characters."""
 
-    offset: int  # of the second, in the text's source
+    offset: int  # of the second, in the cleaned text
     is_cut: bool  # by jieba
     left: str  # jieba's word before it, or as much of that word as lies before it
     right: str
@@ -71,12 +72,9 @@ def _weights() -> dict[str, float]:
         return dict(zip(names, (stored["weights"] * WEIGHT_STEP).tolist(), strict=True))
 
 
-def _gaps_in(run: Word) -> Iterator[Gap]:
-    starts = range(0, len(run.key), _LONGEST_RUN)
-    words = [
-        word for start in starts for word in cut_sentence(run.key[start : start + _LONGEST_RUN])
-    ]
-    offset = run.start
+def _gaps_in(run: str, offset: int) -> Iterator[Gap]:
+    starts = range(0, len(run), _LONGEST_RUN)
+    words = [word for start in starts for word in cut_sentence(run[start : start + _LONGEST_RUN])]
     for before, word in zip(["", *words], words, strict=False):
         if before:
             yield Gap(offset, True, before, word)
@@ -85,11 +83,16 @@ def _gaps_in(run: Word) -> Iterator[Gap]:
         offset += len(word)
 
 
-def gaps(text: Text) -> Iterator[Gap]:
+def runs_of(text: Text) -> list[Run]:
+    blanks = [word for word in text.clean_words if word.key == BLANK_KEY]
+    return list(runs(text.cleaned.text, blanks))
+
+
+def gaps(folded: str, runs: Iterable[Run]) -> Iterator[Gap]:
     """The gaps inside a text's unbroken runs. 3.5, Tom and 哈利·波特 have none at their marks."""
-    for run in text.words:
-        if _HAN.search(run.key):
-            for gap in _gaps_in(run):
+    for run, is_whole in runs:
+        if not is_whole and _HAN.search(run.key):
+            for gap in _gaps_in(folded[run.start : run.end], run.start):
                 pair = gap.left[-1] + gap.right[0]
                 if pair.isalnum() and _HAN.search(pair):
                     yield gap
@@ -136,15 +139,15 @@ def features(gap: Gap, folded: str, counts: Counts) -> list[str]:
     return [f"{number} {name}" for number, name in enumerate(templates)]
 
 
-def log_odds(text: Text, counts: Counts) -> dict[int, float]:
+def log_odds(text: Text, runs: Iterable[Run], counts: Counts) -> dict[int, float]:
     """For each gap, by its offset, the log odds that a word ends there."""
     with _LOADING:
         dictionary()
         weights = _weights()
-    folded = fold(text.source)
+    folded = fold_in_context(text.cleaned.text)
     return {
         gap.offset: sum(weights.get(name, 0.0) for name in features(gap, folded, counts))
         if is_learned(gap)
         else (_SURE if gap.is_cut else -_SURE)
-        for gap in gaps(text)
+        for gap in gaps(folded, runs)
     }

@@ -1,14 +1,14 @@
 """Raw text to sentences of words, cut with jieba as nearly as it can to the contest's way."""
 
-import io
 import re
-import warnings
 import zlib
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
+from itertools import pairwise
 
-from cmrc.vocab.fold import fold
+from cmrc.preprocess.text.cleaning import clean
+from cmrc.preprocess.text.dictionary import dictionary, tag, tokenizer
+from cmrc.preprocess.text.terms import find_terms, inside_dotted_names, shape
+from cmrc.vocab.fold import fold_in_context
 
 # The contest's files end a sentence at its stop, so a closing quote opens the next line.
 _LINE = re.compile(r"[^。！？!?\n]+[。！？!?]*")
@@ -22,32 +22,6 @@ _FINER = re.compile(
     "|([看想指打坐站放长变飞跑说吃笑拿带望躺住])(?=[着在得完掉]$)"
 )
 _FUNCTION_CHARACTERS = "的地得了着是在把被就都也又我你他她它说和对向给去来"
-
-
-@cache
-def _tokenizer() -> Any:
-    with warnings.catch_warnings():
-        # jieba's source has old-style escapes and imports, of which Python warns.
-        warnings.simplefilter("ignore")
-        import jieba
-
-    tokenizer = jieba.Tokenizer()
-    # `initialize` would log, and trust a cache file in the shared temporary folder.
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    return tokenizer
-
-
-@cache
-def dictionary() -> dict[str, tuple[int, str]]:
-    """The count and the tag of each word in jieba's dictionary."""
-    with io.TextIOWrapper(_tokenizer().get_dict_file(), encoding="utf-8") as lines:
-        return {word: (int(count), tag) for word, count, tag in map(str.split, lines)}
-
-
-def tag(word: str) -> str:
-    """jieba's tag for a word, or the empty string if its dictionary lacks it."""
-    return dictionary().get(fold(word), (0, ""))[1]
 
 
 def _refine(word: str, salt: bytes | None) -> list[str]:
@@ -71,7 +45,7 @@ def cut_sentence(sentence: str, salt: bytes | None = None) -> Iterator[str]:
     """The words of one sentence. Only with a salt does the cut vary as the contest's does."""
     # The dictionary is simplified: cut the folded text, and keep the original spelling.
     pieces: list[str] = []
-    for word in _tokenizer().cut(fold(sentence)):
+    for word in tokenizer().cut(fold_in_context(sentence)):
         if word in "年月日" and pieces and pieces[-1].isdigit():
             pieces[-1] += word
         else:
@@ -83,8 +57,26 @@ def cut_sentence(sentence: str, salt: bytes | None = None) -> Iterator[str]:
         start += len(piece)
 
 
+def _with_whole_terms(sentence: str, salt: bytes) -> list[str]:
+    """Numbers and dotted names are one word. So would Mary Brown be, but a space parts words."""
+    shaped = shape(sentence, is_segmented=False)
+    cuts, end = {0}, 0
+    for word in cut_sentence(sentence, salt):
+        start = sentence.index(word, end)
+        end = start + len(word)
+        cuts |= {start, end}
+    for start, end in find_terms(shaped, 0, len(shaped)):
+        cuts -= set(range(start, end))
+        cuts |= {start, end}
+    for dot in re.finditer(r"(?<=\w)·(?=\w)", shaped):
+        cuts -= set(dot.span())
+    cuts -= set(inside_dotted_names(shaped, cuts))
+    return [word for span in pairwise(sorted(cuts)) for word in sentence[slice(*span)].split()]
+
+
 def segment(text: str) -> list[list[str]]:
     """Cut raw text into the lines and words that the contest's files would have for it."""
+    text = clean(text).text
     salt = text[:40].encode()
-    sentences = (list(cut_sentence(match[0], salt)) for match in _LINE.finditer(text))
+    sentences = (_with_whole_terms(match[0], salt) for match in _LINE.finditer(text))
     return [sentence for sentence in sentences if sentence]

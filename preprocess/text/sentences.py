@@ -13,8 +13,7 @@ def sentences(text: Text) -> list[range]:
         is_stop = word.key[0] in _STOPS or word.key == "."
         closes = word.key[0] in _CLOSERS or (word.key == '"' and quoting)
         quoting ^= word.key == '"'
-        new_line = position and "\n" in text.source[text.words[position - 1].end : word.start]
-        if new_line or (stopped and not (is_stop or closes)):
+        if position in text.line_starts or (stopped and not (is_stop or closes)):
             found.append(range(first, position))
             first, stopped = position, False
         # In the contest's files, the quote that closes one line's sentence opens the next line.

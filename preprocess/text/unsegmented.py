@@ -4,32 +4,34 @@ Only the words change. The source stays the user's own, so offsets hold.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from cmrc.preprocess.example import BLANK_KEY, Example, Text, Word
-from cmrc.preprocess.text.gaps import HAN, Counts, log_odds
+from cmrc.preprocess.example import Example, Text, Word
+from cmrc.preprocess.query import Query, to_query
+from cmrc.preprocess.text.blanks import with_typed_blanks
+from cmrc.preprocess.text.gaps import Counts, log_odds, runs_of
+from cmrc.preprocess.text.terms import NUMBER, UNIT, inside_dotted_names, shape
+from cmrc.preprocess.text.words import Run
 
 # About as long as the longest segmented passage and question.
 MOST_RAW_PASSAGE_CHARACTERS = 30_000
 MOST_RAW_QUESTION_CHARACTERS = 1_500
 
-_TOUCHING = re.compile(f"{HAN}(?={HAN})")
-_SPACED = re.compile(rf"{HAN}[^\S\n]+(?={HAN})")
+_MEASURE = re.compile(rf"(?<!\d)({NUMBER}) ?({UNIT})")
+_UNIT = re.compile(UNIT)
 
 
 class Cut(NamedTuple):
     example: Example
-    odds: Mapping[int, float] | None  # of the passage's gaps, unless the user segmented it
+    # Of the passage's gaps, by offset in its cleaned text, unless the user segmented it.
+    odds: Mapping[int, float] | None
 
 
 def is_unsegmented(text: Text) -> bool:
-    """Segmented text has a space after over half its characters, and raw text next to none."""
-    touching = len(_TOUCHING.findall(text.source))
-    spaced = _SPACED.subn("", text.source, touching // 4 + 1)[1]  # counted no further than needed
-    return 4 * spaced < touching
+    return text.cleaned.is_unsegmented
 
 
 def why_too_long(example: Example) -> str | None:
@@ -38,33 +40,54 @@ def why_too_long(example: Example) -> str | None:
         ("passage", example.passage, MOST_RAW_PASSAGE_CHARACTERS),
         ("question", example.question, MOST_RAW_QUESTION_CHARACTERS),
     ):
-        if len(text.source) > most and is_unsegmented(text):
+        if len(text.cleaned.text) > most and is_unsegmented(text):
             return f"the {name} is unsegmented and over {most:,} characters long. Shorten it."
     return None
 
 
-def _with_blanks(text: Text) -> Text:
-    words = (w._replace(key=BLANK_KEY) if w.key.startswith("__") else w for w in text.words)
-    return Text(text.source, tuple(words))
+def _split(word: Word, cuts: list[int]) -> Iterator[Word]:
+    if not cuts:
+        yield word  # a blank's key is not as long as its underscores
+        return
+    for start, end in pairwise([word.start, *cuts, word.end]):
+        part = word.key[start - word.start : end - word.start]
+        if key := part.strip():  # 5 月 20 日 has spaces
+            first = start + part.index(key)
+            yield Word(key, first, first + len(key))
 
 
-def with_typed_blanks(example: Example) -> Example:
-    """Read a row of underscores as the blank, unless the question has XXXXX."""
-    if example.is_cloze or not any(key.startswith("__") for key in example.question.keys):
-        return example
-    passage, question = _with_blanks(example.passage), _with_blanks(example.question)
-    return replace(example, passage=passage, question=question)
+def _words(runs: Iterable[Run], odds: Mapping[int, float]) -> Iterator[Word]:
+    for run, _ in runs:
+        yield from _split(run, [o for o in range(run.start + 1, run.end) if odds.get(o, 0) > 0])
 
 
-def _cut_at(text: Text, odds: Mapping[int, float]) -> Text:
-    words = []
-    for run in text.words:
-        cuts = [offset for offset in range(run.start + 1, run.end) if odds.get(offset, 0) > 0]
-        for start, end in pairwise([run.start, *cuts, run.end]):
-            # A blank's key is not as long as its underscores.
-            key = run.key[start - run.start : end - run.start] if cuts else run.key
-            words.append(Word(key, start, end))
-    return Text(text.source, tuple(words))
+def _cut(text: Text, counts: Counts) -> tuple[list[Word], dict[int, float]]:
+    runs = runs_of(text)
+    odds = log_odds(text, runs, counts)
+    edges = {offset for word in _words(runs, odds) for offset in (word.start, word.end)}
+    for offset in inside_dotted_names(shape(text.cleaned.text, is_segmented=False), edges):
+        odds.pop(offset, None)
+    return list(_words(runs, odds)), odds
+
+
+def _asked_part(word: Word, query: Query) -> list[int]:
+    """Where to cut a number of which the question gives a part: 5月____日, 哪一年."""
+    if not _MEASURE.search(word.key):
+        return []
+    before = "".join(query.keys[: query.blank])
+    unit = _UNIT.match("".join(query.keys[query.blank + 1 :]))
+    cuts = set()
+    for index, measure in enumerate(_MEASURE.finditer(word.key)):
+        start = measure.start() if index else 0  # the first keeps its sign
+        if unit and unit[0] == measure[2]:
+            # 几月几日 and 几点 ask for the whole, and 多少元 is answered well by it.
+            if query.kind == "which" or (query.kind == "number" and unit[0] in ("年", "月")):
+                cuts |= {start, measure.end()}
+            elif query.kind in ("cloze", "what"):
+                cuts |= {start, measure.end(1), measure.end()}
+        elif index and before.endswith(word.key[:start]):
+            cuts.add(start)
+    return [word.start + offset for offset in sorted(cuts) if 0 < offset < len(word.key)]
 
 
 def cut(example: Example) -> Cut:
@@ -78,9 +101,11 @@ def cut(example: Example) -> Cut:
     ):
         return Cut(example, None)
     # The question is cut by the passage's counts too, so that a name is one word in both.
-    counts, odds = Counts(passage), None
-    if is_raw:
-        odds = log_odds(passage, counts)
-        passage = _cut_at(passage, odds)
-    question = _cut_at(question, log_odds(question, counts))
-    return Cut(replace(example, passage=passage, question=question), odds)
+    counts = Counts(passage)
+    example = replace(example, question=question.with_words(_cut(question, counts)[0]))
+    if not is_raw:
+        return Cut(example, None)
+    words, odds = _cut(passage, counts)
+    query = to_query(example)
+    parts = (part for word in words for part in _split(word, _asked_part(word, query)))
+    return Cut(replace(example, passage=passage.with_words(parts)), odds)

@@ -177,7 +177,7 @@ def test_cutting_keeps_offsets_numbers_names_and_the_blank():
     assert passage.source == source
     (words,) = passage.lines()
     assert (
-        words == "哈利·波特 在 2013年 买 了 3.5 公斤 蘋果 和 iPhone15 ， 送给 XXXXX 一个 。".split()
+        words == "哈利·波特 在 2013年 买 了 3.5公斤 蘋果 和 iPhone15 ， 送给 XXXXX 一个 。".split()
     )
 
 

@@ -106,8 +106,8 @@ def test_a_file_cut_anywhere_keeps_its_whole_questions(folder, size):
 )
 def test_words_cover_all_but_the_spaces_and_fold_as_their_spelling(source):
     text = Text.from_segmented(source)
-    spellings = [text.spelling(position) for position in range(len(text.words))]
-    assert "".join(spellings) == "".join(source.split())
+    spellings = [text.cleaned.text[start:end] for _, start, end in text.clean_words]
+    assert "".join(spellings) == "".join(text.cleaned.text.split())
     for key, spelling in zip(text.keys, spellings, strict=True):
         assert key == fold(spelling) or (key == BLANK_KEY and set(fold(spelling)) == {"x"})
         assert text.occurrences(key) == [word for word in text.words if word.key == key]
