@@ -14,7 +14,6 @@ import numpy as np
 from benchmarks.generate import LONGEST, generate
 from benchmarks.measure import measure, row
 from cmrc.model.folder import open_model
-from cmrc.model.recurrent.bert_features.prepare import identify
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.dataset import RecurrentDataset
@@ -23,6 +22,7 @@ from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
 from cmrc.model.runtime.backend import load_keras
 from cmrc.model.runtime.devices import choose_device
 from cmrc.model.transformer.checkpoints import TOKENS
+from cmrc.model.transformer.source import identify
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.preprocess.features.labelled import LabelledFile, load_labelled
 from cmrc.preprocess.formats.sources import Source

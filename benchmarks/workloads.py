@@ -95,7 +95,7 @@ def transformers_predict(source: Source) -> None:
     import torch
     import transformers
 
-    from cmrc.model.transformer.checkpoints import download
+    from cmrc.model.transformer.source import download
 
     repository, _, revision = DEFAULT_ENCODER.partition("@")
     folder = download(repository, revision)

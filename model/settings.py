@@ -35,6 +35,16 @@ class Settings:
             current[name] = type(current[name])(value)
         return type(self)(**current)
 
+    def adapted(self, changes: Mapping[str, object], fixed: Mapping[str, object]) -> Self:
+        """Apply --set to the settings of a run from --init, which fixes some of them."""
+        settings = self.changed(fixed, "--init").changed(changes, "--set")
+        for name, value in fixed.items():
+            if getattr(settings, name) != value:
+                raise InputError(
+                    f"--set {name}: --init fixes this at {value}. Leave one of them out."
+                )
+        return settings
+
     def requirement(self, name: str, value: object) -> str | None:
         """Say what a value should have been, if it is not acceptable.
 

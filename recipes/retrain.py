@@ -8,17 +8,19 @@ train on a story of `tune`, and the last leaves out those of fold 0, on which it
 """
 
 import argparse
+import hashlib
+import json
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from cmrc.model.recurrent.bert_features.prepare import identify
 from cmrc.model.recurrent.bert_features.training.stage import tune_encoder
 from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
 from cmrc.model.training import Tuning
+from cmrc.model.transformer.source import identify
 from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
@@ -96,10 +98,14 @@ def tuning(workspace: Workspace) -> Tuning:
         ),
     ]
     changes = {"blanks_per_pass": 16, "tuning_window": 120, "accumulate": 2}
-    out = workspace.work / "full.tuning"
-    out.mkdir(exist_ok=True)
     files = load_labelled(sources, lite_steps(workspace)["real"].inputs())
     settings = PRESETS["full"].changed(changes, "the recipe")
+    # The folder is named for all that decides the result, so no other run's is ever taken up.
+    run = [[(file.record, file.kept) for file in files], asdict(settings), DEFAULT_ENCODER]
+    out = (
+        workspace.work / f"full.tuning.{hashlib.sha256(json.dumps(run).encode()).hexdigest()[:12]}"
+    )
+    out.mkdir(exist_ok=True)
     return tune_encoder(files, identify(DEFAULT_ENCODER)[1], settings, 0, {}, out)
 
 

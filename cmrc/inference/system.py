@@ -14,7 +14,7 @@ from cmrc.model.prediction import Place, Prediction
 from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
 from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
-from cmrc.model.transformer.checkpoints import EncoderUnavailableError
+from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.text.boundaries import Boundaries
 from cmrc.preprocess.text.unsegmented import Cut, cut

@@ -161,7 +161,7 @@ def _trial(system: str, encoder_folder: Path | None) -> Finding:
     os.environ["HF_HUB_OFFLINE"] = "1"
     from cmrc.inference.system import System
     from cmrc.model.folder import open_model
-    from cmrc.model.transformer.checkpoints import EncoderUnavailableError
+    from cmrc.model.transformer.source import EncoderUnavailableError
     from cmrc.preprocess.formats.doc_query import read_questions
     from cmrc.support.errors import Faults
 

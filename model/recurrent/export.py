@@ -13,9 +13,9 @@ from onnx import helper, numpy_helper
 from cmrc.model.attention import Tensor
 from cmrc.model.recurrent.bert_features.bert import Bert
 from cmrc.model.recurrent.bert_features.pointer import PointingBert
-from cmrc.model.recurrent.bert_features.prepare import port_name
 from cmrc.model.recurrent.network import feed
 from cmrc.model.runtime.export import STAND_IN, check_export, convert
+from cmrc.model.runtime.session import port_name
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.support.arrays import Arrays
 

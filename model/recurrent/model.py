@@ -11,10 +11,11 @@ import numpy as np
 from cmrc.model.reader import Capabilities, LoadOptions, PreparedEncoder, Resources, TrainedModel
 from cmrc.model.recurrent.bert_features.encoder import Encoder
 from cmrc.model.recurrent.bert_features.loading import open_encoder
-from cmrc.model.recurrent.bert_features.prepare import TUNING, EncoderSource, locate
+from cmrc.model.recurrent.bert_features.prepare import TUNING, identity
 from cmrc.model.recurrent.reader import RecurrentReader, SharedEncoder
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.session import Exported
+from cmrc.model.transformer.source import EncoderSource, locate
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.support.arrays import Arrays, archive
 from cmrc.support.cache import cache_folder
@@ -76,7 +77,7 @@ class RecurrentModel(TrainedModel):
     def _shared_encoder(self, options: LoadOptions) -> SharedEncoder | None:
         if self.encoder_source is None:
             return None
-        key = self.encoder_source.identity
+        key = identity(self.encoder_source)
         if key not in options.shared:
             encoder = self.encoder(options.encoder_folder, options.in_keras)
             options.shared[key] = encoder and SharedEncoder(encoder)
@@ -86,8 +87,7 @@ class RecurrentModel(TrainedModel):
     def resources(self, encoder_folder: Path | None) -> Resources:
         encoder, source, prepared = self.encoder(encoder_folder), self.encoder_source, None
         if encoder and source:
-            origin = source.repository and f"{source.repository}@{source.revision}"
-            prepared = PreparedEncoder(encoder.folder, source.identity, origin)
+            prepared = PreparedEncoder(encoder.folder, identity(source), source.origin)
         return Resources(prepared, self.settings.uses_lexicon)
 
     def check_gpu_files(self, encoder_folder: Path | None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from cmrc.model.recurrent.bert_features.encoder import Encoder
 from cmrc.model.recurrent.bert_features.loading import open_encoder
-from cmrc.model.recurrent.bert_features.prepare import EncoderSource, identify, locate, read_tuning
+from cmrc.model.recurrent.bert_features.prepare import read_tuning
 from cmrc.model.recurrent.bert_features.training.cache import add_encoder_arrays
 from cmrc.model.recurrent.bert_features.training.stage import tune_encoder
 from cmrc.model.recurrent.dataset import RecurrentDataset
@@ -25,7 +25,8 @@ from cmrc.model.recurrent.settings import (
 from cmrc.model.runtime.cpu_process import export_on_cpu
 from cmrc.model.runtime.devices import Device
 from cmrc.model.training import Dataset, FileRecord, Learner, Training, TrainingOptions
-from cmrc.model.transformer.checkpoints import BertConfig
+from cmrc.model.transformer.checkpoints import TOKENS, BertConfig
+from cmrc.model.transformer.source import EncoderSource, identify, locate
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
@@ -78,6 +79,8 @@ class RecurrentTraining(Training):
             self._encoder_folder = Path(name) if name else None
         else:
             self._source, self._encoder_folder = identify(name or DEFAULT_ENCODER)
+            if TOKENS not in self._source.sha256:
+                raise InputError(f"--encoder {name}: is not a BERT. Use it with --preset large.")
         return self._source.sha256
 
     def prepare(self, device: Device) -> tuple[Dataset, Dataset]:
@@ -151,12 +154,7 @@ def _choose_settings(
     shaping = NETWORK_SETTINGS + (TUNING_SHAPE_SETTINGS if parent.tuning else ())
     fixed = {name: getattr(parent.settings, name) for name in shaping if name not in free}
     rate = PRESETS[preset].learning_rate * (1 if grows else _ADAPTING_RATE)
-    settings = dataclasses.replace(PRESETS[preset], learning_rate=rate, **fixed)
-    settings = settings.changed(changes, "--set")
-    for name, value in fixed.items():
-        if getattr(settings, name) != value:
-            raise InputError(f"--set {name}: --init fixes this at {value}. Leave one of them out.")
-    return settings
+    return dataclasses.replace(PRESETS[preset], learning_rate=rate).adapted(changes, fixed)
 
 
 def _new_inputs(settings: RecurrentSettings) -> Inputs:

@@ -6,35 +6,70 @@ and a Hadamard matrix spreads each large channel evenly over its block. This nee
 the rotation of QuaRot (Ashkboos et al., 2024) applied block by block.
 """
 
-import logging
 import math
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array, to_array
-from onnxruntime.quantization import quantize_dynamic
+
+from cmrc.model.runtime.session import port_name
 
 # A wider block spreads outliers further, and costs more float32 work on each call.
 _BLOCK = 64
+# On each side of zero. With a full 127, sums overflow on processors that lack VNNI.
+_LEVELS = 64
 
 
-def quantise(source: Path, out: Path) -> None:
-    """Write the model at `source` to `out` in int8, leaving `source` rotated."""
-    model = onnx.load(source)
-    rotations = rotate(model.graph)
-    onnx.save(model, source)
-    del model  # the quantiser loads a copy of its own
-    logging.disable(logging.WARNING)  # it advises, on the root logger, steps that we do not need
-    try:
-        # Without `reduce_range`, sums overflow on processors that lack VNNI.
-        quantize_dynamic(
-            source, out, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_exclude=rotations
+def fill(graph: bytes, weights: Iterable[tuple[str, NDArray[np.float32]]]) -> onnx.ModelProto:
+    """Put weights in place of the inputs that are named for them."""
+    model = onnx.load_from_string(graph)
+    ports = {port.name.lower(): port for port in model.graph.input}
+    for name, weight in weights:
+        port = ports[port_name(name)]
+        model.graph.initializer.append(from_array(weight, port.name))
+        model.graph.input.remove(port)
+    return model
+
+
+def quantise(model: onnx.ModelProto) -> bytes:
+    """Change a model in place, and return its file.
+
+    This is ONNX Runtime's dynamic quantisation, with a scale for each column of a weight. Its own
+    tool gives the same products, but holds several copies of the model.
+    """
+    rotate(model.graph)
+    weights = {weight.name: weight for weight in model.graph.initializer if len(weight.dims) == 2}
+    nodes: list[onnx.NodeProto] = []
+    quantised: set[str] = set()
+    for node in model.graph.node:
+        if node.op_type != "MatMul" or node.input[1] not in weights:
+            nodes.append(node)
+            continue
+        (x, w), y = node.input, node.output[0]
+        values = to_array(weights[w])
+        scales = np.maximum(np.abs(values).max(axis=0), np.float32(1e-30)) / _LEVELS
+        weights[w].CopyFrom(from_array(np.rint(values / scales).astype(np.int8), w))
+        zeros = np.zeros(len(scales), np.int8)
+        model.graph.initializer.extend(
+            [from_array(scales, f"{w}/scale"), from_array(zeros, f"{w}/zero")]
         )
-    finally:
-        logging.disable(logging.NOTSET)
+        if x not in quantised:
+            parts = [f"{x}/{part}" for part in ("int8", "scale", "zero")]
+            nodes.append(make_node("DynamicQuantizeLinear", [x], parts))
+            quantised.add(x)
+        nodes += [
+            make_node("MatMulInteger", [f"{x}/int8", w, f"{x}/zero", f"{w}/zero"], [f"{y}/sums"]),
+            make_node("Cast", [f"{y}/sums"], [f"{y}/floats"], to=onnx.TensorProto.FLOAT),
+            make_node("Mul", [f"{x}/scale", f"{w}/scale"], [f"{y}/scale"]),
+            make_node("Mul", [f"{y}/floats", f"{y}/scale"], [y]),
+        ]
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    data: bytes = model.SerializeToString()
+    return data
 
 
 def rotate(graph: onnx.GraphProto) -> list[str]:

@@ -24,3 +24,8 @@ class Exported:
     def __call__(self, batch: Arrays) -> Arrays:
         results = self._session.run(None, {name: batch[name] for name in self._inputs})
         return dict(zip(self._outputs, results, strict=True))
+
+
+def port_name(weight: str) -> str:
+    """The input that stands for a weight, in a graph that was exported without it."""
+    return weight.lower().replace(".", "_")

@@ -1,7 +1,6 @@
-"""Find a pretrained BERT, on the Hugging Face hub or in a folder, and read its files."""
+"""Read the configuration and the weights of a pretrained BERT or XLM-RoBERTa."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,15 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.support.errors import InputError
-from cmrc.support.progress import say
 
 CONFIG = "config.json"
 TOKENS = "vocab.txt"
+TOKENIZER = "tokenizer.json"
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
-FILES = (CONFIG, TOKENS, WEIGHTS)
 
-_ANSWER_SECONDS = 5
 _LEAST_POSITIONS = 128
 # The masked-LM head usually shares the token table, which is then stored once.
 _TIED = {
@@ -33,10 +30,6 @@ _OTHER_NAMES = (
     ("lm_head.layer_norm", "predictions.transform.LayerNorm"),
     ("lm_head", "predictions"),
 )
-
-
-class EncoderUnavailableError(InputError):
-    """The encoder's files are not on this machine and cannot be fetched."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +123,7 @@ def read_weights(
 
     shapes, path = config.shapes(), folder / WEIGHTS
     try:
-        places = {}
+        places: dict[str, tuple[Path, str]] = {}
         for path in (folder / file for file in weight_files(folder)):
             with safe_open(path, "numpy") as stored:
                 places |= {_modern_name(key): (path, key) for key in stored.keys()}  # noqa: SIM118
@@ -157,35 +150,3 @@ def _modern_name(key: str) -> str:
     for other, name in _OTHER_NAMES:
         key = key.replace(other, name)
     return key
-
-
-def local_folder(folder: Path) -> Path:
-    for name in FILES:
-        if not (folder / name).is_file():
-            raise InputError(f"{folder}: has no {name}. Name a folder with {', '.join(FILES)}.")
-    return folder
-
-
-def download(repository: str, revision: str | None) -> Path:
-    """Return the hub cache's folder for this revision, fetching what it lacks."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    import huggingface_hub as hub
-
-    try:
-        if revision is not None:
-            cached = [hub.try_to_load_from_cache(repository, f, revision=revision) for f in FILES]
-            if all(isinstance(path, str) for path in cached):
-                return Path(str(cached[0])).parent
-        # A download retries for minutes. Ask once first, so that a dead network shows at once.
-        url = hub.hf_hub_url(repository, CONFIG, revision=revision)
-        revision = hub.get_hf_file_metadata(url, timeout=_ANSWER_SECONDS).commit_hash or revision
-        say(f"downloading {repository}. This happens once.")
-        paths = [hub.hf_hub_download(repository, name, revision=revision) for name in FILES]
-    except Exception as error:  # the hub's and its HTTP client's errors share no other base
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise EncoderUnavailableError(
-            f"{repository}: cannot be fetched ({reason}). Set HF_ENDPOINT to a mirror, or pass "
-            f"--encoder with a folder that holds its {', '.join(FILES)}."
-        ) from None
-    return Path(paths[0]).parent

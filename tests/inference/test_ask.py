@@ -16,7 +16,7 @@ from cmrc.inference.evidence import evidence, explain
 from cmrc.inference.system import _with_joins_and_parts
 from cmrc.model.prediction import Prediction
 from cmrc.model.recurrent.model import RecurrentModel
-from cmrc.model.transformer.checkpoints import EncoderUnavailableError
+from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Example, Text, Word
 from cmrc.preprocess.text.boundaries import Boundaries
 from cmrc.preprocess.text.sentences import offsets, sentences

@@ -502,10 +502,10 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
     allowed |= {"cmrc", *sys.stdlib_module_names}
     # A bundle's encoder is already prepared, and it never runs Keras.
     preparing = {
-        "cmrc.model.recurrent.bert_features.prepare": {"onnx"},
         "cmrc.model.runtime.quantise": {"onnx"},
     }
-    preparing["cmrc.model.transformer.checkpoints"] = {"huggingface_hub", "safetensors"}
+    preparing["cmrc.model.transformer.checkpoints"] = {"safetensors"}
+    preparing["cmrc.model.transformer.source"] = {"huggingface_hub"}
     modules = ["cmrc.inference.predict"]
     for module in modules:
         imported = set()

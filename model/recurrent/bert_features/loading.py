@@ -5,9 +5,10 @@ from pathlib import Path
 
 from cmrc.model.recurrent.bert_features.encoder import Encoder
 from cmrc.model.recurrent.bert_features.frozen_encoder import FrozenEncoder
-from cmrc.model.recurrent.bert_features.prepare import EncoderSource, locate, prepare
+from cmrc.model.recurrent.bert_features.prepare import prepare
 from cmrc.model.recurrent.bert_features.tuned_encoder import TunedEncoder
 from cmrc.model.transformer.checkpoints import BertConfig
+from cmrc.model.transformer.source import EncoderSource, locate
 
 
 def open_encoder(

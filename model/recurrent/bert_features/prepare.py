@@ -4,11 +4,8 @@ The graph is exported from Keras without weights, so it is small enough to keep 
 folder, and a user who only predicts needs no TensorFlow.
 """
 
-import hashlib
-import json
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +13,9 @@ from numpy.typing import NDArray
 
 from cmrc.model.transformer import checkpoints as pretrained
 from cmrc.model.transformer.checkpoints import BertConfig
+from cmrc.model.transformer.source import EncoderSource, local_folder, locate
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import InputError
-from cmrc.support.files import sha256
 from cmrc.support.progress import say
 
 GRAPH = "graph.onnx"
@@ -28,52 +25,8 @@ COMPILED = "int8.onnx"
 _VERSION = 2
 
 
-@dataclass(frozen=True)
-class EncoderSource:
-    """Which pretrained encoder a model was trained on."""
-
-    repository: str | None  # none for one that came from a folder
-    revision: str | None
-    sha256: dict[str, str]
-    tuning_sha256: str | None = None  # of the weights that fine-tuning added, if any
-
-    @property
-    def identity(self) -> str:
-        return _identity(self, _VERSION)
-
-
-def _identity(source: EncoderSource, version: int) -> str:
-    key = [version, source.sha256, *filter(None, [source.tuning_sha256])]
-    return hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def _checksums(folder: Path) -> dict[str, str]:
-    return {name: sha256(folder / name) for name in pretrained.FILES}
-
-
-def identify(name: str) -> tuple[EncoderSource, Path]:
-    """Find the encoder to train on: a folder, or REPOSITORY[@REVISION] on the hub."""
-    if Path(name).exists() or name.startswith(("/", ".", "~")):
-        folder = pretrained.local_folder(Path(name))
-        return EncoderSource(None, None, _checksums(folder)), folder
-    repository, _, revision = name.partition("@")
-    folder = pretrained.download(repository, revision or None)
-    return EncoderSource(repository, folder.name, _checksums(folder)), folder
-
-
-def locate(source: EncoderSource, folder: Path | None) -> Path:
-    """Return the folder of this encoder's own files, verified: `folder`, or the hub's."""
-    if folder is None:
-        if source.repository is None:
-            raise InputError("this model's encoder came from a folder. Name it with --encoder.")
-        folder = pretrained.download(source.repository, source.revision)
-    for name, checksum in _checksums(pretrained.local_folder(folder)).items():
-        if checksum != source.sha256[name]:
-            raise InputError(
-                f"{folder / name}: is not the file that this model was trained on. Use "
-                "the encoder that its model.json describes."
-            )
-    return folder
+def identity(source: EncoderSource) -> str:
+    return source.identity(_VERSION)
 
 
 def prepare(
@@ -83,9 +36,9 @@ def prepare(
     tuning: Path | None = None,
 ) -> Path:
     """Return the cache's folder for this encoder, filling it from `folder` or the hub."""
-    prepared = cache_folder() / "encoders" / source.identity
+    prepared = cache_folder() / "encoders" / identity(source)
     if folder is not None:
-        pretrained.local_folder(folder)
+        local_folder(folder)
     if is_built(prepared):
         return prepared
     try:
@@ -93,11 +46,11 @@ def prepare(
     except InputError:
         # An earlier release's copy is less exact, but may be all that this machine has.
         for version in reversed(range(1, _VERSION)):
-            earlier = prepared.with_name(_identity(source, version))
+            earlier = prepared.with_name(source.identity(version))
             if folder is None and is_built(earlier):
                 return earlier
         raise
-    from cmrc.model.runtime.quantise import quantise
+    from cmrc.model.runtime.quantise import fill, quantise
 
     config = BertConfig.read(folder / pretrained.CONFIG)
     say(f"preparing the encoder in {prepared.parent}. This happens once.")
@@ -107,9 +60,8 @@ def prepare(
         if tuning:
             shutil.copyfile(tuning, partial / TUNING)
         (partial / GRAPH).write_bytes(graph(config))
-        fill(partial / GRAPH, folder, partial / "float32.onnx", tuning)
-        quantise(partial / "float32.onnx", partial / COMPILED)
-        (partial / "float32.onnx").unlink()
+        model = fill((partial / GRAPH).read_bytes(), merged_weights(folder, tuning))
+        (partial / COMPILED).write_bytes(quantise(model))
     return prepared
 
 
@@ -130,20 +82,3 @@ def merged_weights(folder: Path, tuning: Path | None) -> Iterator[tuple[str, NDA
             weight = (weight + term).astype(np.float32)
         yield name, weight
     yield from added.items()
-
-
-def fill(graph: Path, folder: Path, out: Path, tuning: Path | None = None) -> None:
-    """Write the graph with the weights in place of the inputs named for them."""
-    import onnx
-
-    model = onnx.load(graph)
-    ports = {port.name.lower(): port for port in model.graph.input}
-    for name, weight in merged_weights(folder, tuning):
-        port = ports[port_name(name)]
-        model.graph.initializer.append(onnx.numpy_helper.from_array(weight, port.name))
-        model.graph.input.remove(port)
-    onnx.save(model, out)
-
-
-def port_name(weight: str) -> str:
-    return weight.lower().replace(".", "_")

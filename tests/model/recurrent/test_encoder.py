@@ -10,13 +10,15 @@ import pytest
 from cmrc.model.folder import open_model
 from cmrc.model.recurrent.bert_features import prepare
 from cmrc.model.recurrent.bert_features.frozen_encoder import _language_scores
-from cmrc.model.recurrent.bert_features.prepare import fill, identify, read_tuning
+from cmrc.model.recurrent.bert_features.prepare import merged_weights, read_tuning
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training import cache
 from cmrc.model.recurrent.bert_features.training.cache import add_encoder_arrays
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER
+from cmrc.model.runtime.quantise import fill
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.checkpoints import BertConfig, read_weights
+from cmrc.model.transformer.source import identify
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import to_instance
@@ -75,8 +77,8 @@ def either_encoder(request):
 def test_tiny_bert_and_its_export_match_the_reference(keras, tiny_bert, encoder, tmp_path):
     bert, config = keras_bert(tiny_bert)
     assert_matches_reference(bert, config, PINNED["tiny"])
-    fill(encoder.folder / "graph.onnx", tiny_bert, tmp_path / "filled")
-    assert_matches_reference(Exported(tmp_path / "filled"), config, PINNED["tiny"])
+    filled = fill((encoder.folder / "graph.onnx").read_bytes(), merged_weights(tiny_bert, None))
+    assert_matches_reference(Exported(filled.SerializeToString()), config, PINNED["tiny"])
 
 
 @pytest.mark.download
@@ -89,10 +91,14 @@ def test_real_bert_and_the_shipped_graph_match_the_reference(keras, tmp_path):
     # Without the low-rank terms, the shipped graph is the pretrained BERT and a pointer.
     tuning = read_tuning(model.tuning)
     np.savez(tmp_path / "pointer", **{n: x for n, x in tuning.items() if n.startswith("pointer")})
-    fill(model.path / "encoder.onnx", folder, tmp_path / "filled", tmp_path / "pointer.npz")
+    filled = fill(
+        (model.path / "encoder.onnx").read_bytes(), merged_weights(folder, tmp_path / "pointer.npz")
+    )
     pinned = PINNED["chinese"]
     inputs = bert_inputs(config, pinned["tokens"], pinned["segments"])
-    outputs = Exported(tmp_path / "filled")(inputs | {"blanks": np.array([pinned["row"]], "int32")})
+    outputs = Exported(filled.SerializeToString())(
+        inputs | {"blanks": np.array([pinned["row"]], "int32")}
+    )
     np.testing.assert_allclose(outputs["states_11"][:, :4], pinned["states"], atol=5e-4)
     np.testing.assert_allclose(outputs["language"][0, 0], pinned["log_probabilities"], atol=5e-4)
 

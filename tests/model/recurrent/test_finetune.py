@@ -4,11 +4,12 @@ import pytest
 from cmrc.model import checkpoint
 from cmrc.model.checkpoint import Checkpoint
 from cmrc.model.folder import open_model
-from cmrc.model.recurrent.bert_features.prepare import fill, read_tuning
+from cmrc.model.recurrent.bert_features.prepare import merged_weights, read_tuning
 from cmrc.model.recurrent.bert_features.sequence import lay_out
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.settings import RecurrentSettings
+from cmrc.model.runtime.quantise import fill
 from cmrc.model.runtime.session import Exported
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.features.labelled import load_labelled
@@ -91,8 +92,10 @@ def test_tuning_teaches_the_pointer_and_merging_keeps_it(tiny_tuned, tiny_bert, 
         losses.append(-np.mean([pointer({n: x[None] for n, x in p.items()}) for p in passes[:16]]))
     assert losses[1] < losses[0] - 0.05  # a random BERT of this size learns little
 
-    fill(tiny_tuned / "encoder.onnx", tiny_bert, tmp_path / "merged", model.tuning)
-    merged = Exported(tmp_path / "merged")(passes[0] | {"rows": passes[0]["blanks"]})
+    filled = fill(
+        (tiny_tuned / "encoder.onnx").read_bytes(), merged_weights(tiny_bert, model.tuning)
+    )
+    merged = Exported(filled.SerializeToString())(passes[0] | {"rows": passes[0]["blanks"]})
     np.testing.assert_allclose(merged["pointer"], pointer.bert(passes[0])["pointer"], atol=1e-3)
 
 

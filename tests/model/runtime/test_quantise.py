@@ -38,8 +38,7 @@ def test_rotation_keeps_small_channels_beside_an_outlier(tmp_path, monkeypatch):
 
     def error():
         model, weights = two_products(768)
-        onnx.save(model, tmp_path / "float32")
-        quantise.quantise(tmp_path / "float32", tmp_path / "int8")
+        (tmp_path / "int8").write_bytes(quantise.quantise(model))
         operators = [node.op_type for node in onnx.load(tmp_path / "int8").graph.node]
         assert (operators.count("MatMulInteger"), operators.count("MatMul")) == (2, 1)
         return np.abs(Exported(tmp_path / "int8")({"x": x})["xa"] - x @ weights["a"]).mean()
@@ -47,3 +46,15 @@ def test_rotation_keeps_small_channels_beside_an_outlier(tmp_path, monkeypatch):
     rotated = error()
     monkeypatch.setattr(quantise, "_BLOCK", 1)
     assert rotated < error() / 3
+
+
+def test_products_are_those_of_onnx_runtimes_own_quantiser(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    model = two_products(192)[0]
+    options = {"per_channel": True, "reduce_range": True}
+    rotations = quantise.rotate(model.graph)
+    quantize_dynamic(model, tmp_path / "theirs", ["MatMul"], nodes_to_exclude=rotations, **options)
+    x = {"x": np.random.default_rng(1).normal(size=(5, 192)).astype("float32")}
+    ours = Exported(quantise.quantise(two_products(192)[0]))(x)
+    np.testing.assert_array_equal(ours["xa"], Exported(tmp_path / "theirs")(x)["xa"])
