@@ -63,3 +63,10 @@ class SumByWord(keras.layers.Layer):
 def sum_by_word(values: Tensor, candidates: Tensor, numbers: Tensor) -> Tensor:
     belongs = ops.equal(numbers[:, :, None], candidates[:, None, :])  # (B, C, D)
     return ops.matmul(ops.cast(belongs, values.dtype), values)
+
+
+def sum_by_candidate(values: Tensor, candidates: Tensor) -> Tensor:
+    """The sum by word for one passage: from (D, ...) and the words' numbers (D,) to (C, ...)."""
+    zeros = ops.zeros_like(ops.concatenate([values[:1], values]))
+    sums = ops.scatter_update(zeros, candidates[:, None], values, reduction="add")
+    return sums[1 : ops.max(candidates) + 1]

@@ -7,17 +7,21 @@ from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 
+from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.reader import TrainedModel
 from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.support.errors import InputError
 from cmrc.support.files import sha256, write_atomically
 
-FORMAT = 2  # format 1 lacks fine-tuning, and is read as it is
+FORMAT = 3  # format 2 lacks `large`, and format 1 fine-tuning too. Both are read as they are
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.npz"
 
 SHIPPED = ("full", "lite")
-READERS: dict[str, type[TrainedModel]] = {"recurrent": RecurrentModel}
+READERS: dict[str, type[TrainedModel]] = {
+    "recurrent": RecurrentModel,
+    "pretrained": PretrainedModel,
+}
 
 
 def save_model(model: TrainedModel, contents: Mapping[str, bytes]) -> None:

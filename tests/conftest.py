@@ -13,10 +13,12 @@ from tests.helpers import (
     STORY,
     STORY_ANSWERS,
     TINY,
+    TINY_LARGE,
     TINY_TUNING,
     toy_files,
     write,
     write_tiny_bert,
+    write_tiny_roberta,
 )
 
 # The toy task's loss falls to nothing. On these questions it stays high enough to compare.
@@ -132,3 +134,13 @@ def tiny_full(toy, tiny_lite, tiny_bert, tmp_path_factory):
 def tiny_tuned(toy, tiny_lite, tiny_bert, tmp_path_factory):
     options = ["--preset", "full", "--init", tiny_lite, "--encoder", tiny_bert, *TINY_TUNING]
     return _trained(tmp_path_factory.mktemp("tuned"), *toy, *_HARD, *options)
+
+
+@pytest.fixture(scope="session")
+def tiny_roberta(tmp_path_factory):
+    return write_tiny_roberta(tmp_path_factory.mktemp("roberta"))
+
+
+@pytest.fixture(scope="session")
+def tiny_large(toy, tiny_roberta, tmp_path_factory):
+    return _trained(tmp_path_factory.mktemp("large"), *toy, *TINY_LARGE, "--encoder", tiny_roberta)

@@ -13,9 +13,15 @@ from cmrc.preprocess.formats.doc_query import write_labelled
 ROOT = Path(__file__).parent.parent
 STORY = ROOT / "examples" / "story.doc_query"
 STORY_ANSWERS = ROOT / "examples" / "story.answer"
+ROBERTA_BASE = "FacebookAI/xlm-roberta-base@e73636d4f797dec63c3081bb6ed5c7b0bb3f2089"
 TINY = [
     f"--set={setting}"
     for setting in ("gru_width=8", "embedding_width=8", "batch_size=16", "learning_rate=0.02")
+]
+TINY_LARGE = [
+    "--preset=large",
+    *(f"--set={s}" for s in ("upper_layers=2", "rank=2", "attention_width=8", "accumulate=2")),
+    "--set=learning_rate=0.004",
 ]
 TINY_TUNING = [
     "--finetune",
@@ -93,6 +99,11 @@ def write_tiny_bert(folder, seed=0):
         "type_vocab_size": 2,
     }
     write(folder / "config.json", json.dumps(stated))
+    save_file(_random_weights(folder, seed), folder / "model.safetensors")
+    return folder
+
+
+def _random_weights(folder, seed):
     generator = np.random.RandomState(seed)  # its stream is frozen, and outputs are pinned
     weights = {}
     for name, shape in sorted(BertConfig.read(folder / "config.json").shapes().items()):
@@ -102,5 +113,35 @@ def write_tiny_bert(folder, seed=0):
         name = name.replace("decoder.bias", "bias")
         weights[("cls." if name.startswith("predictions") else "bert.") + name] = value
     del weights["cls.predictions.decoder.weight"]
+    return weights
+
+
+def write_tiny_roberta(folder, seed=0):
+    """A random three-layer XLM-RoBERTa, stored as the hub's checkpoints are."""
+    characters = sorted(set("".join([*ANIMALS, *THINGS, *VERBS, "了大家都说。,问答:?什么"])))
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁", "▁Tom", "▁привет", "я", *characters, "苹果"]
+    pieces.append("<mask>")
+    metaspace = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
+    model = {"type": "Unigram", "unk_id": 3, "vocab": [[piece, -5.0] for piece in pieces]}
+    tokenizer = {"version": "1.0", "added_tokens": [], "normalizer": {"type": "NFKC"}}
+    tokenizer |= {"pre_tokenizer": metaspace, "post_processor": None, "decoder": None}
+    write(folder / "tokenizer.json", json.dumps({**tokenizer, "model": model}))
+    stated = {
+        "model_type": "xlm-roberta",
+        "num_hidden_layers": 3,
+        "num_attention_heads": 2,
+        "hidden_size": 16,
+        "intermediate_size": 24,
+        "vocab_size": len(pieces),
+        "max_position_embeddings": 130,
+        "type_vocab_size": 1,
+        "pad_token_id": 1,
+        "layer_norm_eps": 1e-5,
+    }
+    write(folder / "config.json", json.dumps(stated))
+    weights = {}
+    for name, value in _random_weights(folder, seed).items():
+        name = name.replace("transform.LayerNorm", "layer_norm").replace("transform.", "")
+        weights[name.replace("cls.predictions", "lm_head").replace("bert.", "roberta.")] = value
     save_file(weights, folder / "model.safetensors")
     return folder

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from cmrc.model.runtime.devices import CPU, Card, Device
 from cmrc.model.runtime.probe import probe
@@ -19,6 +20,7 @@ from cmrc.support.installation import tensorflow_problem
 from cmrc.support.processes import keep_freed_memory
 
 _INSTALL_GPU = 'In the checkout, run: pip install ".[gpu]".'
+_AMPERE = 8  # its compute capability
 # The first call decides, because a back end cannot change its devices once it has started.
 _loaded: Device | None = None
 
@@ -98,6 +100,18 @@ def _card_problem(card: Card) -> str:
     if problem := probe(card):
         return f"Keras cannot use the {card.name} ({problem}). Check nvidia-smi. {_INSTALL_GPU}"
     return ""
+
+
+def has_bfloat16(device: Device) -> bool:
+    """Tell whether the device that Keras was loaded for multiplies in bfloat16 natively."""
+    if device.card is None:
+        info = Path("/proc/cpuinfo")
+        return info.is_file() and b"avx512_bf16" in info.read_bytes()
+    if importlib.import_module("keras").backend.backend() == "torch":
+        return bool(importlib.import_module("torch").cuda.get_device_capability()[0] >= _AMPERE)
+    config = importlib.import_module("tensorflow").config
+    cards = map(config.experimental.get_device_details, config.list_physical_devices("GPU"))
+    return any(card.get("compute_capability", (0,))[0] >= _AMPERE for card in cards)
 
 
 def start_on_card(gibibytes: float) -> bool:

@@ -1,0 +1,1 @@
+"""The reader `large`: attention over attention on a pretrained transformer."""

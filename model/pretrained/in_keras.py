@@ -1,0 +1,81 @@
+"""Build the network with its weights, and run its stages in Keras, as on a GPU."""
+
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import keras
+from keras import ops
+
+from cmrc.model.pretrained.network import Network, Tensors
+from cmrc.model.pretrained.prepare import STAGES, Shapes, TokenTable, stage_shapes
+from cmrc.model.pretrained.reader import Encoder, PretrainedReader
+from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.runtime import session
+from cmrc.model.transformer.encoder import Transformer
+from cmrc.support.arrays import Arrays
+
+# One call at a time, so that the card's memory does not grow with the number of threads.
+_ONE_CALL = threading.Lock()
+
+
+def build_network(
+    settings: PretrainedSettings,
+    table: TokenTable,
+    checkpoint: Path | None,
+    stages: Iterable[str] = STAGES,
+    products: str = "float32",
+) -> Network:
+    """With the frozen weights of these stages alone, and new adapters and a new head."""
+    shapes: Shapes = {}
+    chinese = len(table.subwords.chinese())
+    for stage in stages:
+        shapes |= stage_shapes(table.config, settings.upper_layers, stage, chinese)
+    transformer = Transformer(table.config, shapes, products, name="transformer")
+    if checkpoint and shapes:
+        transformer.load(table.weights(checkpoint, shapes))
+    transformer.add_adapters(range(table.config.layers)[-settings.upper_layers :], settings.rank)
+    return Network(transformer, settings)
+
+
+def learned_variables(network: Network) -> dict[str, keras.Variable]:
+    """The adapters and the head, by the names under which they are stored."""
+    adapters = {n: v for n, v in network.transformer.named.items() if n.endswith((".down", ".up"))}
+    head = {f"head.{v.path.split('/')[-2]}": v for v in network.head.weights}
+    return adapters | head
+
+
+def weights_of(network: Network) -> Arrays:
+    """The adapters, which are most of a model folder, are kept in half precision."""
+    return {
+        name: ops.convert_to_numpy(v).astype("float32" if name.startswith("head.") else "float16")
+        for name, v in learned_variables(network).items()
+    }
+
+
+def set_weights(network: Network, weights: Arrays) -> None:
+    for name, variable in learned_variables(network).items():
+        variable.assign(weights[name].astype("float32"))
+
+
+def on_arrays(stage: Callable[[Tensors], Any]) -> session.Network:
+    """A stage that takes and gives what its ONNX export does."""
+
+    def run(arrays: Arrays) -> Arrays:
+        with _ONE_CALL:
+            outputs = stage({name: ops.convert_to_tensor(x) for name, x in arrays.items()})
+            return {name: ops.convert_to_numpy(x) for name, x in outputs.items()}
+
+    return run
+
+
+def load_reader(
+    settings: PretrainedSettings, prepared: Path, checkpoint: Path, weights: Arrays
+) -> PretrainedReader:
+    table = TokenTable(prepared)
+    network = build_network(settings, table, checkpoint)
+    set_weights(network, weights)
+    network.trainable = False
+    encoder = Encoder(table, on_arrays(network.lower), on_arrays(network.upper))
+    return PretrainedReader(encoder, {}, on_arrays(network.head))

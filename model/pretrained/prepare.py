@@ -1,0 +1,140 @@
+"""The pretrained encoder, made ready once for each machine.
+
+A model folder holds the graphs of the encoder's two stages without weights. They are joined here to
+the checkpoint's weights and quantised to int8, which needs no TensorFlow. The adapters stay inputs
+of the graph, in float32, so every model on one encoder shares one prepared copy.
+"""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cmrc.model.transformer.checkpoints import CONFIG, TOKENIZER, TOKENS, BertConfig, read_weights
+from cmrc.model.transformer.source import (
+    EncoderSource,
+    EncoderUnavailableError,
+    check_disk,
+    local_folder,
+    locate,
+    tokenizer_file,
+)
+from cmrc.support.arrays import Arrays
+from cmrc.support.cache import building, cache_folder, is_built
+from cmrc.support.errors import InputError
+from cmrc.support.processes import memory
+from cmrc.support.progress import say
+from cmrc.vocab.subwords import Subwords, from_wordpieces, prune
+
+STAGES = ("lower", "upper")
+# Raise this when a stage's graph or its quantisation changes.
+_VERSION = 1
+_TABLE = "table.npy"  # each token's vector, and then its bias in the masked-LM head
+_TABLE_WEIGHTS = ("embeddings.word_embeddings.weight", "predictions.decoder.bias")
+_DECODER = ("predictions.decoder.kernel", "predictions.decoder.bias")
+# For each byte of the checkpoint: the memory that preparing it takes, and the disk.
+_MEMORY_SHARE, _DISK_SHARE = 1.5, 0.4
+
+Shapes = dict[str, tuple[Any, ...]]
+
+
+def stage_shapes(
+    config: BertConfig, upper_layers: int, stage: str, chinese_tokens: int | None = None
+) -> Shapes:
+    """The frozen weights of one stage. The decoder is cut down to the Chinese tokens."""
+    layers = (f"encoder.layer.{index}." for index in range(config.layers)[-upper_layers:])
+    upper = (*layers, "predictions.")
+    shapes: Shapes = config.shapes()
+    del shapes[_TABLE_WEIGHTS[0]]
+    shapes |= {_DECODER[0]: (config.width, chinese_tokens), _DECODER[1]: (chinese_tokens,)}
+    return {n: shape for n, shape in shapes.items() if n.startswith(upper) == (stage == "upper")}
+
+
+class TokenTable:
+    """The tokenizer and the token vectors of a prepared encoder. Few rows ever leave the disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self.config = BertConfig.read(folder / CONFIG)
+        self.subwords = Subwords(folder / TOKENIZER)
+        self._rows = np.load(folder / _TABLE, mmap_mode="r", allow_pickle=False)
+
+    def look_up(self, tokens: NDArray[np.integer] | list[int]) -> Arrays:
+        rows = np.asarray(self._rows[tokens], np.float32)
+        return {"words": np.ascontiguousarray(rows[:, :-1]), "biases": rows[:, -1].copy()}
+
+    def weights(self, checkpoint: Path, names: Iterable[str]) -> Iterator[tuple[str, NDArray[Any]]]:
+        """These of `stage_shapes`."""
+        names = list(names)
+        if _DECODER[0] in names:
+            chinese = self.look_up(self.subwords.chinese())
+            yield from zip(_DECODER, (chinese["words"].T, chinese["biases"]), strict=True)
+        yield from read_weights(checkpoint, self.config, (n for n in names if n not in _DECODER))
+
+
+def _write_table(checkpoint: Path, out: Path) -> None:
+    shutil.copyfile(checkpoint / CONFIG, out / CONFIG)
+    config, path = BertConfig.read(checkpoint / CONFIG), checkpoint / tokenizer_file(checkpoint)
+    vectors, biases = dict(read_weights(checkpoint, config, _TABLE_WEIGHTS)).values()
+    table = np.concatenate([vectors, biases[:, None]], axis=1, dtype=np.float16)
+    try:
+        whole = from_wordpieces(path) if path.name == TOKENS else path.read_text(encoding="utf-8")
+        description, kept = prune(whole)
+        (out / TOKENIZER).write_text(description, encoding="utf-8")
+        Subwords(out / TOKENIZER)
+        table = table if kept is None else table[kept]
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{path}: cannot be used ({error}). Name a BERT or XLM-RoBERTa checkpoint."
+        ) from None
+    np.save(out / _TABLE, table)
+
+
+def identity(source: EncoderSource, upper_layers: int) -> str:
+    return source.identity(["pretrained", _VERSION, upper_layers])
+
+
+def prepared_folder(source: EncoderSource, upper_layers: int) -> Path:
+    return cache_folder() / "encoders" / identity(source, upper_layers)
+
+
+def _check_room(size: int) -> None:
+    if (needed := _MEMORY_SHARE * size) > memory():
+        raise EncoderUnavailableError(
+            f"preparing the encoder needs {needed / 1e9:.1f} GB of memory, and there is "
+            f"{memory() / 1e9:.1f} GB. Make a bundle on a larger machine, and run that here."
+        )
+    check_disk(cache_folder(), int(_DISK_SHARE * size), "the prepared encoder", "CMRC_CACHE")
+
+
+def prepare(
+    source: EncoderSource,
+    folder: Path | None,
+    upper_layers: int,
+    size: int,
+    graph: Callable[[str], bytes],
+) -> Path:
+    """Return the cache's folder for this encoder, filling it from `folder` or the hub.
+
+    `size` is that of the checkpoint, in bytes. `graph` gives that of a stage, by its name.
+    """
+    prepared = prepared_folder(source, upper_layers)
+    if folder is not None:
+        local_folder(folder)
+    if is_built(prepared):
+        return prepared
+    _check_room(size)
+    checkpoint = locate(source, folder)
+    from cmrc.model.runtime.quantise import fill, quantise
+
+    say(f"preparing the encoder in {prepared.parent}. This happens once.")
+    with building(prepared) as partial:
+        _write_table(checkpoint, partial)
+        table = TokenTable(partial)
+        for stage in STAGES:
+            weights = table.weights(checkpoint, stage_shapes(table.config, upper_layers, stage))
+            (partial / f"{stage}.graph").write_bytes(data := graph(stage))
+            (partial / f"{stage}.onnx").write_bytes(quantise(fill(data, weights)))
+    return prepared

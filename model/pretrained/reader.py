@@ -1,0 +1,91 @@
+"""From a question to the arrays of each stage of the network, and from the last to a prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from cmrc.model.prediction import Prediction
+from cmrc.model.pretrained.lexical import lexical_features
+from cmrc.model.pretrained.prepare import STAGES, TokenTable
+from cmrc.model.pretrained.sequence import Question, Sequencer, Window, with_all_blanks
+from cmrc.model.reader import BaseReader
+from cmrc.model.runtime.session import Exported, Network, port_name
+from cmrc.preprocess.candidates import number_candidates
+from cmrc.preprocess.example import Example
+from cmrc.support.arrays import Arrays
+
+# Of the upper stage's outputs, those with a row for each word of the window.
+_BY_WORD = ("attention", "likeness", "language", "passage_states")
+
+
+def adapter_inputs(weights: Arrays) -> Arrays:
+    """Of a model's weights, those that the upper stage's graph takes as inputs."""
+    return {
+        port_name(name): values.astype(np.float32)
+        for name, values in weights.items()
+        if name.endswith((".down", ".up"))
+    }
+
+
+def head_inputs(questions: Sequence[Question], window: Window | None = None) -> Arrays:
+    """What the head needs besides the encoder's clues, for a window or the whole passage."""
+    keys, chosen = with_all_blanks(questions)[0], slice(*window or (None,))
+    return {
+        "lexical": lexical_features(keys, [question.query for question in questions])[chosen],
+        "candidates": number_candidates(keys[chosen]),
+        "is_cloze": np.array([question.query.kind == "cloze" for question in questions]),
+    }
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The network's first two stages, in either runtime."""
+
+    table: TokenTable
+    lower: Network
+    upper: Network
+
+    @classmethod
+    def exported(cls, prepared: Path) -> Self:
+        return cls(TokenTable(prepared), *(Exported(prepared / f"{s}.onnx") for s in STAGES))
+
+    @property
+    def sequencer(self) -> Sequencer:
+        return Sequencer(self.table.subwords, self.table.config.positions)
+
+    def inputs(self, questions: Sequence[Question], window: Window) -> Arrays:
+        arrays = self.sequencer.lay_out(questions, window)
+        return arrays | self.table.look_up(arrays["tokens"])
+
+    def read_window(self, inputs: Arrays, adapters: Arrays) -> Arrays:
+        clues = self.upper(inputs | self.lower(inputs) | adapters)
+        return clues | {"real_query": inputs["real_query"]}
+
+    def read(self, question: Question, adapters: Arrays) -> Arrays:
+        """The head's inputs. Each word has the clues of the first window that holds it."""
+        whole: Arrays = {}
+        for window in reversed(self.sequencer.windows(question)):
+            clues = self.read_window(self.inputs([question], window), adapters)
+            for name in _BY_WORD:
+                rows = clues.pop(name)
+                if name not in whole:
+                    whole[name] = np.empty((len(question.keys), *rows.shape[1:]), rows.dtype)
+                whole[name][window.start : window.end] = rows
+            whole |= clues
+        return whole | head_inputs([question])
+
+
+class PretrainedReader(BaseReader):
+    def __init__(self, encoder: Encoder, adapters: Arrays, head: Network) -> None:
+        self._encoder, self._adapters, self._head = encoder, adapters, head
+
+    def read(self, examples: Sequence[Example]) -> list[Prediction]:
+        predictions = []
+        for example in examples:  # one at a time, since int8 takes its scales from the whole call
+            outputs = self._head(self._encoder.read(Question.of(example), self._adapters))
+            probabilities, attention = outputs["probabilities"][0], outputs["attention_on_words"][0]
+            predictions.append(Prediction(example, probabilities, attention))
+        return predictions

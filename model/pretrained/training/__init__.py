@@ -1,0 +1,1 @@
+"""Training `large`: its questions, their passes, the optimiser, and the run."""

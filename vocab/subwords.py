@@ -1,0 +1,82 @@
+"""Words to a pretrained encoder's tokens.
+
+Each word is cut into tokens alone. So no token straddles two words, a word has the same tokens
+wherever it stands, and its offsets into the user's text are those of its tokens.
+"""
+
+import json
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+_MOST_WORD_TOKENS = 12
+_MOST_WORD_CHARACTERS = 100
+_SPACE = "▁"  # as SentencePiece writes it
+_HAN = re.compile("[\u3400-\u9fff]")
+_OTHER_LETTER = re.compile(r"[^\W\d_A-Za-z\u3400-\u9fff]")
+_SPECIAL = (("<s>", "</s>", "<mask>", "<unk>"), ("[CLS]", "[SEP]", "[MASK]", "[UNK]"))
+
+
+def from_wordpieces(path: Path) -> str:
+    """The tokenizer.json for a BERT's vocab.txt."""
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+    tokenizer = Tokenizer(models.WordPiece(path))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    return str(tokenizer.to_str())
+
+
+def prune(description: str) -> tuple[str, list[int] | None]:
+    """Drop a multilingual tokenizer's pieces of other scripts, but for single characters.
+
+    Chinese and English are then cut as before, with half the memory. Return the new
+    tokenizer.json, and the old id of each piece, or none if no id has changed.
+    """
+    stated: dict[str, Any] = json.loads(description)
+    model = stated["model"]
+    if "unk_id" not in model:  # WordPiece, whose vocabularies are small
+        return description, None
+    kept = [
+        number
+        for number, (piece, _) in enumerate(model["vocab"])
+        if len(piece) == 1 or not _OTHER_LETTER.search(piece)
+    ]
+    vocabulary = [model["vocab"][number] for number in kept]
+    stated["model"] = {**model, "vocab": vocabulary, "unk_id": kept.index(model["unk_id"])}
+    stated |= {"added_tokens": [], "post_processor": None}
+    return json.dumps(stated, ensure_ascii=False), kept
+
+
+class Subwords:
+    def __init__(self, path: Path) -> None:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
+        # It would put a space before every word, which Chinese text does not have.
+        tokenizer.piece_normalizer = None
+        self._tokenizer = tokenizer.compile()
+        self._marks_spaces = self._tokenizer.token_to_id(_SPACE) is not None
+        for names in _SPECIAL:
+            ids = [i for i in map(self._tokenizer.token_to_id, names) if i is not None]
+            if len(ids) == len(names):
+                self.start, self.end, self.mask, self._unknown = ids
+                break
+        else:
+            raise ValueError("it has no mask token")
+        self.cut = lru_cache(2**16)(self._cut)
+
+    def _cut(self, word: str) -> list[int]:
+        """A word has at least one token, so that every word has a state."""
+        word = word[:_MOST_WORD_CHARACTERS]
+        if self._marks_spaces:
+            word = _SPACE * bool(re.match("[A-Za-z]", word)) + _SPACE.join(word.split())
+        ids = self._tokenizer.encode(word, add_special_tokens=False).ids
+        special = (self.start, self.end, self.mask)
+        return [i for i in ids if i not in special][:_MOST_WORD_TOKENS] or [self._unknown]
+
+    def chinese(self) -> list[int]:
+        """The tokens that Chinese text is made of: its characters and words, and punctuation."""
+        pieces = self._tokenizer.get_vocab().items()
+        return sorted(i for piece, i in pieces if _HAN.search(piece) or not re.search(r"\w", piece))
