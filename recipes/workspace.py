@@ -12,14 +12,14 @@ from typing import Any
 from cmrc.datasets.make import make
 from cmrc.datasets.subsets import TRACKS
 from cmrc.model.folder import MANIFEST, open_model
+from cmrc.model.reader import TrainedModel
 from cmrc.model.recurrent.model import RecurrentModel, as_recurrent
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.training import Tuning
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
-from cmrc.preprocess.formats.sources import Source, sources_path
+from cmrc.preprocess.formats.sources import Source, checksums, sources_path
 from cmrc.preprocess.text.overlap import group_by_story
 from cmrc.support.errors import Faults, InputError
-from cmrc.support.files import sha256
 from cmrc.support.progress import say
 from cmrc.training.train import train
 
@@ -106,6 +106,36 @@ class Workspace:
             for track, source in zip(TRACKS, self.official("tune"), strict=True)
         ]
 
+    def trained(
+        self,
+        name: str,
+        sources: Sequence[Source],
+        valid: Sequence[Source],
+        init: TrainedModel | None,
+        changes: Mapping[str, object],
+        **options: Any,
+    ) -> TrainedModel:
+        """Train WORK/NAME, or open it if this very run has been done."""
+        out = (self.work / name).absolute()
+        if not (out / MANIFEST).exists():
+            say(f"step {name}")
+            start = str(init.path) if init else None
+            return train(sources, valid, out, init=start, changes=changes, resume=True, **options)
+        model = open_model(str(out))
+        records = model.history[-1]["train"]
+        if (
+            [(r["sha256"], r["answers_sha256"]) for r in records]
+            != [tuple(checksums(source).values()) for source in sources]
+            or any(
+                s.only and len(s.only) < r["questions"]
+                for s, r in zip(sources, records, strict=True)
+            )
+            or model.settings != model.settings.changed(changes, name)
+            or model.history[:-1] != (init.history if init else [])
+        ):
+            raise InputError(f"{out}: was trained by another recipe. Delete it.")
+        return model
+
     def step(
         self,
         name: str,
@@ -117,31 +147,11 @@ class Workspace:
         changes: Mapping[str, object] | None = None,
         tuned: Tuning | None = None,
     ) -> RecurrentModel:
-        """Train WORK/NAME, by default for one epoch with no word budget, or open it if done."""
-        out = (self.work / name).absolute()
+        """A step of the BiGRU reader, by default for one epoch with no word budget."""
         changes = {"epochs": 1, "batch_words": RecurrentSettings().batch_words, **(changes or {})}
-        if (out / MANIFEST).exists():
-            model = as_recurrent(open_model(str(out)))
-            files = [record["sha256"] for record in model.history[-1]["train"]]
-            if (
-                files != [sha256(source.questions) for source in sources]
-                or model.settings != model.settings.changed(changes, name)
-                or model.history[:-1] != (init.history if init else [])
-            ):
-                raise InputError(f"{out}: was trained by another recipe. Delete it.")
-            return model
-        say(f"step {name}")
-        trained = train(
-            sources,
-            valid or self.official("tune"),
-            out,
-            preset=preset,
-            init=str(init.path) if init else None,
-            changes=changes,
-            resume=True,
-            tuned=tuned,
-        )
-        return as_recurrent(trained)
+        valid = valid or self.official("tune")
+        model = self.trained(name, sources, valid, init, changes, preset=preset, tuned=tuned)
+        return as_recurrent(model)
 
 
 def row(*cells: object) -> None:

@@ -1,0 +1,66 @@
+"""The steps behind `large`. Only the last meets a story of `tune`, and it trains the head alone."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+
+from cmrc.model.reader import TrainedModel
+from cmrc.preprocess.candidates import answer_position
+from cmrc.preprocess.formats.sources import Source
+from cmrc.support.errors import Faults
+from recipes.large.written import written_questions
+from recipes.workspace import CHILDREN, Workspace
+
+_HEAD_ONLY = {"adapters": False, "cache_states": True}
+_MOST_REAL_WORDS = 260  # in the passage of a real question, to spare the processor
+
+
+def _first(source: Source, count: int) -> Source:
+    return replace(source, only=frozenset(f"<qid_{number}>" for number in range(count)))
+
+
+def made_cloze(workspace: Workspace) -> Source:
+    options = {"per_passage": 8, "seed": 7, "limit": 12_000}
+    return workspace.from_stories("large.cloze", "make-cloze", CHILDREN, **options)
+
+
+def real_questions(workspace: Workspace, count: int) -> Source:
+    """People's questions about Wikipedia whose answer is one word, and not a number or a date."""
+    source = workspace.real_questions("cmrc2018_train")
+    usable = (
+        example.qid
+        for example in source.examples(Faults())
+        if answer_position(example) is not None
+        and (example.answer or "").isalpha()
+        and not example.passage.has_more_words_than(_MOST_REAL_WORDS)
+    )
+    return replace(source, only=frozenset(islice(usable, count)))
+
+
+@cache
+def frozen(workspace: Workspace) -> TrainedModel:
+    """The head on the encoder as it was pretrained."""
+    sources = [_first(made_cloze(workspace), 2000), _first(written_questions(workspace), 600)]
+    changes = _HEAD_ONLY | {"learning_rate": 1e-3, "accumulate": 4}
+    valid = workspace.official("tune")
+    return workspace.trained("large.frozen", sources * 3, valid, None, changes, preset="large")
+
+
+@cache
+def adapted(workspace: Workspace) -> TrainedModel:
+    """Adapters and the head together, starting from the frozen model's exact scores."""
+    sources = [
+        _first(made_cloze(workspace), 4000),
+        _first(written_questions(workspace), 1500),
+        real_questions(workspace, 100),
+    ]
+    changes = {"learning_rate": 2e-4, "accumulate": 4, "cache_states": True}
+    valid = workspace.official("tune")
+    return workspace.trained("large.adapted", sources, valid, frozen(workspace), changes)
+
+
+def on_tune(workspace: Workspace, start: TrainedModel, fold: int) -> TrainedModel:
+    """Fit the head to `tune` without one fold, which then only sets the calibration."""
+    kept, held_out = workspace.fold(fold)
+    changes = _HEAD_ONLY | {"learning_rate": 3e-4, "accumulate": 8, "blanks_per_pass": 1}
+    return workspace.trained(f"{start.path.name}.fold{fold}", kept * 2, held_out, start, changes)
