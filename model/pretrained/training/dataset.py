@@ -16,6 +16,7 @@ from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.model.runtime.session import Network
 from cmrc.model.training import Dataset
 from cmrc.support.arrays import Arrays, archive
+from cmrc.support.cache import cache_folder
 from cmrc.support.files import write_atomically
 
 # These decide all that the encoder gives.
@@ -23,7 +24,7 @@ _SEQUENCE = ("tokens", "positions", "visible", "owners", "masks")
 _VALIDATED_AT_ONCE = 32
 
 
-def cached(stage: Network, folder: Path) -> Network:
+def _cached(stage: Network, folder: Path) -> Network:
     """Keep a stage's results in this folder, whose name must stand for the stage's weights."""
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -39,6 +40,14 @@ def cached(stage: Network, folder: Path) -> Network:
         return outputs
 
     return run
+
+
+def with_cache(encoder: Encoder, prepared: Path, adapters: Arrays) -> Encoder:
+    """The same encoder, for these adapters alone, with both its stages behind the cache."""
+    folder = cache_folder() / "states" / prepared.name
+    tuning = hashlib.sha256(b"".join(x.tobytes() for x in adapters.values())).hexdigest()[:16]
+    upper = _cached(encoder.upper, folder.with_name(f"{folder.name}-{tuning}"))
+    return Encoder(encoder.table, _cached(encoder.lower, folder), upper)
 
 
 class Passes(Dataset):

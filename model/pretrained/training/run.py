@@ -6,7 +6,6 @@ prediction, in int8, which is several times faster.
 
 import dataclasses
 import functools
-import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from cmrc.model.pretrained.settings import (
     PRESETS,
     PretrainedSettings,
 )
-from cmrc.model.pretrained.training.dataset import Passes, Validation, cached
+from cmrc.model.pretrained.training.dataset import Passes, Validation, with_cache
 from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.model.runtime.backend import has_bfloat16
 from cmrc.model.runtime.cpu_process import export_on_cpu
@@ -30,7 +29,6 @@ from cmrc.model.transformer.checkpoints import CONFIG, BertConfig, weight_files
 from cmrc.model.transformer.source import identify, locate
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.arrays import Arrays
-from cmrc.support.cache import cache_folder
 from cmrc.support.errors import InputError
 
 _ADAPTING_RATE = 1 / 2  # a trained model needs smaller steps than a new one
@@ -111,11 +109,7 @@ class PretrainedTraining(Training):
         """The encoder, behind the cache if that is asked for."""
         if self._on_gpu or not self.settings.cache_states:
             return self._encoder
-        folder = cache_folder() / "states" / self._prepared.name
-        tuning = hashlib.sha256(b"".join(x.tobytes() for x in adapters.values())).hexdigest()[:16]
-        lower = cached(self._encoder.lower, folder)
-        upper = cached(self._encoder.upper, folder.with_name(f"{folder.name}-{tuning}"))
-        return Encoder(self._encoder.table, lower, upper)
+        return with_cache(self._encoder, self._prepared, adapters)
 
     def learner(self, steps: int) -> Learner:
         from cmrc.model.pretrained.training.learner import PretrainedLearner
