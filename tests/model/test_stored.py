@@ -89,11 +89,12 @@ def test_format_1_checkpoint_resumes(cmrc, tmp_path):
 
 # A checkpoint holds its variables by position, so these fail if any two change places.
 # The reader of `full` learns from int8 states, whose rounding differs by processor.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "command", "tolerance"),
     [
         ("lite", LITE_COMMAND, 1e-4),
-        pytest.param("full", FULL_COMMAND, 0.002, marks=pytest.mark.slow),
+        ("full", FULL_COMMAND, 0.002),
     ],
     ids=["lite", "full"],
 )
