@@ -1,7 +1,7 @@
 """Chinese reading comprehension for CMRC 2017.
 
-The public interface is the `cmrc` command and the names below. Modules whose names begin with an
-underscore are private, and may change in any release.
+The public interface is the `cmrc` command and the names below. Every submodule is private, and may
+change in any release.
 """
 
 from cmrc.answer import Alternative, Answer, Evidence

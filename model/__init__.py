@@ -1,4 +1,4 @@
-"""The Keras reader, its export and its folder on disk. Every module here is private."""
+"""The readers, their interfaces and their folders on disk. Every module here is private."""
 
 import os
 
