@@ -80,12 +80,12 @@ class Encoder:
 
 class PretrainedReader(BaseReader):
     def __init__(self, encoder: Encoder, adapters: Arrays, head: Network) -> None:
-        self._encoder, self._adapters, self._head = encoder, adapters, head
+        self.encoder, self.adapters, self._head = encoder, adapters, head
 
     def read(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions = []
         for example in examples:  # one at a time, since int8 takes its scales from the whole call
-            outputs = self._head(self._encoder.read(Question.of(example), self._adapters))
+            outputs = self._head(self.encoder.read(Question.of(example), self.adapters))
             probabilities, attention = outputs["probabilities"][0], outputs["attention_on_words"][0]
             predictions.append(Prediction(example, probabilities, attention))
         return predictions

@@ -38,12 +38,14 @@ def real_questions(workspace: Workspace, count: int) -> Source:
 
 
 @cache
-def frozen(workspace: Workspace) -> TrainedModel:
-    """The head on the encoder as it was pretrained."""
+def frozen(workspace: Workspace, without: str | None = None) -> TrainedModel:
+    """The head on the encoder as it was pretrained, whole or without one part."""
     sources = [_first(made_cloze(workspace), 2000), _first(written_questions(workspace), 600)]
-    changes = _HEAD_ONLY | {"learning_rate": 1e-3, "accumulate": 4}
+    name, changes = "large.frozen", _HEAD_ONLY | {"learning_rate": 1e-3, "accumulate": 4}
+    if without:
+        name, changes = f"{name}.no_{without}", changes | {without: False}
     valid = workspace.official("tune")
-    return workspace.trained("large.frozen", sources * 3, valid, None, changes, preset="large")
+    return workspace.trained(name, sources * 3, valid, None, changes, preset="large")
 
 
 @cache
