@@ -28,7 +28,7 @@ TUNING_COMMAND = [
     *("--set=tuning_rate=0.05", "--set=learning_rate=0.05", "--set=batch_size=1"),
 ]
 # Runs stopped within an epoch, beside the weights that they ended on when left unbroken.
-MID_RUN = STORED.parent / "3"
+MID_RUN = STORED.parent / "2" / "mid-run"
 _TOY = MID_RUN / "toy.doc_query", MID_RUN / "toy.answer"
 LITE_COMMAND = [
     *("train", "--train", _TOY[0], "--answers", _TOY[1]),
