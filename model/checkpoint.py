@@ -59,7 +59,14 @@ class Checkpoint:
             with np.load(path, allow_pickle=False) as stored:
                 arrays = dict(stored)
             state = json.loads(str(arrays["state"]))
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        except (
+            OSError,
+            EOFError,
+            ValueError,
+            KeyError,
+            RecursionError,
+            zipfile.BadZipFile,
+        ) as error:
             raise InputError(
                 f"{path}: is damaged ({error}). Restore it, or train afresh with another --out."
             ) from None

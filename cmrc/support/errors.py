@@ -1,18 +1,34 @@
 """The two kinds of bad input: one stops a command, the other costs a single question."""
 
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 _MOST_WARNINGS = 50
+# Controls, line separators, and the marks that turn the direction of a line.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
     """A problem that the user can fix. Its message names the place and the remedy."""
 
 
+def printable(text: str) -> str:
+    """One line that a terminal shows and does not obey. The escapes are those of JSON."""
+    return _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+
+
+def tell(line: str) -> None:
+    """Write to standard error. Work goes on if that is closed, where `print` would use stdout."""
+    if sys.stderr is not None:
+        with suppress(OSError, ValueError):
+            print(printable(line), file=sys.stderr, flush=True)
+
+
 def warn(message: str) -> None:
-    print(f"cmrc: warning: {message}", file=sys.stderr)
+    tell(f"cmrc: warning: {message}")
 
 
 def counted(number: int, noun: str) -> str:

@@ -19,7 +19,7 @@ from functools import cache
 from pathlib import Path, PosixPath
 from typing import IO, cast
 
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, tell
 from cmrc.support.parts import JoinedStream, parts_of
 
 STANDARD = Path("-")  # standard input or standard output
@@ -33,6 +33,10 @@ _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5".sp
 _SAMPLE_BYTES = 200_000
 _CHUNK = 1 << 20
 _BEST_GZIP_RATIO = 1032
+# Text seldom shrinks as much as this, so after so many bytes such a rate is taken to go on.
+_SUSPECT_RATIO = 100
+_BYTES_JUDGED = 1 << 26
+_OFFICE = frozenset(["[Content_Types].xml", "META-INF/manifest.xml"])
 _ZIP_CLUTTER = re.compile(r"^__MACOSX/|/$|(^|/)(\.DS_Store|Thumbs\.db)$")
 # Undecodable bytes become this character, so that the error can name their line.
 _UNDECODABLE = "\udc80"
@@ -98,7 +102,7 @@ def _open_pipe(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path}: standard input is closed. Name a file.")
     with nullcontext(sys.stdin.buffer) if _is_standard_input(path) else path.open("rb") as pipe:
         if pipe.isatty():
-            print("cmrc: reading from the terminal. End with Ctrl-D.", file=sys.stderr)
+            tell("cmrc: reading from the terminal. End with Ctrl-D.")
         yield pipe
 
 
@@ -135,9 +139,11 @@ def _check_size(path: Path, size: int) -> None:
 def _check_gzip_size(path: Path, size: int, modified: int) -> None:
     """gzip's own record of the size wraps at 4 GiB, so count, once for each state of a file."""
     if size * _BEST_GZIP_RATIO > MOST_UNPACKED_BYTES:
-        with gzip.open(path) as stream:
+        with path.open("rb") as packed, gzip.open(packed) as stream:
             for _ in _chunks(path, cast(IO[bytes], stream)):
-                pass
+                ratio = stream.tell() // packed.tell()
+                if ratio > _SUSPECT_RATIO and stream.tell() > _BYTES_JUDGED:
+                    _check_size(path, ratio * size)
 
 
 def _unreadable(path: Path, error: OSError) -> InputError:
@@ -157,6 +163,11 @@ def _unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     elif start in (b"PK\3\4", b"PK\5\6"):
         with zipfile.ZipFile(stream) as archive:
             members = [m for m in archive.infolist() if not _ZIP_CLUTTER.search(m.filename)]
+            if _OFFICE.intersection(archive.namelist()):
+                raise InputError(
+                    f"{path}: is a word processor's or a spreadsheet's own file. "
+                    "Save it as plain text or CSV."
+                )
             if len(members) != 1:
                 raise InputError(f"{path}: holds {len(members)} files. Unzip it and name one.")
             _check_size(path, members[0].file_size)

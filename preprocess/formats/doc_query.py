@@ -15,9 +15,11 @@ from cmrc.preprocess.formats.entries import (
     read_entries,
 )
 from cmrc.preprocess.formats.entries import holds_passages as holds_passages
+from cmrc.preprocess.formats.lines import read_saved_lines
 from cmrc.preprocess.text.blanks import with_typed_blanks
+from cmrc.preprocess.text.cleaning import clean
 from cmrc.support.errors import Faults, InputError
-from cmrc.support.files import read_lines, write_atomically
+from cmrc.support.files import write_atomically
 
 MOST_PASSAGE_WORDS = 20_000
 MOST_QUESTION_WORDS = 1_000
@@ -106,9 +108,12 @@ class AnswerLine(NamedTuple):
 
 
 def read_answers(path: Path, faults: Faults, encoding: str | None = None) -> list[AnswerLine]:
-    """Read every `<qid> ||| word` line, repeated ids and empty answers included."""
+    """Read every `<qid> ||| word` line, repeated ids and empty answers included.
+
+    An answer is cleaned as a passage is, so that what looks the same compares the same.
+    """
     answers, strays = [], []
-    for number, line in read_lines(path, encoding):
+    for number, line in read_saved_lines(path, encoding):
         if SENTENCE.fullmatch(line):
             raise InputError(
                 f"{path}:{number}: this is a numbered sentence, as in a question file. "
@@ -116,7 +121,7 @@ def read_answers(path: Path, faults: Faults, encoding: str | None = None) -> lis
             )
         for part in _SEAM.split(line):
             if fields := question_line(part):
-                answers.append(AnswerLine(*fields, number))
+                answers.append(AnswerLine(fields[0], clean(fields[1]).text, number))
             elif part and not part.startswith("#"):
                 strays.append(number)
     if not answers:
@@ -133,7 +138,7 @@ def read_reference(path: Path, faults: Faults, encoding: str | None = None) -> d
     """
     if holds_answers(path, encoding):
         entries = read_entries(path, Faults(silent=True), encoding)
-        lines = [AnswerLine(entry.qid, entry.answer, entry.line) for entry in entries]
+        lines = [AnswerLine(e.qid, clean(e.answer).text, e.line) for e in entries]
     else:
         lines = read_answers(path, faults, encoding)
     reference: dict[str, str] = {}

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from cmrc.preprocess.formats.lines import read_saved_lines
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import (
     MOST_DOCUMENT_CHARACTERS,
     MOST_LINE_CHARACTERS,
     UndecodableError,
-    read_lines,
 )
 
 MOST_PASSAGE_CHARACTERS = 200_000
@@ -26,7 +26,7 @@ _BARS = re.compile(r"[|｜](?:[^\S\n]*+[|｜]){2}")
 SENTENCE = re.compile(rf"(\d{{1,9}})\s*+{_BARS.pattern}\s*+(.*)")
 # Any label but a number is an id. A <qid...> label is one even without its bars.
 _QUESTION = re.compile(
-    rf"(<[^<>|]+>|[^\s|｜]++)\s*+{_BARS.pattern}\s*+(.*)|(<qid[^<>|]*>)[\s|｜]*(.*)", re.I
+    rf"(<[^<>|]+>|[^\s|｜]++)\s*+{_BARS.pattern}\s*+(.*)|(<qid[^<>|]*>)[\s|｜,;]*(.*)", re.I
 )
 _DAMAGED_NUMBER = re.compile(r"[(（\[]?\d+[.,:、，。：)）\]]")
 _BLANK = re.compile("[xXｘＸ]{5}")
@@ -57,7 +57,7 @@ def question_line(line: str) -> tuple[str, str] | None:
 
 def _classified(path: Path, encoding: str | None, longest: int) -> Iterator[_Line]:
     try:
-        for number, line in read_lines(path, encoding, longest):
+        for number, line in read_saved_lines(path, encoding, longest):
             if sentence := SENTENCE.fullmatch(line):
                 yield _Line(number, int(sentence[1]), sentence[2])
             elif (question := question_line(line)) and not _DAMAGED_NUMBER.fullmatch(question[0]):

@@ -111,7 +111,7 @@ def made_from(questions: Path, checksum: str) -> dict[str, Any]:
     try:
         note = json.loads(sources_path(questions).read_text(encoding="utf-8"))
         return {"made": note["made"]} if note["sha256"] == checksum else {}
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return {}  # not made by us, or edited since
 
 

@@ -1,13 +1,13 @@
 """Questions in the SQuAD layout, as far as their answers are single words."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from cmrc.preprocess.example import Example, Text
+from cmrc.preprocess.formats.json_text import read_json
+from cmrc.preprocess.text.cleaning import clean
 from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import InputError
-from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines
 
 
 def is_squad(path: Path) -> bool:
@@ -16,13 +16,7 @@ def is_squad(path: Path) -> bool:
 
 def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
     """Yield every question, segmented. Of several answers, one that is a word is preferred."""
-    lines = read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS)
-    try:
-        document = json.loads("\n".join(line for _, line in lines))
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}:{error.lineno}: this is not JSON ({error.msg}). Repair or fetch it again."
-        ) from None
+    document = read_json(path, encoding)
     where = "the top level"
     try:
         for article_number, article in enumerate(document["data"]):
@@ -32,7 +26,9 @@ def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
                 passage = Text.from_lines(segment(paragraph["context"]))
                 words = {word for sentence in passage.lines() for word in sentence}
                 for entry in paragraph["qas"]:
-                    answers = [str(answer["text"]).strip() for answer in entry["answers"]]
+                    answers = [
+                        clean(str(answer["text"])).text.strip() for answer in entry["answers"]
+                    ]
                     question = Text.from_lines(segment(entry["question"]))
                     yield Example(
                         f"<{entry['id']}>",

@@ -61,7 +61,7 @@ def _json_texts(path: Path, lines: list[tuple[int, str]]) -> Iterator[str]:
         try:
             record = json.loads(line)
             text = record["text"].encode().decode()  # fails on a lone surrogate
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise InputError(
                 f'{path}:{number}: this is not a story. Write each line as {{"text": "..."}}.'
             ) from None

@@ -45,7 +45,7 @@ def _read_manifest() -> Any:
     try:
         manifest = json.loads(path.read_bytes())
         found = manifest["format"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
         raise DamagedError(f"{path}: is missing or damaged. {_AGAIN}") from None
     if found != FORMAT:
         raise DamagedError(f"{path}: is in format {found}, and start.py reads {FORMAT}. {_AGAIN}")
