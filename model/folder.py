@@ -3,9 +3,11 @@
 import dataclasses
 import hashlib
 import json
+import reprlib
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.reader import TrainedModel
@@ -16,6 +18,8 @@ from cmrc.support.files import sha256, write_atomically
 FORMAT = 3  # format 2 lacks `large`, and format 1 fine-tuning too. Both are read as they are
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.npz"
+# Calibration gives 0.5 to 3. Far outside that, every probability rounds to 0 or to the same.
+_TEMPERATURES = (0.05, 100)
 
 SHIPPED = ("full", "lite")
 READERS: dict[str, type[TrainedModel]] = {
@@ -51,6 +55,31 @@ def check_format(found: object, path: Path) -> None:
         )
 
 
+def _check_values(manifest: Mapping[str, Any], path: Path) -> None:
+    """These are what every reader has. Its settings check themselves."""
+    temperature, history = manifest["temperature"], manifest["history"]
+    low, high = _TEMPERATURES
+    checks = {
+        "temperature": (
+            type(temperature) in (int, float) and low <= temperature <= high,
+            f"a number from {low} to {high}",
+        ),
+        "preset": (isinstance(manifest["preset"], str), "a name"),
+        "settings": (isinstance(manifest["settings"], dict), "an object"),
+        "sha256": (isinstance(manifest["sha256"], dict), "an object"),
+        "history": (
+            isinstance(history, list) and all(isinstance(run, dict) for run in history),
+            "a list of objects",
+        ),
+    }
+    for name, (is_possible, wanted) in checks.items():
+        if not is_possible:
+            raise InputError(
+                f"{path}: {name} is {reprlib.repr(manifest[name])}. "
+                f"Make it {wanted}, or copy the folder again."
+            )
+
+
 def open_model(system: str) -> TrainedModel:
     """Open a shipped model by name, or a folder by path, and verify its files."""
     path = (
@@ -73,11 +102,12 @@ def open_model(system: str) -> TrainedModel:
                 f"{manifest_path}: is for the reader {reader!r}, and this release has "
                 f"{', '.join(READERS)}. Upgrade cmrc."
             )
+        _check_values(manifest, manifest_path)
         model = READERS[reader].from_manifest(path, manifest, str(manifest_path))
         checksums = {name: manifest["sha256"][name] for name in model.files()}
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{manifest_path}: is damaged ({type(error).__name__}: {error}). Copy the folder again."
         ) from None

@@ -2,12 +2,15 @@
 
 Each run appends to a file of its own, which it begins with a copy of the longest that runs of the
 same work have left. No two runs write to one file, so they need no lock.
+
+A line begins with a checksum of itself and all before it. Only the lines before any damage count.
 """
 
 import json
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -22,11 +25,13 @@ _MOST_BYTES_IN_MEMORY = 1 << 24
 class Journal:
     def __init__(self, stream: IO[bytes], folder: Path | None = None, key: str = "") -> None:
         self._stream, self._folder, self._key = stream, folder, key
-        self.count = 0
+        self.count = self._checksum = 0
 
     def add(self, record: Mapping[str, Any]) -> None:
+        line = json.dumps(record, ensure_ascii=False).encode() + b"\n"
+        self._checksum = zlib.crc32(line, self._checksum)
         try:
-            self._stream.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
+            self._stream.write(b"%08x %s" % (self._checksum, line))
             self._stream.flush()
         except OSError as error:
             raise InputError(
@@ -35,9 +40,17 @@ class Journal:
             ) from None
         self.count += 1
 
-    def lines(self) -> Iterable[bytes]:
+    def lines(self) -> Iterator[bytes]:
+        """The records, as JSON Lines."""
         self._stream.seek(0)
-        return self._stream
+        count = 0
+        for line in _verified(self._stream):
+            count += 1
+            yield line
+        if count != self.count:
+            raise InputError(
+                f"{self._folder}: the answers so far were damaged. Run the command again."
+            )
 
     def discard(self) -> None:
         """Remove this work's journals. A run that is still going keeps its own open."""
@@ -46,14 +59,20 @@ class Journal:
                 path.unlink()
 
 
+def _verified(stream: IO[bytes]) -> Iterator[bytes]:
+    checksum = 0
+    for stored in stream:
+        stated, _, line = stored.partition(b" ")
+        checksum = zlib.crc32(line, checksum)
+        if not line or stated != b"%08x" % checksum:
+            return
+        yield line
+
+
 def _whole_records(path: Path) -> Iterator[dict[str, Any]]:
     """A kill or a power cut may have left the end unfinished, and another run may remove it."""
-    with suppress(OSError, ValueError), path.open("rb") as stream:
-        for line in stream:
-            record = json.loads(line)
-            if not (isinstance(record, dict) and {"qid", "answer"} <= record.keys()):
-                return
-            yield record
+    with suppress(OSError), path.open("rb") as stream:
+        yield from map(json.loads, _verified(stream))
 
 
 def _begin(key: str) -> tuple[IO[bytes], Journal]:

@@ -18,6 +18,7 @@ from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.text.boundaries import Boundaries
 from cmrc.preprocess.text.unsegmented import Cut, cut
+from cmrc.support.cache import place_downloads
 from cmrc.support.errors import InputError, warn
 from cmrc.training.calibration import soften
 
@@ -118,6 +119,7 @@ def load_system(
     names: Sequence[str] = (), encoder_folder: Path | None = None, device: Device = CPU
 ) -> Loaded:
     """Load the named models. With no name it is `full`, or `lite` if its encoder cannot be had."""
+    place_downloads()
     models = [open_model(name) for name in names or ["full"]]
     if not (device.required or _capabilities(models).gpu):
         device = CPU

@@ -1,14 +1,17 @@
 """The cache: folders that are filled once, by one run at a time, and then whole or absent."""
 
+import json
 import os
 import shutil
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, warn
 from cmrc.support.files import write_atomically
 from cmrc.support.progress import say
 
@@ -17,24 +20,80 @@ KINDS = {
     "questions": "training files, as arrays",
     "states": "what an encoder gave for those questions",
     "encoders": "encoders, prepared for the CPU",
+    "downloads": "the hub's files, if there is no home folder",
     "journals": "the answers of unfinished runs",
     "environments": "packages for read-only checkouts",
 }
 _LISTING = "files.txt"
+_CHECKSUMS = "checksums.json"
+_CHUNK = 1 << 20
 
 
 def cache_folder() -> Path:
     """Where everything that can be made again is kept."""
     if named := os.environ.get("CMRC_CACHE"):
         return Path(named)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cmrc"
+    return _users_cache() or _temporary_cache()
+
+
+def _users_cache() -> Path | None:
+    """There is none for a service's account, whose home is missing or not its own."""
+    if named := os.environ.get("XDG_CACHE_HOME"):
+        return Path(named) / "cmrc"
+    try:
+        home = Path.home()
+        folder = home / ".cache" / "cmrc"
+        usable = folder.is_dir() or any(os.access(p, os.W_OK) for p in (folder.parent, home))
+    except (RuntimeError, OSError):
+        return None
+    return folder if usable else None
+
+
+@cache
+def _temporary_cache() -> Path:
+    folder = Path(tempfile.gettempdir()) / f"cmrc-cache-{os.getuid()}"
+    with suppress(OSError):
+        folder.mkdir(0o700, exist_ok=True)
+        found = folder.lstat()
+        # Whoever can write there decides the answers.
+        if found.st_uid == os.getuid() and found.st_mode & 0o777 == 0o700:
+            return folder
+    raise InputError(
+        f"{folder}: cannot be the cache, and there is no home folder. Name one in CMRC_CACHE."
+    )
+
+
+def place_downloads() -> None:
+    """The hub keeps its files in the home folder. With none, have it use our cache."""
+    if "HF_HOME" not in os.environ and _users_cache() is None:
+        with suppress(InputError):  # a model that needs the cache says so
+            os.environ["HF_HOME"] = str(cache_folder() / "downloads")
+
+
+def _checksum(path: Path) -> int:
+    """This guards against accidents, and costs little beside loading the file."""
+    checksum = 0
+    with path.open("rb") as stream:
+        while chunk := stream.read(_CHUNK):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    paths = sorted(filter(Path.is_file, folder.rglob("*")))
+    return {str(path.relative_to(folder)): _checksum(path) for path in paths}
 
 
 def _is_whole(folder: Path) -> bool:
     try:
-        names = (folder / _LISTING).read_text(encoding="utf-8").split()
-        return all((folder / name).exists() for name in names)
-    except (OSError, UnicodeError):
+        names = (folder / _LISTING).read_text(encoding="utf-8").splitlines()
+        if not names or not all((folder / name).exists() for name in names):
+            return False
+        if not (folder / _CHECKSUMS).exists():  # an earlier release filled it
+            return True
+        recorded = json.loads((folder / _CHECKSUMS).read_bytes())
+        return bool(recorded) and all(_checksum(folder / n) == c for n, c in recorded.items())
+    except (OSError, ValueError, AttributeError, RecursionError):
         return False
 
 
@@ -58,7 +117,7 @@ def _alone(folder: Path) -> Iterator[None]:
 def is_built(folder: Path) -> bool:
     """Tell whether `building` filled this folder, after waiting for any run that is at it.
 
-    A folder that has since lost a file is removed.
+    A folder that has since lost a file, or has one that is damaged, is removed.
     """
     if _is_whole(folder):
         return True
@@ -66,8 +125,22 @@ def is_built(folder: Path) -> bool:
     with suppress(OSError), _alone(folder):
         if _is_whole(folder):
             return True
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove_damaged(folder)
     return False
+
+
+def _remove_damaged(folder: Path) -> None:
+    if folder.exists():
+        warn(f"{folder}: is damaged, and is made again.")
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def discard_if_unverified(folder: Path) -> bool:
+    """Remove a folder that failed to load, unless its checksums show it to be whole."""
+    if not (folder / _CHECKSUMS).exists():
+        with suppress(OSError), _alone(folder):
+            _remove_damaged(folder)
+    return not folder.exists()
 
 
 @contextmanager
@@ -96,6 +169,7 @@ def building(folder: Path) -> Iterator[Path]:
 
 def _seal(folder: Path) -> None:
     """List the files, once they are on the disk: a full one may only now refuse them."""
+    (folder / _CHECKSUMS).write_text(json.dumps(_checksums(folder)), encoding="utf-8")
     paths = list(folder.iterdir())
     for path in filter(Path.is_file, paths):
         with path.open("r+b") as stream:

@@ -271,6 +271,27 @@ def test_an_interrupted_run_resumes_with_its_details(cmrc, tmp_path, journals, a
     assert (tmp_path / "d").read_bytes() == (tmp_path / "whole").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("damage", "kept"),
+    [
+        (lambda first, second: [first, second.replace(b"<qid_1>", b"<qid_7>")], 1),
+        (lambda first, second: [second], 0),
+        (lambda first, second: [first, first, second], 1),
+        (lambda first, second: [b"[" * 100_000 + b"\n", second], 0),
+    ],
+    ids=["changed", "lost", "repeated", "overwritten"],
+)
+def test_a_damaged_journal_counts_only_up_to_the_damage(journals, damage, kept):
+    records = [{"qid": f"<qid_{number}>", "answer": "猫"} for number in range(2)]
+    with open_journal("work") as journal:
+        for record in records:
+            journal.add(record)
+    (path,) = journals.iterdir()
+    path.write_bytes(b"".join(damage(*path.read_bytes().splitlines(keepends=True))))
+    with open_journal("work") as journal:
+        assert list(map(json.loads, journal.lines())) == records[:kept]
+
+
 def test_other_questions_or_another_model_start_afresh(cmrc, tmp_path, journals, asked):
     assert cmrc("predict", STORY, "-", *WITH_ENCODER)[0] == 130
     edited = write(tmp_path / "q", STORY.read_text(encoding="utf-8").replace("池塘", "小河"))
