@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 
 from cmrc import __version__
 from cmrc.cli import answering, cache, data, scoring, submission, training
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, tell
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -44,15 +44,27 @@ def _tidy_exit() -> Iterator[None]:
         yield
 
 
+def _discard(descriptor: int) -> None:
+    if (opened := os.open(os.devnull, os.O_WRONLY)) != descriptor:
+        os.dup2(opened, descriptor)
+        os.close(opened)
+    os.set_inheritable(descriptor, True)
+
+
 def _drop_unwritten_output() -> None:
-    """Python would try standard output again as it exits, and print a traceback."""
-    try:
-        print(end="", flush=True)
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    """Python would try both streams again as it exits, and fail."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            _discard(stream.fileno())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.stderr is None:
+        # Otherwise the next file to be opened would take its number, and libraries' messages.
+        _discard(2)
+        sys.stderr = os.fdopen(2, "w", encoding="utf-8", errors="replace", closefd=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
@@ -61,20 +73,19 @@ def main(argv: Sequence[str] | None = None) -> int:
             args.run(args)
             print(end="", flush=True)
     except InputError as error:
-        print(f"cmrc: {error}", file=sys.stderr)
+        tell(f"cmrc: {error}")
         return 2
     except KeyboardInterrupt as stop:
-        print("cmrc: interrupted.", file=sys.stderr)
+        tell("cmrc: interrupted.")
         return 143 if isinstance(stop, _Terminated) else 130
     except BrokenPipeError:
         return 141  # quietly, as other tools end when `head` has had enough
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS):
             raise
-        print(
+        tell(
             f"cmrc: {error.filename or 'the output'}: cannot be written ({error.strerror}). "
-            "Check free space and permissions.",
-            file=sys.stderr,
+            "Check free space and permissions."
         )
         return 2
     finally:

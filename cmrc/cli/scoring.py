@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.cli.options import add_reading_options, command
+from cmrc.support.errors import printable
 
 
 def _add_scoring_arguments(parser: argparse.ArgumentParser, needs_questions: bool) -> None:
@@ -32,7 +33,8 @@ def _add_evaluate(commands: Any) -> None:
 
         options = ("questions", "against", "subset", "encoding", "strict")
         found = evaluate(args.predictions, args.reference, **{o: getattr(args, o) for o in options})
-        print(json.dumps(found.as_json()) if args.json else found.as_text())
+        text = json.dumps(found.as_json()) if args.json else found.as_text()
+        print("\n".join(map(printable, text.split("\n"))))
 
     parser = command(commands, "evaluate", "score an answer file by exact match", run)
     _add_scoring_arguments(parser, needs_questions=False)

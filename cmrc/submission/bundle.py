@@ -18,7 +18,7 @@ from cmrc.submission.description import accuracy, describe
 from cmrc.submission.provenance import MODEL_CARD, shipped_credits, training_files
 from cmrc.submission.trial import Validation, measure, why_unsuitable
 from cmrc.submission.wheels import PLATFORMS, Target, download_wheels, least_release
-from cmrc.support.errors import InputError, warn
+from cmrc.support.errors import InputError, printable, warn
 from cmrc.support.files import check_output, sha256, write_atomically
 from cmrc.support.installation import PACKAGE, licence_text, processor
 from cmrc.support.progress import say
@@ -249,4 +249,4 @@ def _print_scores(manifest: dict[str, Any]) -> None:
                 system += " (best single)"
             for score in run["scores"]:
                 found = accuracy(score["right"], score["total"])
-                print(f"{file['file']}, {score['track']}, {system}: {found}")
+                print(printable(f"{file['file']}, {score['track']}, {system}: {found}"))

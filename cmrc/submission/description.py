@@ -1,15 +1,19 @@
 """A bundle's system description, in English and in Chinese, from its manifest."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from string import Template
 from typing import Any
 
 from cmrc.submission.wheels import name_and_version
+from cmrc.support.errors import printable
 from cmrc.support.installation import PACKAGE
 
 # Picks one of an English and a Chinese text.
 Pick = Callable[[str, str], str]
 Manifest = dict[str, Any]
+
+_PLAIN_NAME = re.compile(r"(?!.*www\.)[^\W_]+(?:[-._ ][^\W_]+)*", re.IGNORECASE)
 
 
 def describe(manifest: Manifest, credits: Sequence[str]) -> dict[str, str]:
@@ -37,6 +41,18 @@ def accuracy(right: int, total: int) -> str:
     return f"{right / total:.2%} ({right}/{total})"
 
 
+def _code(text: str) -> str:
+    """A code span, inside which Markdown has no links, tags or emphasis."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    space = " " if "`" in text else ""
+    return f"{fence}{space}{printable(text)}{space}{fence}"
+
+
+def _name(text: str) -> str:
+    """A name that the user chose, as text."""
+    return text if _PLAIN_NAME.fullmatch(text) else _code(text)
+
+
 def _table(head: str, rows: Iterable[Sequence[object]]) -> str:
     names = head.split("|")
     lines = [names, ["---"] * len(names), *rows]
@@ -45,7 +61,7 @@ def _table(head: str, rows: Iterable[Sequence[object]]) -> str:
 
 
 def _kind(manifest: Manifest, pick: Pick) -> str:
-    count, single = len(manifest["systems"]), manifest["single"]
+    count, single = len(manifest["systems"]), _code(manifest["single"])
     if count == 1:
         return pick("**Single model.**", "**单模型。**")
     choice = pick("the best on the validation files below", "它在下列验证集上成绩最好")
@@ -53,9 +69,9 @@ def _kind(manifest: Manifest, pick: Pick) -> str:
         choice = pick("the first named, as none was scored", "因未做验证，取第一个模型")
     return pick(
         f"**Ensemble** of {count} models, which averages their probabilities. "
-        f"`./run.sh DEV PREDICT --single` runs one model alone: `{single}`, {choice}.",
+        f"`./run.sh DEV PREDICT --single` runs one model alone: {single}, {choice}.",
         f"**多模型融合**：对 {count} 个模型的概率取平均。"
-        f"`./run.sh DEV PREDICT --single` 只运行单模型 `{single}`（{choice}）。",
+        f"`./run.sh DEV PREDICT --single` 只运行单模型 {single}（{choice}）。",
     )
 
 
@@ -63,9 +79,10 @@ def _models(manifest: Manifest, pick: Pick) -> str:
     def encoder(model: Manifest) -> str:
         if not model["encoder"]:
             return pick("none", "无")
-        return str(model["encoder"]["source"] or pick("a BERT from a folder", "本地目录中的 BERT"))
+        source = model["encoder"]["source"]
+        return _name(source) if source else pick("a BERT from a folder", "本地目录中的 BERT")
 
-    rows = [(f"`{m['name']}`", m["preset"], encoder(m)) for m in manifest["models"]]
+    rows = [(_code(m["name"]), _name(m["preset"]), encoder(m)) for m in manifest["models"]]
     return _table(pick("Model|Preset|Pretrained encoder", "模型|预设|预训练编码器"), rows)
 
 
@@ -103,12 +120,12 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
     rows = [
         (
             tracks[score["track"]],
-            file["file"],
-            f"`{run['model']}`" if run["model"] else pick("ensemble", "融合"),
+            _name(file["file"]),
+            _code(run["model"]) if run["model"] else pick("ensemble", "融合"),
             accuracy(score["right"], score["total"]),
             f"{run['seconds']:,.0f} s",
             f"{run['peak_megabytes']:,} MB",
-            f"`{run['predictions']}`",
+            _code(run["predictions"]),
         )
         for file in manifest["validation"]
         for run in file["runs"]
@@ -124,7 +141,7 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
 
 
 def _overlap(file: Manifest, pick: Pick) -> str:
-    name, trained, total = file["file"], file["trained_on"], file["questions"]
+    name, trained, total = _name(file["file"]), file["trained_on"], file["questions"]
     if not trained:
         if not file["selected_on"]:
             return ""
@@ -173,7 +190,7 @@ def _data(manifest: Manifest, credits: Sequence[str], pick: Pick) -> str:
         ),
         _table(
             pick("File|Origin|SHA-256 begins", "文件|来源|SHA-256 前缀"),
-            [(f["file"], origins[f["outside"]], f"`{f['sha256'][:16]}`") for f in files],
+            [(_name(f["file"]), origins[f["outside"]], _code(f["sha256"][:16])) for f in files],
         ),
     ]
     if credits:

@@ -19,7 +19,7 @@ from typing import Literal, NamedTuple
 from cmrc import __version__
 from cmrc.model.runtime.cuda_driver import has_driver
 from cmrc.model.runtime.devices import find_card
-from cmrc.support.errors import InputError, counted
+from cmrc.support.errors import InputError, counted, printable
 from cmrc.support.installation import (
     PACKAGE,
     installed_version,
@@ -42,7 +42,8 @@ class Finding(NamedTuple):
 def doctor(systems: Sequence[str] = (), encoder_folder: Path | None = None) -> None:
     problems = 0
     for status, subject, text in _findings(systems, encoder_folder):
-        print(f"{status:8} {subject:16} {text}".replace("\n", "\n" + " " * 26), flush=True)
+        lines = f"{status:8} {subject:16} {text}".split("\n")
+        print(("\n" + " " * 26).join(map(printable, lines)), flush=True)
         problems += status == "problem"
     if problems:
         raise InputError(f"found {counted(problems, 'problem')}. Each has its remedy.")

@@ -5,13 +5,22 @@ from typing import Any
 
 from tqdm import tqdm
 
+from cmrc.support.errors import printable, tell
+
 
 class _Bar(tqdm):  # type: ignore[misc]
     monitor_interval = 0  # no thread of its own, so that the process can be forked
 
 
 def say(message: str) -> None:
-    _Bar.write(f"cmrc: {message}", file=sys.stderr)
+    if _at_terminal():
+        _Bar.write(printable(f"cmrc: {message}"), file=sys.stderr)  # above any bar
+    else:
+        tell(f"cmrc: {message}")
+
+
+def _at_terminal() -> bool:
+    return sys.stderr is not None and not sys.stderr.closed and sys.stderr.isatty()
 
 
 class _Lines:
@@ -19,7 +28,7 @@ class _Lines:
 
     def write(self, text: str) -> None:
         if text.strip():
-            print(text.strip(), file=sys.stderr, flush=True)
+            tell(text.strip())
 
     def flush(self) -> None:
         pass
@@ -27,12 +36,12 @@ class _Lines:
 
 def progress(what: str, total: int | None, unit: str = "questions", done: int = 0) -> Any:
     """A bar with the time left. Call `update` on it, inside a `with`."""
-    terminal = sys.stderr.isatty()
+    terminal = _at_terminal()
     layout = "{n:,} {unit}, {elapsed} spent"
     if total:
         layout = "{n:,}/{total:,} {unit}, {remaining} left"
     return _Bar(
-        desc=what,
+        desc=printable(what),
         total=total,
         initial=done,
         unit=unit,

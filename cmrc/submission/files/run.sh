@@ -3,6 +3,9 @@
 # Try this machine first:  ./run.sh --check
 # README.md says more, and README.zh.md says it in Chinese.
 
+# With standard error closed, Python would print its messages among the answers.
+true >&2 || exec 2>/dev/null
+
 # What the wheels were built for.
 need_system=@system@
 need_machine=@machine@
