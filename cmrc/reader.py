@@ -1,9 +1,9 @@
 """The public way to answer from Python. The heavy imports wait until a reader is loaded."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set, Sized
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from cmrc.answer import Answer
 
@@ -54,18 +54,30 @@ class Reader:
 
         return explain(self._system.answer(to_example(passage, question)))
 
-    def answer_many(self, pairs: Iterable[tuple[str, str]]) -> list[Answer]:
+    def answer_many(self, pairs: Iterable[tuple[str, str] | Mapping[str, Any]]) -> list[Answer]:
         """Answer (passage, question) pairs on all cores, in order, each as `answer` would.
 
+        A pair may also be a mapping with the keys "passage" and "question", among any others.
         All of them are checked before any is answered.
         """
         from cmrc.inference.ask import to_example
         from cmrc.support.processes import map_in_order
 
         checked = []
-        for index, pair in enumerate(pairs):
-            if isinstance(pair, str) or len(pair) != 2:
-                raise TypeError(f"pairs[{index}] is not a (passage, question) pair.")
+        for index, given in enumerate(pairs):
+            pair = _as_pair(given, f"pairs[{index}]")
             to_example(*pair, place=f"pairs[{index}]")
             checked.append(pair)
         return list(map_in_order(lambda pair: self.answer(*pair), checked))
+
+
+def _as_pair(given: Any, place: str) -> tuple[str, str]:
+    if isinstance(given, Mapping):
+        if missing := [key for key in ("passage", "question") if key not in given]:
+            raise TypeError(f"{place} has no key {missing[0]!r}. Give 'passage' and 'question'.")
+        return given["passage"], given["question"]
+    # A set of two would give them in either order.
+    if isinstance(given, str | Set) or not isinstance(given, Sized) or len(given) != 2:
+        raise TypeError(f"{place} is not a (passage, question) pair, or a mapping with those keys.")
+    passage, question = cast(Iterable[str], given)
+    return passage, question

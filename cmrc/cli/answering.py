@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.cli.devices import add_device_options, chosen_device
-from cmrc.cli.options import add_reading_options, command, encoding_name
+from cmrc.cli.options import Once, add_reading_options, command, encoding_name
 
 
 def _one_thread_for_numpy() -> None:
@@ -69,19 +69,28 @@ def _add_ask(commands: Any) -> None:
         passage = args.file or args.passage
         ask(passage, args.question, args.system, args.encoder, args.encoding, args.json)
 
-    parser = command(commands, "ask", "answer one question about plain text, with evidence", run)
+    parser = command(commands, "ask", "answer questions about plain text, with evidence", run)
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--passage", metavar="TEXT", help="Chinese text, as people write it")
     source.add_argument(
-        "--file", metavar="PATH", type=Path, help="a file of such text, or - for standard input"
+        "--passage", metavar="TEXT", action=Once, help="Chinese text, as people write it"
+    )
+    source.add_argument(
+        "--file",
+        metavar="PATH",
+        type=Path,
+        action=Once,
+        help="a file of such text, or - for standard input",
     )
     parser.add_argument(
         "--question",
         metavar="TEXT",
         required=True,
-        help="a question, or a sentence with a blank: XXXXX or ____",
+        action="append",
+        help="a question, or a sentence with a blank such as ____; repeat it to ask several",
     )
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--json", action="store_true", help="print a line of JSON for each question"
+    )
     _add_system_options(parser)
     parser.add_argument("--encoding", type=encoding_name, help="of --file, such as big5")
 

@@ -7,6 +7,15 @@ from typing import Any
 Run = Callable[[argparse.Namespace], None]
 
 
+class Once(argparse.Action):
+    """Refuse a repeated option, of which argparse would keep only the last."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: str | None = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            raise argparse.ArgumentError(self, "is given twice; run the command once for each")
+        setattr(namespace, self.dest, values)
+
+
 def whole_number(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not (text.isdecimal() and least <= int(text) < 2**32):

@@ -13,7 +13,7 @@ from cmrc.preprocess.formats.doc_query import (
     read_reference,
     write_labelled,
 )
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults, InputError, warn
 from cmrc.support.files import check_output
 from cmrc.support.progress import say
 
@@ -31,9 +31,26 @@ def digest(reference: Mapping[str, str], qids: list[str]) -> str:
     return hashlib.sha256(lines.encode()).hexdigest()
 
 
+def _known_digests() -> dict[str, str]:
+    known: dict[str, str] = json.loads((_FOLDER / "answers.sha256.json").read_bytes())
+    return known
+
+
+def warn_of_tune(reference: Mapping[str, str], path: Path) -> None:
+    """Warn if `tune` is among other questions, as it is in an official validation file."""
+    for track in TRACKS:
+        tune = ids(track, "tune")
+        has_tune = digest(reference, tune) == _known_digests()[f"{track}.tune"]
+        if has_tune and len(reference) > len(tune):
+            warn(
+                f"{path}: {len(tune)} of these {len(reference):,} questions trained cmrc's shipped "
+                "weights, whose score here is too high. Pass --subset unseen to leave them out."
+            )
+
+
 def _track_of(reference: Mapping[str, str], path: Path) -> str:
     """Both tracks number their ids from 0, so only the answers tell them apart."""
-    known = json.loads((_FOLDER / "answers.sha256.json").read_text(encoding="utf-8"))
+    known = _known_digests()
     for track in TRACKS:
         if any(digest(reference, ids(track, part)) == known[f"{track}.{part}"] for part in PARTS):
             return track

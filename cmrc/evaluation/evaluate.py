@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cmrc.datasets.subsets import select
+from cmrc.datasets.subsets import select, warn_of_tune
 from cmrc.evaluation.compare import Comparison, compare
 from cmrc.evaluation.diagnose import Diagnosis, diagnose
 from cmrc.evaluation.score import Reference, Score
@@ -41,6 +41,8 @@ def evaluate(
 ) -> Evaluation:
     faults = Faults(strict)
     whole = read_reference(reference_path, faults, encoding)
+    if not subset:
+        warn_of_tune(whole, reference_path)
     scored = select(whole, subset, reference_path) if subset else whole
     reference = Reference(reference_path, scored, whole, subset)
     score = reference.score(predictions, faults)

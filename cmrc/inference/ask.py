@@ -20,8 +20,9 @@ from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.text.blanks import typed_blanks, with_typed_blanks
 from cmrc.preprocess.text.unsegmented import why_too_long
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, printable
 from cmrc.support.files import open_text, read_lines
+from cmrc.support.processes import map_in_order
 from cmrc.support.progress import say
 
 # What Python makes of bytes that it could not decode, as in a command's arguments.
@@ -88,29 +89,37 @@ def read_passage(path: Path, encoding: str | None) -> str:
         return text.read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")
 
 
-def _show(found: Answer) -> str:
+def _show(found: Answer) -> list[str]:
     others = ", ".join(f"{o.answer} ({o.probability:.1%})" for o in found.alternatives)
     lines = [f"answer:     {found.answer} ({found.probability:.1%})"]
     if others:
         lines.append(f"runners-up: {others}")
-    lines += [f"evidence:   [{e.start}:{e.end}] {e.text}" for e in found.evidence]
-    return "\n".join(lines)
+    lines += [
+        f"evidence:   [{e.start}:{e.end}] {' '.join(e.text.splitlines())}" for e in found.evidence
+    ]
+    return lines
 
 
 def ask(
     passage: str | Path,
-    question: str,
+    questions: Sequence[str],
     systems: Sequence[str] = (),
     encoder_folder: Path | None = None,
     encoding: str | None = None,
     as_json: bool = False,
 ) -> None:
-    if isinstance(passage, Path):
-        example = to_example(read_passage(passage, encoding), question, place=str(passage))
-    else:
-        example = to_example(passage, question)
+    """Answer each question in turn, once all have been checked."""
+    text = read_passage(passage, encoding) if isinstance(passage, Path) else passage
+    examples, several = [], len(questions) > 1
+    for number, question in enumerate(questions, 1):
+        places = [str(passage)] if isinstance(passage, Path) else []
+        places += [f"--question {number}"] if several else []
+        examples.append(to_example(text, question, ", ".join(places)))
     system, title, note, _ = load_system(systems, encoder_folder)
-    found = explain(system.answer(example))
-    print(json.dumps(asdict(found), ensure_ascii=False) if as_json else _show(found))
+    for index, found in enumerate(map_in_order(lambda one: explain(system.answer(one)), examples)):
+        lines = [json.dumps(asdict(found), ensure_ascii=False)] if as_json else _show(found)
+        if several and not as_json:
+            lines = [*([""] if index else []), f"question:   {questions[index]}", *lines]
+        print("\n".join(map(printable, lines)), flush=True)
     if note:
         say(f"answered with {title}.{note}")
