@@ -51,14 +51,19 @@ class Prediction:
         return cls(example, summed, attention, [sorted(places[key]) for key in keys])
 
     @cached_property
-    def _numbers(self) -> NDArray[np.int32]:
-        return number_candidates(self.example.passage.keys)
+    def _positions(self) -> list[list[int]]:
+        """Those of each candidate, after those of no candidate."""
+        numbers = number_candidates(self.example.passage.keys).tolist()
+        positions: list[list[int]] = [[] for _ in range(max(numbers, default=0) + 1)]
+        for position, number in enumerate(numbers):
+            positions[number].append(position)
+        return positions
 
     def places(self, candidate: int) -> Sequence[Place]:
         if self.spans is not None:
             return self.spans[candidate]
         words = self.example.passage.words
-        positions = np.flatnonzero(self._numbers == candidate + 1).tolist()
+        positions = self._positions[candidate + 1]
         return [Place(p, words[p].start, words[p].end, float(self.attention[p])) for p in positions]
 
     def scored_places(self) -> Iterator[tuple[Place, float]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 
 from cmrc.preprocess.text import words as splitting
@@ -11,12 +11,13 @@ from cmrc.preprocess.text.cleaning import Cleaned, clean
 from cmrc.preprocess.text.words import BLANK as BLANK
 from cmrc.preprocess.text.words import BLANK_KEY as BLANK_KEY
 from cmrc.preprocess.text.words import Word as Word
+from cmrc.support.memo import by_word
 from cmrc.vocab.fold import fold
 
 _HAN = re.compile("[\u4e00-\u9fa5]")
 
 
-@lru_cache(2**18)  # a look-up takes less time than a call
+@by_word  # a look-up takes less time than a call
 def is_answerable(key: str) -> bool:
     """Anything but punctuation and the blank can be an answer: numbers and verbs too."""
     return any(map(str.isalnum, key)) and key != BLANK_KEY

@@ -9,6 +9,7 @@ from cmrc.vocab.script import IN_BOTH_SCRIPTS, converter, to_simplified
 
 # OpenCC keeps 著 for 著名, but in a story it is nearly always the particle 着.
 _OVERRIDES = {"著": "着", "妳": "你", "牠": "它", "「": "“", "」": "”", "『": "‘", "』": "’"}
+_MOST_CHARACTERS = 1 << 16
 
 
 class _Table(dict[int, str]):
@@ -23,8 +24,10 @@ class _Table(dict[int, str]):
             folded = _OVERRIDES[folded]
         elif unicodedata.category(folded) == "Lo":
             folded = converter().convert(folded)
-        self[code] = folded if len(folded) == 1 else original
-        return self[code]
+        folded = folded if len(folded) == 1 else original
+        if len(self) < _MOST_CHARACTERS:
+            self[code] = folded
+        return folded
 
 
 _TABLE = _Table()

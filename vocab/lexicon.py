@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cmrc.support.memo import by_word
+
 # Classes are initials of jieba's tags, with names, places and organisations kept apart.
 WORD_CLASSES = ("?", "nr", "ns", "nt", "nz", *"abcdefghijklmnopqrstuvxyz")
 # Vectors have unit variance and are stored as int8 multiples of this step.
@@ -43,7 +45,7 @@ class Lexicon:
             self.character_vectors = _expand(stored["character_vectors"])
         self._words = dict(zip(words, count(), strict=False))
         self._characters = {character: row for row, character in enumerate(characters, 1)}
-        self._known: dict[str, bytes] = {}
+        self._packed = by_word(lambda word: np.array(self[word], np.uint16).tobytes())
 
     def __reduce__(self) -> tuple[type["Lexicon"], tuple[Path]]:
         """Another process reads the file itself."""
@@ -51,9 +53,7 @@ class Lexicon:
 
     def look_up(self, words: list[str]) -> NDArray[np.uint16]:
         """The entries of these words, one a row."""
-        for word in set(words).difference(self._known):
-            self._known[word] = np.array(self[word], np.uint16).tobytes()
-        rows = b"".join(map(self._known.__getitem__, words))
+        rows = b"".join(map(self._packed, words))
         return np.frombuffer(rows, np.uint16).reshape(len(words), -1)
 
     def __getitem__(self, word: str) -> Entry:

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from cmrc.model.prediction import Prediction
 from cmrc.model.reader import BaseReader
 from cmrc.model.recurrent.bert_features.encoder import Encoder
@@ -12,6 +14,7 @@ from cmrc.preprocess.features.inputs import Inputs
 from cmrc.support.arrays import Arrays
 
 _BATCH = 7
+_MOST_SUMMED = 1_000  # candidates
 
 
 class SharedEncoder:
@@ -45,10 +48,28 @@ class RecurrentReader(BaseReader):
         found = {}
         for start in range(0, len(order), _BATCH):
             batch = order[start : start + _BATCH]
-            outputs = self._network(self._inputs.batch([encoded[index] for index in batch]))
+            outputs = self._run(self._inputs.batch([encoded[index] for index in batch]))
             for row, index in enumerate(batch):
                 numbers = encoded[index]["candidates"]
                 probabilities = outputs["probabilities"][row, : numbers.max()]
                 attention = outputs["attention"][row, : len(numbers)]
                 found[index] = Prediction(examples[index], probabilities, attention)
         return [found[index] for index in range(len(examples))]
+
+    def _run(self, batch: Arrays) -> Arrays:
+        """The network sums attention by word through a (C, D) matrix, of gigabytes at worst.
+
+        So with many candidates they are summed here, and the network is given only the likeliest.
+        """
+        numbers = batch["numbers"]  # (B, C)
+        if numbers.shape[1] <= _MOST_SUMMED:
+            return self._network(batch)
+        attention = self._network(batch | {"numbers": numbers[:, :1]})["attention"]
+        rows = zip(batch["candidates"], attention, strict=True)
+        sums = [np.bincount(*row, minlength=numbers.shape[1] + 1)[1:] for row in rows]
+        probabilities = np.array(sums, np.float32)
+        if self.bert_features:  # with which it may re-rank the best few
+            best = np.argsort(-probabilities, axis=1, kind="stable")[:, :_MOST_SUMMED]
+            again = self._network(batch | {"numbers": (best + 1).astype(np.int32)})
+            np.put_along_axis(probabilities, best, again["probabilities"], axis=1)
+        return {"probabilities": probabilities, "attention": attention}

@@ -6,7 +6,6 @@ Axes: N questions, D passage words, Q query words, W types: the distinct words o
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import chain, count, pairwise, starmap
 from typing import Any
 
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from cmrc.preprocess.example import BLANK_KEY, is_answerable
 from cmrc.preprocess.query import Instance
+from cmrc.support.memo import by_word
 from cmrc.vocab.lexicon import Lexicon
 
 Array = NDArray[Any]  # of numbers or truth values, which count as 0 and 1
@@ -28,7 +28,7 @@ _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:")
 _SHORT_BLANK = {BLANK_KEY: "_"}
 
 
-@lru_cache(2**18)
+@by_word
 def _facts(key: str) -> bytes:
     """A word's length; and whether it ends a sentence or a clause, has content, or is speech."""
     length = len(_SHORT_BLANK.get(key, key))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cmrc.preprocess.example import BLANK_KEY
 from cmrc.support.errors import InputError
+from cmrc.support.memo import by_word
 
 BLANK_MASKS = 2  # the commonest length of an answer
 
@@ -12,7 +13,7 @@ BLANK_MASKS = 2  # the commonest length of an answer
 _STAND_INS = str.maketrans("“”‘’…—,!?:;", "\"\"''⋯-，！？：；")
 _MOST_WORD_TOKENS = 8
 _MOST_WORD_CHARACTERS = 100
-_RUN = re.compile("[0-9a-z]+|.")
+_RUN = re.compile(r"[0-9a-z]+|\S")
 
 
 class Tokens:
@@ -25,14 +26,17 @@ class Tokens:
         except KeyError as error:
             raise InputError(f"{path}: has no token {error}. Name a BERT checkpoint.") from None
         self._ids = ids
-        self._known = {BLANK_KEY: [self.mask] * BLANK_MASKS}
+        self._known = by_word(self._tokens)
 
     def __getitem__(self, word: str) -> list[int]:
         """The tokens of a folded word. There is at least one, so that every word has a state."""
-        if word not in self._known:
-            runs = _RUN.findall(word[:_MOST_WORD_CHARACTERS].translate(_STAND_INS))
-            self._known[word] = [t for run in runs for t in self._pieces(run)][:_MOST_WORD_TOKENS]
-        return self._known[word]
+        return self._known(word)
+
+    def _tokens(self, word: str) -> list[int]:
+        if word == BLANK_KEY:
+            return [self.mask] * BLANK_MASKS
+        runs = _RUN.findall(word[:_MOST_WORD_CHARACTERS].translate(_STAND_INS))
+        return [token for run in runs for token in self._pieces(run)][:_MOST_WORD_TOKENS]
 
     def _pieces(self, run: str) -> list[int]:
         """WordPiece: take the longest known piece, again and again."""
