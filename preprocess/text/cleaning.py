@@ -19,21 +19,20 @@ _OPENING, _CLOSING = r"[(（\[［【〔]", r"[)）\]］】〕]"
 # Most text has none of these, and one search is all that it costs.
 _SUSPECT = re.compile(rf"[{INVISIBLE}{LOOK_ALIKES}{ACCENTS}{_LINE_BREAKS}\u2028{_OPENING[1:]}")
 
+# The larger patterns are compiled only when they are used, so that a command starts sooner.
 # A terminal's colour code is invisible as a whole. A soft hyphen marks a wrap if a break follows.
-_INVISIBLE = re.compile(rf"\x1b\[[0-9;]*m|\xad(?:\r\n?|\n)|[{INVISIBLE}]")
-_CHARACTER = re.compile(rf"\S?[{ACCENTS}]+|[{LOOK_ALIKES}]")
-_LINE_BREAK = re.compile(rf"\r\n|[{_LINE_BREAKS}]")
-_LINE_SEPARATOR = re.compile("\u2028")
+_INVISIBLE = rf"\x1b\[[0-9;]*m|\xad(?:\r\n?|\n)|[{INVISIBLE}]"
+_CHARACTER = rf"\S?[{ACCENTS}]+|[{LOOK_ALIKES}]"
+_LINE_BREAK = rf"\r\n|[{_LINE_BREAKS}]"
+_LINE_SEPARATOR = "\u2028"
 
-_NOTE = rf"{_OPENING}(?P<note>[^\W\d_\u2e80-\ufeff][\w '’-]{{0,60}}){_CLOSING}"
-_ATTACHED_NOTE = re.compile(rf"(?<={HAN}){_NOTE}")
-_LOOSE_NOTE = re.compile(
-    rf"(?<={HAN})\s?{_NOTE.replace('(?P<note>', ' ?(?P<note>')}(?: (?={HAN}))?"
-)
+_NOTE = rf"(?P<note>[A-Za-zÀ-ɡ][A-Za-zÀ-ɡ1-5 '’-]{{0,60}}){_CLOSING}"
+_ATTACHED_NOTE = rf"(?<={HAN}){_OPENING}{_NOTE}"
+_LOOSE_NOTE = rf"(?<={HAN})\s?{_OPENING} ?{_NOTE}(?: (?={HAN}))?"
 _FINALS = "[iuv]?(?:a[io]?|ang?|ei?|eng?|ong?|ou?)|ing?|ui|un|[iuv]"
 _INITIALS = "[zcs]h?|[bpf](?!e(?![in]))|[mdtnlgkhjqxryw]"
 _SYLLABLE = rf"(?:(?:{_INITIALS})(?:{_FINALS})|\b(?:a[io]?|[ae]ng?|e[ir]?|ou?))r?"
-_SYLLABLES = re.compile(rf"(?:{_SYLLABLE}[1-5]?[ '’-]*){{1,8}}")
+_SYLLABLES = rf"(?:{_SYLLABLE}[1-5]?[ '’-]*){{1,8}}"
 _TONES = "\u0304\u0301\u030c\u0300"
 # Textbooks print a and g with one storey.
 _TONELESS = str.maketrans("ɑɡ", "ag", f"{_TONES}\u0308")
@@ -42,7 +41,7 @@ _TONE = re.compile(f"[{_TONES}]|[a-z][1-5]")
 _TOUCHING = re.compile(f"{HAN}(?={HAN})")
 _SPACED = re.compile(rf"{HAN}[^\S\n]+(?={HAN})")
 
-_WRAP = re.compile(r"(?<=[^\s。！？!?…：:”’」』])(?:(?<=[a-z])-)?[^\S\n]*+\n\s*+(?=\S)")
+_WRAP = r"(?<=[^\s。！？!?…：:”’」』])(?:(?<=[a-z])-)?[^\S\n]*+\n\s*+(?=\S)"
 _LIST_ITEM = re.compile(r"(?:\d+|[一二三四五六七八九十]+)(?:[、)）]|[.．](?!\d))|[•●■◆*①-⑳]")
 _PUNCTUATION = re.compile("[，。、；！？,;]")
 _CAPITALISED = re.compile("[A-Z][a-z]*$")
@@ -73,9 +72,9 @@ class Cleaned:
     def from_source(self, start: int, end: int) -> tuple[int, int]:
         return bisect_left(self.starts, start), bisect_left(self.starts, end)
 
-    def replacing(self, pattern: re.Pattern[str], new: Callable[[re.Match[str]], str]) -> "Cleaned":
+    def replacing(self, pattern: str, new: Callable[[re.Match[str]], str]) -> "Cleaned":
         """Put one character or none in place of each match, unless `new` returns it as it is."""
-        changes = [(m, by) for m in pattern.finditer(self.text) if (by := new(m)) != m[0]]
+        changes = [(m, by) for m in re.finditer(pattern, self.text) if (by := new(m)) != m[0]]
         if not changes:
             return self
         parts: list[str] = []
@@ -119,11 +118,13 @@ def _is_unsegmented(text: str) -> bool:
 
 
 def _without_pinyin(cleaned: Cleaned) -> Cleaned:
+    if not re.search(f"{_OPENING} ?[A-Za-zÀ-ɡ]", cleaned.text):
+        return cleaned
     # In segmented text the spaces beside a note are those between its words.
     pattern = _LOOSE_NOTE
-    if not _is_unsegmented(_LOOSE_NOTE.sub("", cleaned.text)):
+    if not _is_unsegmented(re.sub(_LOOSE_NOTE, "", cleaned.text)):
         pattern = _ATTACHED_NOTE
-    notes = (match["note"] for match in pattern.finditer(cleaned.text))
+    notes = (match["note"] for match in re.finditer(pattern, cleaned.text))
     is_annotated = any(_is_pinyin(note) and _has_tone(note) for note in notes)
 
     def new(match: re.Match[str]) -> str:
@@ -143,7 +144,7 @@ def _has_tone(note: str) -> bool:
 def _is_pinyin(note: str) -> bool:
     letters = unicodedata.normalize("NFD", note).translate(_TONELESS)
     # A capital with no tone is a name's usual spelling, as in 北京(Beijing).
-    return bool(_SYLLABLES.fullmatch(letters.lower() if _has_tone(note) else letters))
+    return bool(re.fullmatch(_SYLLABLES, letters.lower() if _has_tone(note) else letters))
 
 
 def _around(match: re.Match[str], size: int = 6) -> tuple[str, str]:

@@ -27,7 +27,7 @@ _MOST_PIECES = 4  # into which a segmenter may have cut one part of a name
 _COMMON = 300  # times in jieba's dictionary
 
 _NAME_DOT = re.compile(r"(?<=[^\W_])[•・‧∙⋅](?=[^\W_])")
-_STOP_OR_DOT = re.compile(rf"(?<={HAN}|[a-z])\.(?=(?:[a-z]\.){{0,3}}{HAN})")
+_STOP_OR_DOT = rf"(?<={HAN}|[a-z])\.(?=(?:[a-z]\.){{0,3}}{HAN})"
 _WIDE_COMMA = re.compile(r"(?<=\d)[，﹐︐](?=\d)")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _CAPITAL = re.compile("[A-ZÀ-ÖØ-ÞＡ-Ｚ]")
@@ -72,14 +72,15 @@ _LATIN_NAME = (
     rf"|(?=[A-Z]){_LATIN}(?:(?: {_PARTICLE}){{0,2}} (?=[A-Z]){_LATIN}){{0,7}}"
     rf"|{_LATIN}|\.NET(?!{_LETTER})|\d++{_LATIN})"
 )
-_TERM = re.compile(f"{_AMOUNT}|{_SPELT_OUT}|{_LATIN_NAME}")
+# Compiled only when it is used, so that a command starts sooner.
+_TERM = f"{_AMOUNT}|{_SPELT_OUT}|{_LATIN_NAME}"
 
 
 def shape(text: str, is_segmented: bool) -> str:
     """Fold a text, but write a name's dot as · and a comma between two numbers as ，."""
     folded = _NAME_DOT.sub("·", fold(text))
     characters = list(folded)
-    for dot in _STOP_OR_DOT.finditer(folded):
+    for dot in re.finditer(_STOP_OR_DOT, folded) if "." in folded else ():
         if _is_name_dot(text, folded, dot.start(), is_segmented):
             characters[dot.start()] = "·"
     for comma in _WIDE_COMMA.finditer(text):
@@ -110,7 +111,7 @@ def find_terms(shaped: str, start: int, end: int) -> list[tuple[int, int]]:
     Plain digits or letters are not among them: they may be part of a word, as in T恤.
     """
     terms = []
-    for match in _TERM.finditer(shaped, start, end):
+    for match in re.compile(_TERM).finditer(shaped, start, end):
         is_plain = match[0].isascii() and match[0].isalnum()
         in_dotted_name = "·" in shaped[max(match.start() - 1, 0) : match.end() + 1]
         if not (is_plain or in_dotted_name):

@@ -44,7 +44,10 @@ def words_around(text: str, key: str) -> Iterator[Word]:
     folded, end = fold(text).replace("\n", " ") + " ", 0
     while (found := folded.find(key, end)) >= 0:
         start, end = folded.rfind(" ", 0, found) + 1, folded.find(" ", found)
-        yield from (Word(k, start + a, start + b) for k, a, b in words(text[start:end]))
+        if end - start == len(key) and _is_one_word(key):
+            yield Word(key, start, end)
+        else:
+            yield from (Word(k, start + a, start + b) for k, a, b in words(text[start:end]))
 
 
 def keys(text: str) -> list[str]:
@@ -63,7 +66,11 @@ def _is_one_word(token: str) -> bool:
 
 
 def _pieces(written: str, offset: int) -> Iterator[Word]:
-    folded, shaped = fold(written), shape(written, is_segmented=True)
+    folded = fold(written)
+    if folded in (BLANK_KEY, "……", "——"):  # nearly all that come here
+        yield Word(folded, offset, offset + len(folded))
+        return
+    shaped = shape(written, is_segmented=True)
     start = 0
     for blank in [*_BLANK.finditer(folded), None]:
         end = blank.start() if blank else len(folded)
