@@ -11,9 +11,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from cmrc.support.errors import InputError, warn
+from cmrc.support.errors import InputError, tell, warn
 from cmrc.support.files import write_atomically
-from cmrc.support.progress import say
 
 # The folders of the cache. `cmrc cache` lists and clears these, and nothing else.
 KINDS = {
@@ -108,7 +107,7 @@ def _alone(folder: Path) -> Iterator[None]:
     try:
         held = lock.acquire(blocking=False)
     except filelock.Timeout:
-        say(f"waiting for another run, which is filling {folder}.")
+        tell(f"cmrc: waiting for another run, which is filling {folder}.")
         held = lock.acquire()
     with held:
         yield

@@ -88,7 +88,7 @@ def test_an_output_that_cannot_be_written_is_refused_at_the_start(tmp_path, monk
 
 def test_a_second_run_waits_for_the_cache_and_reuses_it(tmp_path, monkeypatch):
     folder, waiting = tmp_path / "entry", threading.Event()
-    monkeypatch.setattr(cache, "say", lambda message: waiting.set())
+    monkeypatch.setattr(cache, "tell", lambda message: waiting.set())
     with ThreadPoolExecutor(1) as pool, building(folder) as partial:
         second = pool.submit(is_built, folder)
         assert waiting.wait(60) and not folder.exists()

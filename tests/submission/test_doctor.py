@@ -45,11 +45,12 @@ def test_each_damaged_model_is_named(cmrc, tmp_path):
     assert f"{newer / 'model.json'}: is in format 99" in out
 
 
-def test_damaged_encoder_in_the_cache_is_found(cmrc, tmp_path):
+def test_damaged_encoder_in_the_cache_is_made_again(cmrc):
     prepared = open_model(str(STORED / "full")).encoder(STORED / "bert").folder
     write(prepared / "int8.onnx", "damaged")
     code, out, _ = cmrc("doctor", "--system", STORED / "full")
-    assert code == 2 and f"Delete {tmp_path / 'encoders'}" in out
+    assert code == 2 and "Name it with --encoder" in out and not prepared.exists()
+    assert cmrc("doctor", "--system", STORED / "full", "--encoder", STORED / "bert")[0] == 0
 
 
 def test_cache_that_cannot_be_made_is_a_problem(tmp_path, monkeypatch):
