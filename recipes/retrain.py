@@ -97,7 +97,12 @@ def tuning(workspace: Workspace) -> Tuning:
             for name in ("cmrc2018_train", "drcd_test")
         ),
     ]
-    changes = {"blanks_per_pass": 16, "tuning_window": 120, "accumulate": 2}
+    changes = {
+        "blanks_per_pass": 16,
+        "tuning_window": 120,
+        "accumulate": 2,
+        "whole_schedule": False,
+    }
     files = load_labelled(sources, lite_steps(workspace)["real"].inputs())
     settings = PRESETS["full"].changed(changes, "the recipe")
     # The folder is named for all that decides the result, so no other run's is ever taken up.

@@ -21,7 +21,7 @@ from cmrc.preprocess.formats.sources import Source, checksums, sources_path
 from cmrc.preprocess.text.overlap import group_by_story
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.progress import say
-from cmrc.training.train import train
+from cmrc.training.train import subsets, train
 
 FOLDS = 5
 CHILDREN = ("cmrc2019", "cmrc2019_qualify_gapped", "african_storybook")
@@ -122,15 +122,12 @@ class Workspace:
             start = str(init.path) if init else None
             return train(sources, valid, out, init=start, changes=changes, resume=True, **options)
         model = open_model(str(out))
-        records = model.history[-1]["train"]
+        run = model.history[-1]
         if (
-            [(r["sha256"], r["answers_sha256"]) for r in records]
+            [(record["sha256"], record["answers_sha256"]) for record in run["train"]]
             != [tuple(checksums(source).values()) for source in sources]
-            or any(
-                s.only and len(s.only) < r["questions"]
-                for s, r in zip(sources, records, strict=True)
-            )
-            or model.settings != model.settings.changed(changes, name)
+            or run.get("subsets") != subsets([*sources, *valid])
+            or run.get("changes") != changes
             or model.history[:-1] != (init.history if init else [])
         ):
             raise InputError(f"{out}: was trained by another recipe. Delete it.")

@@ -1,7 +1,9 @@
 """`cmrc train`: from labelled files to a model folder."""
 
 import dataclasses
+import hashlib
 import itertools
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -65,16 +67,19 @@ def train(
     if held_out:
         _check_held_out(train_records, valid_records)
     say(f"training on {_describe(train_records)}; validating on {_describe(valid_records)}.")
+    encoder = training.find_encoder()  # which may change the settings
     run = {
         "seed": seed,
         "settings": dataclasses.asdict(training.settings),
         "init_sha256": sha256(parent.path / MANIFEST) if parent else None,
-        "encoder_sha256": training.find_encoder(),
+        "encoder_sha256": encoder,
         "finetune": finetune,
         "encoder_tuned_on": tuned.records if tuned else [],
         "train": train_records,
         "valid": valid_records,
         "held_out": held_out,
+        "changes": dict(changes or {}),
+        "subsets": subsets([*train_sources, *valid_sources]),
     }
     checkpoint = _starting_point(out, run)
     training.settings = type(training.settings)().changed(checkpoint.run["settings"], CHECKPOINT)
@@ -105,6 +110,12 @@ def train(
     say(f"saved epoch {position.best_epoch} ({accuracy:.1%}). Use it with --system {out}")
     warn_if_worse(checkpoint, accuracy, init)
     return model
+
+
+def subsets(sources: Sequence[Source]) -> list[str | None]:
+    """For each source that keeps only some of its file's questions, a digest of which."""
+    lists = (source.only and json.dumps(sorted(source.only)) for source in sources)
+    return [hashlib.sha256(ids.encode()).hexdigest()[:16] if ids else None for ids in lists]
 
 
 def _fit(
@@ -195,6 +206,8 @@ def _identity(run: dict[str, Any]) -> dict[str, object]:
     }
     if run.get("held_out"):
         data["--valid"] = []
+    if "subsets" in run:
+        data["choice of questions"] = run["subsets"]
     origin = {"--init": run["init_sha256"], "--encoder": run["encoder_sha256"]}
     flags = {"--seed": run["seed"], "--finetune": run.get("finetune", False)}
     return {**flags, **origin, **data, **run["settings"]}

@@ -44,10 +44,12 @@ def _loss(_: Tensor, right: Tensor) -> Tensor:
 
 
 def _optimizer(settings: PretrainedSettings, passes: int) -> keras.Optimizer:
-    # Keras counts the schedule in updates. A short run must still make one.
-    accumulate = min(settings.accumulate, max(passes // settings.epochs, 1))
-    steps = max(passes // accumulate, 2)
-    warmup = min(max(steps // 20, 1), 500)
+    accumulate = min(
+        settings.accumulate, max(passes // settings.epochs, 1)
+    )  # a short run needs a step
+    # Keras counts the schedule in passes, and not in the updates that they add up to.
+    steps = max(passes, 2)
+    warmup = min(max(steps // 20, 1), 500 * accumulate)
     rate = keras.optimizers.schedules.CosineDecay(
         settings.learning_rate / 10,
         steps - warmup,

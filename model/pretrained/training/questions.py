@@ -17,7 +17,7 @@ from cmrc.support.errors import Faults, InputError
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
-_VERSION = 1  # raise this when a question's words change, so that old caches are passed over
+_VERSION = 2  # raise this when a question's words change, so that old caches are passed over
 _LINES, _INDEX = "questions.jsonl", "index.json"
 
 

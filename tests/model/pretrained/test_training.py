@@ -3,6 +3,7 @@ import pytest
 
 from cmrc.model import checkpoint
 from cmrc.model.folder import open_model
+from cmrc.model.presets import PRESETS
 from cmrc.support.cache import cache_folder
 from tests.helpers import ROBERTA_BASE, STORY, STORY_ANSWERS, TINY_LARGE
 
@@ -70,9 +71,24 @@ def test_a_bert_trains_end_to_end_as_on_a_gpu(cmrc, toy, tiny_bert, tmp_path, mo
 
     prepare, card = run.PretrainedTraining.prepare, Device(Card("a stand-in", "0"))
     monkeypatch.setattr(run.PretrainedTraining, "prepare", lambda self, _: prepare(self, card))
-    options = [*TINY_LARGE, "--encoder", tiny_bert, "--set=precision=float32"]
+    # It has fewer layers than the preset's upper_layers.
+    options = [option for option in TINY_LARGE if "upper_layers" not in option]
+    options += ["--encoder", tiny_bert, "--set=precision=float32"]
     assert cmrc("train", *toy, *options, "--out", tmp_path / "m")[0] == 0
     assert open_model(str(tmp_path / "m")).history[0]["epochs"][0]["valid_accuracy"] >= 0.95
+
+
+@pytest.mark.parametrize("preset", ["large", "full"])
+def test_the_rate_falls_over_the_whole_of_a_run_that_accumulates(keras, preset):
+    from cmrc.model.pretrained.training import learner
+    from cmrc.model.recurrent.bert_features.training import finetune
+
+    optimizer = (learner if preset == "large" else finetune)._optimizer(PRESETS[preset], 80)
+    weight, rates = keras.Variable([0.0]), []
+    for _ in range(80):
+        rates.append(float(optimizer.learning_rate))
+        optimizer.apply([keras.ops.ones(1)], [weight])
+    assert 0.4 < rates[42] / max(rates) < 0.6 and 0 < rates[-1] < max(rates) / 100
 
 
 @pytest.mark.parametrize(

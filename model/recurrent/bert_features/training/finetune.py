@@ -26,7 +26,8 @@ def _loss(_: Tensor, right: Tensor) -> Tensor:
 
 
 def _optimizer(settings: RecurrentSettings, total: int) -> keras.Optimizer:
-    steps = max(total // settings.accumulate, 2)
+    # Keras counts the schedule in passes, and not in the updates that they add up to.
+    steps = max(total if settings.whole_schedule else total // settings.accumulate, 2)
     warmup = max(steps // 25, 1)
     rate = keras.optimizers.schedules.CosineDecay(
         settings.tuning_rate / 10,
