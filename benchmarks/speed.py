@@ -21,6 +21,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
 
 _MANY, _FULL, _TRAINED = 2000, 200, 6000
+_WITH_ENCODER = {"full": "bert_predict", "large": "roberta_predict"}  # and their baselines
 
 Command = tuple[object, ...]  # Python's arguments
 
@@ -54,11 +55,12 @@ def _works(folder: Path, source: Source) -> dict[str, Work]:
             f"`lite`, {_MANY:,} questions", workload("paper_predict", _MANY), predict("lite", _MANY)
         ),
         "training": Work("`lite`, training", *training, prints_rate=True),
-        "full": Work(
-            f"`full`, {_FULL} questions",
-            workload("transformers_predict", _FULL),
-            predict("full", _FULL),
-        ),
+        **{
+            name: Work(
+                f"`{name}`, {_FULL} questions", workload(baseline, _FULL), predict(name, _FULL)
+            )
+            for name, baseline in _WITH_ENCODER.items()
+        },
     }
 
 
@@ -78,7 +80,9 @@ def compare(work: Work, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure each speed beside its baseline.")
     parser.add_argument("--questions", nargs=2, type=Path, help="default: generated ones")
-    parser.add_argument("--only", choices=["one", "lite", "training", "full"], action="append")
+    parser.add_argument(
+        "--only", choices=["one", "lite", "training", *_WITH_ENCODER], action="append"
+    )
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=5, metavar="N")
     args = parser.parse_args()
     os.environ["CMRC_DEVICE"] = "cpu"
@@ -89,8 +93,8 @@ def main() -> None:
         # A first run compiles the libraries, or downloads and prepares the encoder.
         measure(*works["one"].baseline)
         measure(*works["one"].ours)
-        if "full" in chosen:
-            measure(*works["one"].ours, "--system", "full")
+        for name in _WITH_ENCODER.keys() & chosen:
+            measure(*works["one"].ours, "--system", name)
         row("Work", "Baseline", "Ours", "Ratio", "Round by round")
         for key in chosen:
             compare(works[key], args.rounds)

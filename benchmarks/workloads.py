@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from cmrc.model.pretrained import settings as pretrained
 from cmrc.model.recurrent.dataset import RecurrentDataset
 from cmrc.model.recurrent.model import as_recurrent
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
@@ -91,21 +92,31 @@ def lite_train(source: Source) -> None:
     _print_rate(network, "lite", batches.load, batches.shuffled(0, 0))
 
 
-def transformers_predict(source: Source) -> None:
+def _transformers_predict(source: Source, encoder: str, masks: int) -> None:
+    """The bare encoder in float32, with no head, over the first 512 tokens of each passage."""
     import torch
     import transformers
 
     from cmrc.model.transformer.source import download
 
-    repository, _, revision = DEFAULT_ENCODER.partition("@")
+    repository, _, revision = encoder.partition("@")
     folder = download(repository, revision)
-    tokenizer = transformers.BertTokenizer.from_pretrained(folder)
-    model = transformers.BertModel.from_pretrained(folder).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32).eval()
     with torch.inference_mode():
         for example in source.examples(Faults()):
-            text = example.passage.source.replace(BLANK, "[MASK][MASK]")
+            # Spaces between the words would each cost XLM-RoBERTa a token.
+            text = "".join(example.passage.spellings).replace(BLANK, tokenizer.mask_token * masks)
             tokens = tokenizer(text, truncation=True, max_length=512, return_tensors="pt")
             print(model(**tokens).last_hidden_state.shape[1])
+
+
+def bert_predict(source: Source) -> None:
+    _transformers_predict(source, DEFAULT_ENCODER, masks=2)
+
+
+def roberta_predict(source: Source) -> None:
+    _transformers_predict(source, pretrained.DEFAULT_ENCODER, masks=1)
 
 
 if __name__ == "__main__":

@@ -9,4 +9,4 @@ from cmrc.reader import Reader
 from cmrc.support.errors import InputError
 
 __all__ = ["Alternative", "Answer", "Evidence", "InputError", "Reader"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"

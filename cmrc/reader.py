@@ -21,7 +21,7 @@ class Reader:
     _system: "System"
 
     def __init__(self) -> None:
-        raise TypeError('Use Reader.load("full") or Reader.load("lite").')
+        raise TypeError('Use Reader.load("large") or Reader.load("lite").')
 
     @classmethod
     def load(
@@ -30,7 +30,7 @@ class Reader:
         *others: str | os.PathLike[str],
         encoder: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Load "full", "lite" or a model folder, or the ensemble of several.
+        """Load "large", "full", "lite" or a model folder, or the ensemble of several.
 
         `encoder` is a folder of the encoder's files, in place of a download. What cannot be
         loaded raises `InputError`: a reader never falls back to another system.

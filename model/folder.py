@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ CHECKPOINT = "checkpoint.npz"
 # Calibration gives 0.5 to 3. Far outside that, every probability rounds to 0 or to the same.
 _TEMPERATURES = (0.05, 100)
 
-SHIPPED = ("full", "lite")
+SHIPPED = ("large", "full", "lite")  # the most accurate first
 READERS: dict[str, type[TrainedModel]] = {
     "recurrent": RecurrentModel,
     "pretrained": PretrainedModel,
@@ -80,11 +80,38 @@ def _check_values(manifest: Mapping[str, Any], path: Path) -> None:
             )
 
 
+def shipped_folder(name: str) -> Path:
+    return Path(str(files("cmrc.model") / "weights" / name))
+
+
+def default_model(encoder_folder: Path | None) -> TrainedModel:
+    """The most accurate shipped model, or the one whose encoder the user has named."""
+    models = (open_model(str(shipped_folder(name))) for name in SHIPPED)
+    best = next(models)
+    if encoder_folder is None or best.suits_encoder(encoder_folder):
+        return best
+    return next((model for model in models if model.suits_encoder(encoder_folder)), best)
+
+
+def ready_model(instead_of: TrainedModel) -> TrainedModel:
+    """The most accurate other shipped model that needs nothing downloaded or prepared."""
+    models = (open_model(str(shipped_folder(name))) for name in SHIPPED)
+    return next(model for model in models if model.path != instead_of.path and model.is_ready())
+
+
+def encoder_folders(models: Sequence[TrainedModel], folder: Path | None) -> list[Path | None]:
+    """Give the user's folder to the models whose encoder it holds, or if to none, then to all."""
+    suited = [folder is not None and model.suits_encoder(folder) for model in models]
+    return [folder if suits or not any(suited) else None for suits in suited]
+
+
 def open_model(system: str) -> TrainedModel:
     """Open a shipped model by name, or a folder by path, and verify its files."""
-    path = (
-        Path(str(files("cmrc.model") / "weights" / system)) if system in SHIPPED else Path(system)
-    )
+    path = Path(system)
+    # A user's own folder could have this name before a shipped model took it.
+    is_own = system == "large" and (path / MANIFEST).is_file()
+    if system in SHIPPED and not is_own:
+        path = shipped_folder(system)
     manifest_path = path / MANIFEST
     if not manifest_path.is_file():
         if (path / CHECKPOINT).is_file():

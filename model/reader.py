@@ -37,7 +37,7 @@ class Capabilities:
 
 @dataclass(frozen=True)
 class LoadOptions:
-    """The members of an ensemble get the same object."""
+    """The members of an ensemble get the same `shared`."""
 
     encoder_folder: Path | None = None  # the user's copy, in place of a download
     in_keras: bool = False  # on the device that Keras was loaded for, and not the ONNX export
@@ -97,6 +97,14 @@ class TrainedModel(ABC):
     @abstractmethod
     def check_gpu_files(self, encoder_folder: Path | None) -> None:
         """Raise `InputError` if Keras needs files that cannot be had."""
+
+    def is_ready(self) -> bool:
+        """Tell whether it loads with nothing to download or prepare."""
+        return True
+
+    def suits_encoder(self, folder: Path) -> bool:
+        """Tell, without reading its weights, whether a folder holds this model's encoder."""
+        return False
 
     @property
     def repair_advice(self) -> str:

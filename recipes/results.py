@@ -7,7 +7,7 @@ score `report`, and are for systems that will be published whatever they score.
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,6 +27,7 @@ from recipes.retrain import children_asked, children_cloze, lite_steps
 from recipes.workspace import Workspace, row, run_recipe, stories_of
 
 WINNERS = ("cloze.6estates.ensemble", "user.ecnu.ensemble")
+SYSTEMS = ("large", "full", "lite", "full+lite")
 LITE_ABLATIONS: dict[str, dict[str, object]] = {
     "all": {},
     "sum": {"attention": "sum"},
@@ -70,17 +71,14 @@ def precision(workspace: Workspace) -> None:
     row(*(answer(models, *sources, in_keras=in_keras) for in_keras in (False, True)))
 
 
-def systems(workspace: Workspace) -> None:
+def systems(workspace: Workspace, chosen: Sequence[str] = SYSTEMS) -> None:
     row("Track", "System", "Accuracy", "95% interval", "Against the winner", "Calibration error")
     for source, winner in zip(workspace.official("report"), WINNERS, strict=True):
         stories = stories_of([source])[0]
         board = workspace.data / "cmrc2017" / "leaderboard"
         theirs = read_reference(board / f"{winner}.report.out", Faults())
         best = Outcome([theirs.get(e.qid) == e.answer for e in source.examples(Faults())])
-        outcomes = {
-            " + ".join(names): answer(list(map(open_model, names)), source)
-            for names in (["full"], ["lite"], ["full", "lite"])
-        }
+        outcomes = {name: answer(list(map(open_model, name.split("+"))), source) for name in chosen}
         for name, outcome in {**outcomes, winner: best}.items():
             low, high = interval_by_story(outcome.right, list(stories.values()))
             cells = [winner.split(".")[0], name, outcome, f"{100 * low:.1f}–{100 * high:.1f}"]
@@ -119,15 +117,21 @@ def parts(workspace: Workspace) -> None:
         row(name, cloze, user, both[name], f"p = {p:.2g}")
 
 
-TABLES = {table.__name__: table for table in (tune, precision, systems, steps, parts)}
+TABLES: dict[str, Callable[[Workspace], None]] = {
+    table.__name__: table for table in (tune, precision, systems, steps, parts)
+}
 
 
 def main(workspace: Workspace, args: argparse.Namespace) -> None:
     for name in args.tables:
-        TABLES[name](workspace)
+        if name == "systems" and args.system:
+            systems(workspace, args.system)
+        else:
+            TABLES[name](workspace)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure the published figures.")
     parser.add_argument("tables", nargs="+", choices=list(TABLES))
+    parser.add_argument("--system", choices=SYSTEMS, action="append", help="for systems: only this")
     run_recipe(parser, main)

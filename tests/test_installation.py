@@ -189,6 +189,8 @@ def test_wheel_holds_everything_and_answers_outside_the_checkout(checkout, tmp_p
     assert (tmp_path / "out").read_bytes() == STORY_ANSWERS.read_bytes()
 
 
-def test_shipped_weights_fit_their_budget():
-    files = [*(ROOT / "model" / "weights").glob("*/*"), ROOT / "vocab" / "lexicon.npz"]
+@pytest.mark.parametrize("systems", [("lite", "full"), ("large",)])
+def test_shipped_weights_fit_their_budget(systems):
+    files = [path for name in systems for path in (ROOT / "model" / "weights" / name).iterdir()]
+    files.append(ROOT / "vocab" / "lexicon.npz")
     assert sum(path.stat().st_size for path in files) <= 25_000_000

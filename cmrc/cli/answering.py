@@ -23,7 +23,7 @@ def _add_system_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME|DIR",
         action="append",
         default=[],
-        help="full (default), lite or a model folder; repeat it for an ensemble",
+        help="large (default), full, lite or a model folder; repeat it for an ensemble",
     )
     parser.add_argument(
         "--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download"

@@ -64,7 +64,7 @@ def _add_report(commands: Any) -> None:
         action="append",
         default=[],
         help="the system of ours that gave these answers, to show its attention and evidence: "
-        "full, lite or a model folder; repeat it for an ensemble",
+        "large, full, lite or a model folder; repeat it for an ensemble",
     )
     add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
     add_reading_options(parser)

@@ -36,7 +36,9 @@ def add_commands(commands: Any) -> None:
     parser = command(commands, "bundle", "pack a submission that runs offline", run_bundle)
     add = parser.add_argument
     add("out", metavar="OUT.tar.gz", type=Path, help="the archive to write")
-    _add_model_options(parser, "full (default), lite or a model folder; repeat it for an ensemble")
+    _add_model_options(
+        parser, "large (default), full, lite or a model folder; repeat it for an ensemble"
+    )
     add(
         "--valid",
         metavar=("DOC_QUERY", "ANSWERS"),

@@ -54,8 +54,8 @@ def add_commands(commands: Any) -> None:
     add("--out", metavar="DIR", type=Path, required=True, help="a new folder for the model")
     add("--preset", choices=list(PRESETS), help="default: lite, or that of --init")
     add("--init", metavar="NAME|DIR", help="start from this trained model")
-    add("--encoder", metavar="REPO[@REVISION]|DIR", help="the BERT under --preset full")
-    add("--finetune", action="store_true", help="train that BERT too, before the reader")
+    add("--encoder", metavar="REPO[@REVISION]|DIR", help="a BERT, or for large an XLM-RoBERTa")
+    add("--finetune", action="store_true", help="for full: train its BERT too, first")
     add("--resume", action="store_true", help="continue from the checkpoint in --out")
     add("--seed", type=whole_number(0), default=0, help="default: 0")
     add(

@@ -41,7 +41,7 @@ def report(
 ) -> None:
     check_output(output, [predictions, reference, questions])
     if encoder and not system:
-        raise InputError("--encoder: there is no system to use it. Add --system full.")
+        raise InputError("--encoder: there is no system to use it. Add --system large.")
     found = evaluate(
         predictions, reference, questions=questions, subset=subset, encoding=encoding, strict=strict
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmrc.model.folder import open_model
+from cmrc.model.folder import default_model, encoder_folders, open_model, ready_model
 from cmrc.model.prediction import Place, Prediction
 from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
 from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
@@ -78,8 +78,11 @@ class System:
         """Run the ONNX exports, or else in Keras, on the device that it was loaded for."""
         self.models, self._encoder_folder, self.in_keras = list(models), encoder_folder, in_keras
         self.capabilities = _capabilities(models)
-        options = LoadOptions(encoder_folder, in_keras)
-        self.readers = [model.load(options) for model in models]
+        options = LoadOptions(in_keras=in_keras)
+        self.readers = [
+            model.load(replace(options, encoder_folder=folder))
+            for model, folder in zip(models, encoder_folders(models, encoder_folder), strict=True)
+        ]
 
     def __reduce__(self) -> tuple[type["System"], tuple[object, ...]]:
         """Another process loads the models itself."""
@@ -118,26 +121,36 @@ class Loaded(NamedTuple):
 def load_system(
     names: Sequence[str] = (), encoder_folder: Path | None = None, device: Device = CPU
 ) -> Loaded:
-    """Load the named models. With no name it is `full`, or `lite` if its encoder cannot be had."""
+    """Load the named models.
+
+    With no name it is the default, or if its encoder cannot be had, the best that is ready.
+    """
     place_downloads()
-    models = [open_model(name) for name in names or ["full"]]
+    if names:
+        title = " and ".join(names)
+        title = f"the ensemble of {title}" if len(names) > 1 else title
+        return _load(list(map(open_model, names)), title, encoder_folder, device)
+    model = default_model(encoder_folder)
+    try:
+        return _load([model], model.path.name, encoder_folder, device)
+    except EncoderUnavailableError as error:
+        ready = ready_model(model)
+        warn(f"{error} Answering with {ready.path.name} instead, which is less accurate.")
+        note = f" The encoder of {model.path.name} could not be fetched or prepared."
+        return _load([ready], ready.path.name, None, device)._replace(note=note)
+
+
+def _load(
+    models: Sequence[TrainedModel], title: str, encoder_folder: Path | None, device: Device
+) -> Loaded:
     if not (device.required or _capabilities(models).gpu):
         device = CPU
     if device.card:
         try:
-            for model in models:
-                model.check_gpu_files(encoder_folder)
+            for model, folder in zip(models, encoder_folders(models, encoder_folder), strict=True):
+                model.check_gpu_files(folder)
         except InputError as error:  # the cache's int8 copy may still serve the CPU
             device = device.give_up(f"the GPU needs the encoder's own files. {error}")
     device = device_for_prediction(device)
-    try:
-        with explaining_memory(device, MORE_MEMORY):
-            system = System(models, encoder_folder, device.card is not None)
-    except EncoderUnavailableError as error:
-        if names:
-            raise
-        warn(f"{error} Answering with lite instead, which is less accurate.")
-        note = " The encoder of full could not be fetched."
-        return load_system(["lite"], None, device)._replace(note=note)
-    title = " and ".join(names) or "full"
-    return Loaded(system, f"the ensemble of {title}" if len(names) > 1 else title, "", device)
+    with explaining_memory(device, MORE_MEMORY):
+        return Loaded(System(models, encoder_folder, device.card is not None), title, "", device)

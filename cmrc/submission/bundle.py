@@ -12,8 +12,9 @@ from typing import Any
 
 from cmrc import __version__
 from cmrc.model.folder import MANIFEST as MODEL_MANIFEST
-from cmrc.model.folder import open_model
+from cmrc.model.folder import default_model, encoder_folders, open_model, ready_model
 from cmrc.model.reader import TrainedModel
+from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.submission.description import accuracy, describe
 from cmrc.submission.provenance import MODEL_CARD, shipped_credits, training_files
 from cmrc.submission.trial import Validation, measure, why_unsuitable
@@ -45,7 +46,7 @@ def bundle(
         raise InputError(f"{out}: is not named NAME.tar.gz. Use such as submission.tar.gz.")
     check_output(out, [path for pair in valid for path in pair])
     target = Target.choose(platform, python)
-    models = [open_model(system) for system in systems or ["full"]]
+    models = list(map(open_model, systems)) or [_default(encoder_folder)]
     validations = [Validation.read(dev, gold, models, encoding, strict) for dev, gold in valid]
     for validation in validations:
         if trained := validation.overlap.trained:
@@ -75,6 +76,16 @@ def bundle(
     say(f"wrote {out} ({megabytes:,.0f} MB) for {target}. Its SHA-256 is {checksum}.")
 
 
+def _default(encoder_folder: Path | None) -> TrainedModel:
+    model = default_model(encoder_folder)
+    try:
+        model.resources(encoder_folder)
+    except EncoderUnavailableError as error:
+        model = ready_model(model)
+        warn(f"{error} Bundling {model.path.name} instead, which is less accurate.")
+    return model
+
+
 class _Draft:
     """A bundle as a folder, which can be run before it is packed."""
 
@@ -94,7 +105,10 @@ class _Draft:
             "systems": names,
             "single": names[0],
             "models": [
-                self._add_model(*pair, encoder_folder) for pair in zip(names, models, strict=True)
+                self._add_model(*member)
+                for member in zip(
+                    names, models, encoder_folders(models, encoder_folder), strict=True
+                )
             ],
             "training_files": training_files(models),
             "validation": [],

@@ -80,7 +80,7 @@ def _models(manifest: Manifest, pick: Pick) -> str:
         if not model["encoder"]:
             return pick("none", "无")
         source = model["encoder"]["source"]
-        return _name(source) if source else pick("a BERT from a folder", "本地目录中的 BERT")
+        return _name(source) if source else pick("one from a folder", "本地目录中的编码器")
 
     rows = [(_code(m["name"]), _name(m["preset"]), encoder(m)) for m in manifest["models"]]
     return _table(pick("Model|Preset|Pretrained encoder", "模型|预设|预训练编码器"), rows)

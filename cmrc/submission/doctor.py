@@ -29,7 +29,7 @@ from cmrc.support.installation import (
     tensorflow_problem,
 )
 
-_ENCODER_GIGABYTES = 2
+_ENCODER_GIGABYTES = 4
 
 
 class Finding(NamedTuple):
@@ -59,15 +59,21 @@ def _findings(systems: Sequence[str], encoder_folder: Path | None) -> Iterator[F
     yield _cpu()
     yield _gpu()
     try:
-        from cmrc.model.folder import SHIPPED
+        from cmrc.model.folder import SHIPPED, default_model
     except Exception:  # a broken library may raise anything
         if all(finding.status == "ok" for finding in libraries):
             raise
         yield Finding("note", "weights", "not checked. Mend the libraries, and run this again.")
         return
     yield _cache()
-    for system in systems or SHIPPED:
-        yield from _model(system, encoder_folder)
+    if systems:
+        for system in systems:
+            yield from _model(system, encoder_folder)
+        return
+    # A folder holds the encoder of only one shipped model.
+    owner = default_model(encoder_folder).path.name if encoder_folder else None
+    for name in SHIPPED:
+        yield from _model(name, encoder_folder if name == owner else None)
 
 
 def _library(name: str, least: str) -> Finding:
@@ -110,7 +116,7 @@ def _cpu() -> Finding:
     gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
     text = f"{name}, {counted(cores, 'core')}, {gigabytes:.1f} GB of memory"
     if gigabytes < _ENCODER_GIGABYTES:
-        return Finding("note", "CPU", f"{text}. That is little for full: use --system lite.")
+        return Finding("note", "CPU", f"{text}. That is little for an encoder: use --system lite.")
     return Finding("ok", "CPU", text)
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cmrc.model.pretrained.prepare import STAGES, identity, prepare
+from cmrc.model.pretrained.prepare import STAGES, identity, prepare, prepared_folder
 from cmrc.model.pretrained.reader import Encoder, PretrainedReader, adapter_inputs
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.reader import Capabilities, LoadOptions, PreparedEncoder, Resources, TrainedModel
 from cmrc.model.runtime.session import Exported
-from cmrc.model.transformer.source import EncoderSource, locate
+from cmrc.model.transformer.source import EncoderSource, could_be_in, locate
 from cmrc.support.arrays import Arrays, archive
-from cmrc.support.cache import cache_folder
+from cmrc.support.cache import cache_folder, is_built
 
 if TYPE_CHECKING:
     from cmrc.model.training import Training
@@ -67,6 +67,12 @@ class PretrainedModel(TrainedModel):
 
     def check_gpu_files(self, encoder_folder: Path | None) -> None:
         locate(self.encoder_source, encoder_folder)
+
+    def is_ready(self) -> bool:
+        return is_built(prepared_folder(self.encoder_source, self.settings.upper_layers))
+
+    def suits_encoder(self, folder: Path) -> bool:
+        return could_be_in(self.encoder_source, folder)
 
     @property
     def repair_advice(self) -> str:

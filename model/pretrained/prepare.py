@@ -127,6 +127,7 @@ def prepare(
         return prepared
     _check_room(size)
     checkpoint = locate(source, folder)
+    _check_room(size)  # again, since a download may have filled the same disk
     from cmrc.model.runtime.quantise import fill, quantise
 
     say(f"preparing the encoder in {prepared.parent}. This happens once.")

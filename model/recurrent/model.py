@@ -11,11 +11,11 @@ import numpy as np
 from cmrc.model.reader import Capabilities, LoadOptions, PreparedEncoder, Resources, TrainedModel
 from cmrc.model.recurrent.bert_features.encoder import Encoder
 from cmrc.model.recurrent.bert_features.loading import open_encoder
-from cmrc.model.recurrent.bert_features.prepare import TUNING, identity
+from cmrc.model.recurrent.bert_features.prepare import TUNING, identity, is_prepared
 from cmrc.model.recurrent.reader import RecurrentReader, SharedEncoder
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.session import Exported
-from cmrc.model.transformer.source import EncoderSource, locate
+from cmrc.model.transformer.source import EncoderSource, could_be_in, locate
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.support.arrays import Arrays, archive
 from cmrc.support.cache import cache_folder
@@ -93,6 +93,12 @@ class RecurrentModel(TrainedModel):
     def check_gpu_files(self, encoder_folder: Path | None) -> None:
         if self.encoder_source:
             locate(self.encoder_source, encoder_folder)
+
+    def is_ready(self) -> bool:
+        return self.encoder_source is None or is_prepared(self.encoder_source)
+
+    def suits_encoder(self, folder: Path) -> bool:
+        return self.encoder_source is not None and could_be_in(self.encoder_source, folder)
 
     @property
     def repair_advice(self) -> str:

@@ -55,7 +55,7 @@ class BertConfig:
             kind = stated.get("model_type", "bert")
             first = int(stated.get("pad_token_id", 1)) + 1 if kind == "xlm-roberta" else 0
             epsilon = float(stated.get("layer_norm_eps", 1e-12))
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise InputError(
                 f"{path}: is not a BERT configuration ({type(error).__name__}: {error}). "
                 "Name a BERT checkpoint."
@@ -111,7 +111,7 @@ def weight_files(folder: Path) -> list[str]:
     try:
         shards = json.loads((folder / INDEX).read_bytes())["weight_map"].values()
         return sorted({Path(shard).name for shard in shards})
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{folder / INDEX}: lists no shards. Copy the folder again.") from None
 
 

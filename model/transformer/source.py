@@ -53,7 +53,7 @@ class EncoderSource:
 def tokenizer_file(folder: Path) -> str:
     try:
         kind = json.loads((folder / CONFIG).read_bytes()).get("model_type")
-    except (OSError, ValueError, AttributeError):
+    except (OSError, ValueError, AttributeError, RecursionError):
         kind = None  # reading the configuration will say what is wrong with it
     return TOKENIZER if kind == "xlm-roberta" else TOKENS
 

@@ -24,7 +24,6 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import to_query
 from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
-from cmrc.training.calibration import calibration_error
 from cmrc.training.curves import PICTURE, TABLE
 from recipes.large.steps import adapted, frozen, on_tune
 from recipes.workspace import FOLDS, Workspace, row, run_recipe
@@ -67,13 +66,11 @@ def _accuracy(predictions: Iterable[Prediction]) -> str:
 
 def _scores(predictions: Sequence[Prediction]) -> list[str]:
     tracks = ([p for p in predictions if p.example.is_cloze == cloze] for cloze in (True, False))
-    confidence = [float(found.probabilities.max()) for found in predictions]
-    error = calibration_error(confidence, list(map(_is_right, predictions)))
-    return [*map(_accuracy, tracks), f"{100 * error:.1f}"]
+    return list(map(_accuracy, tracks))
 
 
 def steps(workspace: Workspace) -> None:
-    row("On tune", "Cloze", "User", "Calibration error")
+    row("On tune", "Cloze", "User")
     tune = _examples(workspace.official("tune"))
     for model in (frozen(workspace), adapted(workspace)):
         row(model.path.name, *_scores(answer(model, tune)))
@@ -81,7 +78,7 @@ def steps(workspace: Workspace) -> None:
 
 
 def parts(workspace: Workspace) -> None:
-    row("Frozen, on tune", "Cloze", "User", "Calibration error")
+    row("Frozen, on tune", "Cloze", "User")
     tune = _examples(workspace.official("tune"))
     row("Every part", *_scores(answer(frozen(workspace), tune)))
     for setting, title in _PARTS.items():

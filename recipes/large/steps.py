@@ -45,7 +45,7 @@ def frozen(workspace: Workspace, without: str | None = None) -> TrainedModel:
     if without:
         name, changes = f"{name}.no_{without}", changes | {without: False}
     valid = workspace.official("tune")
-    return workspace.trained(name, sources * 3, valid, None, changes, preset="large")
+    return workspace.trained(name, sources * 2, valid, None, changes, preset="large")
 
 
 @cache
@@ -56,7 +56,7 @@ def adapted(workspace: Workspace) -> TrainedModel:
         _first(written_questions(workspace), 1500),
         real_questions(workspace, 100),
     ]
-    changes = {"learning_rate": 2e-4, "accumulate": 4, "cache_states": True}
+    changes = {"learning_rate": 2.5e-4, "accumulate": 4, "cache_states": True}
     valid = workspace.official("tune")
     return workspace.trained("large.adapted", sources, valid, frozen(workspace), changes)
 

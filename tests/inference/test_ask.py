@@ -15,6 +15,7 @@ from cmrc.inference.ask import to_example
 from cmrc.inference.evidence import evidence, explain
 from cmrc.inference.system import _with_joins_and_parts
 from cmrc.model.prediction import Prediction
+from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Example, Text, Word
@@ -113,12 +114,14 @@ def test_wrong_arguments_name_the_right_ones(reader):
         Reader.load(Path("lite"))
 
 
-def test_the_command_falls_back_but_a_reader_does_not(cmrc, monkeypatch):
+def test_the_command_falls_back_but_a_reader_does_not(cmrc, monkeypatch, tmp_path):
     def encoder(self, *_):
         if self.encoder_source:
             raise EncoderUnavailableError("No network.")
 
     monkeypatch.setattr(RecurrentModel, "encoder", encoder)
+    monkeypatch.setattr(PretrainedModel, "prepared", encoder)
+    monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
     code, out, err = cmrc("ask", "--file", FILE, "--question", QUESTION)
     assert code == 0 and "长颈鹿" in out and "answered with lite" in err.splitlines()[-1]
     with pytest.raises(InputError, match="No network"):

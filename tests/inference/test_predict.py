@@ -102,7 +102,7 @@ def test_bad_arguments_leave_every_file_as_it_was(cmrc, tmp_path):
         ((questions, tmp_path / "new", "--details", tmp_path / "new"), "is also the answer file"),
         ((questions, "-", "--details", "-"), "is also the answer file"),
         ((questions, answers, "--details", tmp_path), "is a folder"),
-        ((questions, answers, "--system", "huge"), "neither a shipped system (full, lite)"),
+        ((questions, answers, "--system", "huge"), "neither a shipped system (large, full, lite)"),
         ((questions, answers, "--encoding", "klingon"), "try gb18030"),
     ]:
         code, _, err = cmrc("predict", *arguments)

@@ -368,9 +368,9 @@ def test_bundle_that_fails_its_check_leaves_the_old_archive(cmrc, tmp_path, monk
     assert old.read_bytes() == b"old"
 
 
-def test_default_system_never_falls_back_to_lite(tmp_path):
+def test_a_named_system_never_falls_back_to_lite(tmp_path):
     env = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "CMRC_CACHE": str(tmp_path)}
-    command = [sys.executable, "-m", "cmrc", "bundle", tmp_path / "out.tar.gz"]
+    command = [sys.executable, "-m", "cmrc", "bundle", tmp_path / "out.tar.gz", "--system=large"]
     result = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 2 and "--encoder" in result.stderr
     assert not (tmp_path / "out.tar.gz").exists()

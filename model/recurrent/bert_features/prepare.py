@@ -29,6 +29,11 @@ def identity(source: EncoderSource) -> str:
     return source.identity(_VERSION)
 
 
+def is_prepared(source: EncoderSource) -> bool:
+    names = map(source.identity, range(_VERSION, 0, -1))
+    return any(is_built(cache_folder() / "encoders" / name) for name in names)
+
+
 def prepare(
     source: EncoderSource,
     folder: Path | None,

@@ -1,7 +1,4 @@
 import json
-import socket
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +20,7 @@ from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import to_instance
 from cmrc.support.arrays import EncodedFile
-from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write_tiny_bert
+from tests.helpers import ROOT, STORY, example, write_tiny_bert
 from tests.training.test_train import assert_loss_is_as_in_training
 
 # Outputs of transformers' BertForMaskedLM, written by recipes/pin_reference.py.
@@ -245,35 +242,3 @@ def test_an_earlier_releases_copy_serves_until_the_encoder_can_be_had(
     assert "not the file that this model was trained on" in cmrc(*command, "--encoder", other)[2]
     current = model.encoder(tiny_bert).folder
     assert model.encoder().folder == current != earlier
-
-
-def test_default_falls_back_to_lite_but_a_named_system_does_not(tmp_path, monkeypatch):
-    def predict(*options):
-        command = [sys.executable, "-m", "cmrc", "predict", STORY, tmp_path / "out", *options]
-        return subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=90)
-
-    with socket.socket() as closed:  # bound, so that it is ours, but not listening
-        closed.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setenv("CMRC_CACHE", str(tmp_path / "cache"))
-        named = predict("--system", "full")
-        assert named.returncode == 2 and "HF_ENDPOINT" in named.stderr
-        assert not (tmp_path / "out").exists()
-        default = predict()
-    assert default.returncode == 0
-    assert "from lite" in default.stderr.splitlines()[-1]
-    assert "could not be fetched" in default.stderr.splitlines()[-1]
-    assert (tmp_path / "out").read_bytes() == STORY_ANSWERS.read_bytes()
-
-
-@pytest.mark.download
-def test_full_is_the_default_and_never_imports_tensorflow(tmp_path):
-    script = (
-        "import sys; from cmrc.cli.main import main; code = main(sys.argv[1:]);"
-        "print(code, {'tensorflow', 'keras', 'torch'} & set(sys.modules))"
-    )
-    command = [sys.executable, "-c", script, "predict", STORY, tmp_path / "out"]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=True)
-    assert result.stdout == "0 set()\n" and "answering with full on the CPU" in result.stderr
-    assert (tmp_path / "out").read_bytes() == STORY_ANSWERS.read_bytes()
