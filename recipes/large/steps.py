@@ -64,5 +64,5 @@ def adapted(workspace: Workspace) -> TrainedModel:
 def on_tune(workspace: Workspace, start: TrainedModel, fold: int) -> TrainedModel:
     """Fit the head to `tune` without one fold, which then only sets the calibration."""
     kept, held_out = workspace.fold(fold)
-    changes = _HEAD_ONLY | {"learning_rate": 3e-4, "accumulate": 8, "blanks_per_pass": 1}
+    changes = _HEAD_ONLY | {"learning_rate": 1e-3, "accumulate": 8, "blanks_per_pass": 1}
     return workspace.trained(f"{start.path.name}.fold{fold}", kept * 2, held_out, start, changes)
