@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.preprocess.candidates import number_candidates
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import Example, Span
 
 
 class Place(NamedTuple):
@@ -87,3 +87,11 @@ class Prediction:
     @property
     def answer(self) -> str:
         return self.spelling(self.best)
+
+
+class Candidate(NamedTuple):
+    """A span of the passage, an option or a label. Its text is "" for no answer."""
+
+    text: str
+    probability: float
+    span: Span | None = None

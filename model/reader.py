@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from cmrc.model.prediction import Prediction
+from cmrc.model.prediction import Candidate, Prediction
 from cmrc.model.settings import Settings
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import Example, Task
 
 if TYPE_CHECKING:
     from cmrc.model.training import Training
@@ -27,12 +27,21 @@ class BaseReader(ABC):
         more; only a reader whose capabilities have `batches` gets several.
         """
 
+    def rank(self, example: Example) -> list[Candidate]:
+        """Answer for any task but words that the capabilities name. The text is not yet cut.
+
+        The probabilities are calibrated, and the likeliest comes first. There is a candidate for
+        each option or label, or else for each of the likelier spans and for no answer.
+        """
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class Capabilities:
     slow: bool  # a question takes so long that even a short run is worth resuming
     batches: bool  # it is light and mostly Python: worth batches, and a process on each core
     gpu: bool  # a GPU gains more than starting Keras costs
+    tasks: frozenset[Task] = frozenset([Task.WORDS])
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from cmrc.preprocess.text import words as splitting
 from cmrc.preprocess.text.cleaning import Cleaned, clean
@@ -132,14 +134,36 @@ class Text:
         return lines
 
 
+class Task(StrEnum):
+    """What kind of answer an example asks for."""
+
+    WORDS = "words"  # one word of the passage, as in 2017
+    SPANS = "spans"  # any stretch of the passage, or none. The question has at most one blank
+    CHOICES = "choices"  # one of its options
+    CLAIMS = "claims"  # one of LABELS. The question is a statement, or asks for yes or no
+
+
+LABELS = ("SUPPORTS", "REFUTES", "NOT ENOUGH INFO")
+
+
+class Span(NamedTuple):
+    """Offsets into a text's source."""
+
+    start: int
+    end: int
+
+
 @dataclass(frozen=True)
 class Example:
     qid: str  # as written in the file, angle brackets included
     passage: Text
     question: Text
     place: str = ""  # file:line, for messages
-    answer: str | None = None  # for training only
+    answer: str | None = None  # for training only; "" if the passage does not say
     readable: bool = True  # false if a fault leaves the model nothing to work on
+    task: Task = Task.WORDS
+    options: tuple[str, ...] = ()
+    answer_span: Span | None = None  # for training on spans
 
     @property
     def is_cloze(self) -> bool:
