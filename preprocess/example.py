@@ -155,7 +155,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
-    qid: str  # as written in the file, angle brackets included
+    qid: str  # as written in the file, any angle brackets included
     passage: Text
     question: Text
     place: str = ""  # file:line, for messages
@@ -164,6 +164,8 @@ class Example:
     task: Task = Task.WORDS
     options: tuple[str, ...] = ()
     answer_span: Span | None = None  # for training on spans
+    references: tuple[str, ...] = ()  # for scoring: every right answer, or the option's text
+    evidences: tuple[str, ...] = ()  # for scoring: every text that people gave as its evidence
 
     @property
     def is_cloze(self) -> bool:

@@ -96,18 +96,23 @@ def _find_blank(passage: list[str], query: list[str], blank: int) -> int | None:
     return max(blanks, key=agreement, default=None)
 
 
+def _asks(match: re.Match[str]) -> bool:
+    text = match.string
+    return not (
+        text.endswith(_ANY_BEFORE, 0, match.start()) or text.startswith(_ANY_AFTER, match.end())
+    )
+
+
+def has_question_word(folded: str) -> bool:
+    return any(_asks(match) for pattern in _PATTERNS for match in pattern.finditer(folded))
+
+
 def _blank_question_word(keys: list[str]) -> Query:
     # Search the joined text: segmenters split 干 嘛 and glue 谁家.
     text = "".join(keys)
     for pattern in _PATTERNS:
         if matches := list(pattern.finditer(text)):
-            asking = [
-                match
-                for match in matches
-                if not text.endswith(_ANY_BEFORE, 0, match.start())
-                and not text.startswith(_ANY_AFTER, match.end())
-            ]
-            match = (asking or matches)[-1]
+            match = (list(filter(_asks, matches)) or matches)[-1]
             before, after = _cut(keys, 0, match.start()), _cut(keys, match.end(), len(text))
             return Query([*before, BLANK_KEY, *after], len(before), str(match.lastgroup))
     # With no question word, as in 小熊的朋友是？, the answer completes the sentence.

@@ -234,6 +234,19 @@ def read_lines(
             raise UndecodableError(message, number, line) from None
 
 
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A whole file, with the spaces and marks that `read_lines` drops, so that offsets hold."""
+    size = 0
+    for number, line in read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS):
+        if (size := size + len(line) + 1) > MOST_DOCUMENT_CHARACTERS + 1:
+            raise InputError(
+                f"{path}:{number}: the file is over {MOST_DOCUMENT_CHARACTERS:,} characters long. "
+                "Split it."
+            )
+    with open_text(path, encoding) as text:
+        return text.read(2 * MOST_DOCUMENT_CHARACTERS).lstrip("\ufeff").rstrip("\x1a")
+
+
 def _why(line: str, encoding: str) -> str:
     if "\0" in line:
         return "this is binary data, not text. Name a text file, or its encoding with --encoding."

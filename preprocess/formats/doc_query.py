@@ -60,7 +60,7 @@ def _is_about_another_passage(query: Text, passage: Text) -> bool:
 
 
 def _check(example: Example, faults: Faults) -> Example:
-    if problem := _why_unreadable(example.passage, example.question):
+    if problem := why_unreadable(example.passage, example.question):
         faults.report(example.place, f"{example.qid} {problem}")
         return replace(example, readable=False)
     example = with_typed_blanks(example)
@@ -75,7 +75,7 @@ def _check(example: Example, faults: Faults) -> Example:
     return example
 
 
-def _why_unreadable(passage: Text, question: Text) -> str | None:
+def why_unreadable(passage: Text, question: Text) -> str | None:
     if not passage.has_candidate():
         if not passage.keys:
             return "has no passage. Put lines 'N ||| words' before it."

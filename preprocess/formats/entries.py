@@ -118,7 +118,8 @@ def has_id_lines(path: Path, encoding: str | None = None) -> bool:
         )
     raise InputError(
         f"{path}:1: holds no questions. "
-        "Name a file with lines 'N ||| words' and then '<qid_N> ||| question'."
+        "Name a file with lines 'N ||| words' and then '<qid_N> ||| question', "
+        "or JSON, or CSV with columns headed passage and question."
     )
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.support.errors import InputError
-from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
@@ -18,15 +17,3 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     except ValueError:
         line, finding = first_line, "this JSON has a number with too many digits"
     raise InputError(f"{path}:{line}: {finding}. Repair or fetch it again.")
-
-
-def read_json(path: Path, encoding: str | None = None) -> Any:
-    lines, size = [], 0
-    for number, line in read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS):
-        lines.append(line)
-        if (size := size + len(line) + 1) > MOST_DOCUMENT_CHARACTERS + 1:
-            raise InputError(
-                f"{path}:{number}: the file is over {MOST_DOCUMENT_CHARACTERS:,} characters long. "
-                "Split it."
-            )
-    return parse_json("\n".join(lines), path)

@@ -1,10 +1,12 @@
-"""Questions in the SQuAD layout, as far as their answers are single words."""
+"""Questions in the SQuAD layout and its like, cut into words for the readers of single words."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from cmrc.preprocess.example import Example, Text
-from cmrc.preprocess.formats.json_text import read_json
+from cmrc.preprocess.formats.layouts.detect import read_records
+from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.text.cleaning import clean
 from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import InputError
@@ -14,32 +16,29 @@ def is_squad(path: Path) -> bool:
     return ".json" in (suffix.lower() for suffix in path.suffixes[-2:])
 
 
+@lru_cache(maxsize=1)  # a passage's questions follow one another
+def _segmented(source: str) -> tuple[Text, set[str]]:
+    passage = Text.from_lines(segment(source))
+    return passage, {word for sentence in passage.lines() for word in sentence}
+
+
 def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
     """Yield every question, segmented. Of several answers, one that is a word is preferred."""
-    document = read_json(path, encoding)
-    where = "the top level"
-    try:
-        for article_number, article in enumerate(document["data"]):
-            where = f"data[{article_number}]"
-            for number, paragraph in enumerate(article["paragraphs"]):
-                where = f"data[{article_number}].paragraphs[{number}]"
-                passage = Text.from_lines(segment(paragraph["context"]))
-                words = {word for sentence in passage.lines() for word in sentence}
-                for entry in paragraph["qas"]:
-                    answers = [
-                        clean(str(answer["text"])).text.strip() for answer in entry["answers"]
-                    ]
-                    question = Text.from_lines(segment(entry["question"]))
-                    yield Example(
-                        f"<{entry['id']}>",
-                        passage,
-                        question,
-                        f"{path}:{where}",
-                        answer=max(answers, key=words.__contains__, default=""),
-                        readable=bool(passage.words and question.words),
-                    )
-    except (LookupError, TypeError, AttributeError, UnicodeError) as error:
+    layout, records = read_records(path, encoding)
+    if layout is Layout.DOC_QUERY:
         raise InputError(
-            f"{path}: {where} is not in the SQuAD layout ({type(error).__name__}: {error}). "
-            "It needs data > paragraphs > context and qas > id, question and answers > text."
-        ) from None
+            f"{path}:1: this is not JSON, or a table with a header. "
+            "Repair it, or end the name of a doc_query file otherwise."
+        )
+    for number, record in enumerate(records):
+        passage, words = _segmented(record.passage)
+        answers = [clean(reference.text).text.strip() for reference in record.references]
+        question = Text.from_lines(segment(record.question))
+        yield Example(
+            f"<{record.qid or number}>",
+            passage,
+            question,
+            record.place,
+            answer=max(answers, key=words.__contains__, default=""),
+            readable=bool(passage.words and question.words),
+        )

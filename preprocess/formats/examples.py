@@ -1,0 +1,144 @@
+"""A question file of any layout, as examples."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from cmrc.preprocess.answer_spans import locate
+from cmrc.preprocess.example import LABELS, Example, Task, Text
+from cmrc.preprocess.formats.doc_query import (
+    MOST_QUESTION_CHARACTERS,
+    read_questions,
+    why_unreadable,
+)
+from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
+from cmrc.preprocess.formats.layouts.detect import read_records
+from cmrc.preprocess.formats.layouts.record import LETTERS, Layout, Record, lettered
+from cmrc.preprocess.text.blanks import typed_blanks
+from cmrc.preprocess.text.yes_no import are_verdicts, is_yes_no, label_of
+from cmrc.support.errors import Faults, InputError
+
+MOST_OPTION_CHARACTERS = 1_000
+
+
+def layout_of(path: Path, encoding: str | None = None) -> Layout:
+    return read_records(path, encoding)[0]
+
+
+def read_examples(path: Path, faults: Faults, encoding: str | None = None) -> Iterator[Example]:
+    """Yield every question in file order, faulty or not, with what training needs.
+
+    A span that is not in its passage has an `answer` and no `answer_span`. The questions of a
+    doc_query file have no answers.
+    """
+    layout, records = read_records(path, encoding)
+    if layout is Layout.DOC_QUERY:
+        yield from read_questions(path, faults, encoding)
+        return
+    records = list(records)
+    for record, example in zip(records, to_examples(path, layout, records, faults), strict=True):
+        if example.readable and example.task is Task.SPANS and example.answer:
+            example = _with_span(example, record, faults)
+        yield example
+
+
+def to_examples(
+    path: Path, layout: Layout, records: Iterable[Record], faults: Faults
+) -> Iterator[Example]:
+    """Number the questions that have no id, from 0, and give each its task and its answer."""
+    passage = Text("")
+    seen: set[str] = set()
+    for number, record in enumerate(records):
+        # Text beyond a limit is not worth cutting into words.
+        if (source := record.passage[: MOST_PASSAGE_CHARACTERS + 1]) != passage.source:
+            passage = Text(source)
+        question = Text(record.question[: MOST_QUESTION_CHARACTERS + 1])
+        qid = record.qid or str(number)
+        if qid in seen:
+            raise InputError(
+                f"{record.place}: the id {qid} is repeated, so its answer would be ambiguous. "
+                "Give each question its own id, or none."
+            )
+        seen.add(qid)
+        task = task_of(question, record.options) if layout.has_yes_no else Task.SPANS
+        if record.options and not layout.has_yes_no:
+            task = Task.CHOICES
+        example = Example(
+            qid,
+            passage,
+            question,
+            record.place,
+            task=task,
+            options=record.options,
+            evidences=record.evidences,
+        )
+        if problem := _why_unreadable(example):
+            faults.report(record.place, f"question {qid} {problem}")
+            example = replace(example, readable=False)
+        yield _with_answer(example, [reference.text for reference in record.references], faults)
+    if not seen:
+        raise InputError(f"{path}:1: holds no questions. Add some, or name another file.")
+
+
+def task_of(question: Text, options: tuple[str, ...]) -> Task:
+    """It never depends on the answer, so a file is answered the same with and without those."""
+    if options:
+        return Task.CLAIMS if are_verdicts(options) else Task.CHOICES
+    return Task.CLAIMS if is_yes_no(question) else Task.SPANS
+
+
+def why_bad_options(options: tuple[str, ...]) -> str | None:
+    if not 2 <= len(options) <= len(LETTERS):
+        count = "1 option" if len(options) == 1 else f"{len(options)} options"
+        return f"has {count}. Give 2 to {len(LETTERS)}."
+    for letter, option in zip(LETTERS, options, strict=False):
+        if not option.strip():
+            return f"has nothing as its option {letter}. Give its text."
+        if len(option) > MOST_OPTION_CHARACTERS:
+            return f"has over {MOST_OPTION_CHARACTERS:,} characters in option {letter}. Shorten it."
+    return None
+
+
+def _why_unreadable(example: Example) -> str | None:
+    passage, question = example.passage, example.question
+    if not passage.source.strip():
+        return "has no passage. Add its text."
+    if not (question.has_candidate() or example.is_cloze or typed_blanks(question)):
+        return "has no text. Write the question."
+    problem = why_bad_options(example.options) if example.options else None
+    return problem or why_unreadable(passage, question)
+
+
+def _with_answer(example: Example, texts: list[str], faults: Faults) -> Example:
+    if options := example.options:
+        texts = [text if text in options else lettered(text, options) for text in texts]
+        if strays := [text for text in texts if text not in options]:
+            faults.report(
+                example.place,
+                f"the answer of question {example.qid}, {strays[0]}, is none of its options, and "
+                f"is ignored. Give one of {', '.join(options)}, or its letter.",
+            )
+            texts = [text for text in texts if text in options]
+    answer = texts[0] if texts else None
+    if example.task is Task.CLAIMS:
+        labels = (label_of(text) if text else LABELS[2] for text in texts)
+        answer = next(filter(None, labels), None)
+    return replace(example, answer=answer, references=tuple(texts))
+
+
+def _with_span(example: Example, record: Record, faults: Faults) -> Example:
+    for text, start in record.references:
+        if span := locate(example, text, start):
+            if start not in (None, span.start):
+                faults.report(
+                    example.place,
+                    f"the answer_start of question {example.qid} is {start}, but its text stands "
+                    f"at {span.start}, which is used. Correct it.",
+                )
+            return replace(example, answer=text, answer_span=span)
+    faults.report(
+        example.place,
+        f"the answer of question {example.qid}, {example.answer}, is not in its passage. "
+        "Copy it from there.",
+    )
+    return example

@@ -1,0 +1,1 @@
+"""The JSON and CSV layouts of question files, a module for each."""

@@ -1,0 +1,89 @@
+"""Tell a question file's layout from its content, and read its records."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cmrc.preprocess.formats.entries import SENTENCE
+from cmrc.preprocess.formats.json_text import parse_json
+from cmrc.preprocess.formats.layouts import (
+    c3,
+    cmrc2018,
+    expmrc_choice,
+    json_lines,
+    spreadsheet,
+    squad,
+)
+from cmrc.preprocess.formats.layouts.record import Layout, Node, Record
+from cmrc.support.errors import InputError
+from cmrc.support.files import open_text, read_text
+
+_HEAD_CHARACTERS = 20_000
+_JSON = re.compile(r"""\{\s*["'}]|\[\s*[\[{\]]""")
+# One object ends its line and the next begins, which never happens inside a JSON document.
+_NEXT_OBJECT = re.compile(r"\}\s*\n[\s\ufeff]*\{")
+
+
+def head_of(path: Path, encoding: str | None = None) -> str:
+    """A file's first characters. Whoever reads the rest names any damage."""
+    with open_text(path, encoding) as text, suppress(UnicodeError):
+        return text.read(_HEAD_CHARACTERS).replace("\ufeff", "")
+    return ""
+
+
+def is_json(head: str) -> bool:
+    return bool(_JSON.match(head.lstrip()))
+
+
+def json_rows(text: str, path: Path) -> Iterator[Node]:
+    """The values of JSON Lines, or else the one value of a JSON file."""
+    if not _NEXT_OBJECT.search(text) or not text.lstrip().partition("\n")[0].rstrip().endswith("}"):
+        yield Node(parse_json(text, path), f"{path}:")
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        if line := line.strip("\ufeff").strip():
+            yield Node(parse_json(line, path, number), f"{path}:{number}:")
+
+
+def _header(head: str, path: Path) -> spreadsheet.Header | None:
+    if any(SENTENCE.match(line) for line in head.split("\n")):
+        return None
+    if header := spreadsheet.find_header(head, "passage", "question"):
+        return header
+    for found, lacking in (("question", "passage or 文章"), ("passage", "question or 问题")):
+        if (header := spreadsheet.find_header(head, found)) and len(header.cells) > 1:
+            raise InputError(
+                f"{path}:{header.line}: has a column of {found}s, but none headed {lacking}. "
+                "Add that column, or rename it."
+            )
+    return None
+
+
+def _from_json(rows: list[Node]) -> tuple[Layout, Iterable[Record]]:
+    document = rows[0]
+    items = document.get("data") if document.has("data") else document
+    if len(rows) > 1:
+        return Layout.JSON_LINES, json_lines.records(rows)
+    if items is document and isinstance(document.value, dict):
+        return Layout.JSON_LINES, json_lines.records([Node(document.value, f"{document.place}1:")])
+    first = next(iter(items.expecting("SQuAD", "a list as its 'data'")), Node({}, ""))
+    if first.has("question", "claim"):
+        return Layout.JSON_LINES, json_lines.records(items)
+    if items is document:
+        if isinstance(first.value, list):
+            return Layout.C3, c3.records(document)
+        return Layout.CMRC_2018, cmrc2018.records(document)
+    if first.has("article", "questions"):
+        return Layout.EXPMRC_CHOICES, expmrc_choice.records(document)
+    return squad.layout(document), squad.records(document)
+
+
+def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Iterable[Record]]:
+    """What is neither JSON nor a table is taken for a doc_query file, and gives no records."""
+    head = head_of(path, encoding)
+    if is_json(head):
+        return _from_json(list(json_rows(read_text(path, encoding), path)))
+    if header := _header(head, path):
+        return Layout.CSV, spreadsheet.records(read_text(path, encoding), header, path)
+    return Layout.DOC_QUERY, ()

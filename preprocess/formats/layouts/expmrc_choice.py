@@ -1,0 +1,30 @@
+"""ExpMRC's multiple choice (Cui et al., 2022): parallel lists, with a letter for each answer."""
+
+from collections.abc import Iterator
+
+from cmrc.preprocess.formats.layouts.record import Node, Record, Reference, lettered
+
+_NEEDS = "data > article, questions, and a list of options for each question"
+
+
+def records(document: Node) -> Iterator[Record]:
+    for number, article in enumerate(document.expecting("ExpMRC choice", _NEEDS).need("data")):
+        name, passage = article.get("id").text() or number, article.need("article").text()
+        questions, options = list(article.need("questions")), list(article.need("options"))
+        answers, evidences = list(article.get("answers")), list(article.get("evidences"))
+        lists = [options, *filter(None, (answers, evidences))]
+        if any(len(given) != len(questions) for given in lists):
+            raise article.error("its lists are not all as long as its 'questions'")
+        for index, question in enumerate(questions):
+            if not (texts := options[index].texts()):
+                raise options[index].error("it has no options")
+            answer = answers[index].text().strip() if answers else ""
+            yield Record(
+                question.place,
+                f"{name}-{index}",
+                passage,
+                question.text(),
+                (Reference(lettered(answer, texts)),) if answer else (),
+                texts,
+                evidences[index].texts() if evidences else (),
+            )

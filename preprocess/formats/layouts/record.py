@@ -1,0 +1,141 @@
+"""What every layout gives for a question, and checked access to the JSON that holds it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from cmrc.support.errors import InputError
+
+LETTERS = "ABCDEFGH"  # of the options, and so the most that a question may have
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Layout(StrEnum):
+    DOC_QUERY = "doc_query"
+    SQUAD_1 = "SQuAD 1.1"
+    SQUAD_2 = "SQuAD 2.0"
+    CMRC_2018 = "CMRC 2018"
+    EXPMRC_SPANS = "ExpMRC span"
+    EXPMRC_CHOICES = "ExpMRC choice"
+    C3 = "C3"
+    JSON_LINES = "JSON Lines"
+    CSV = "CSV"
+
+    @property
+    def must_answer(self) -> bool:
+        """Its official scorer expects a span of the passage for every question."""
+        return self in (Layout.SQUAD_1, Layout.CMRC_2018, Layout.EXPMRC_SPANS)
+
+    @property
+    def has_yes_no(self) -> bool:
+        """Its questions may ask for yes or no. The others have only spans, or only options."""
+        return self in (Layout.JSON_LINES, Layout.CSV)
+
+
+class Reference(NamedTuple):
+    text: str  # "" if the passage does not say
+    start: int | None = None
+
+
+NO_ANSWER = (Reference(""),)
+
+
+class Record(NamedTuple):
+    """A question as its file gives it."""
+
+    place: str
+    qid: str  # "" if it has none
+    passage: str
+    question: str
+    references: tuple[Reference, ...] = ()  # none if it is unlabelled
+    options: tuple[str, ...] = ()
+    evidences: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Node:
+    """A JSON value that knows its place, and says what its layout needs if it is not that."""
+
+    value: Any
+    place: str  # ends with a colon at the top of a file or a line
+    layout: str = "JSON"
+    needs: str = ""
+
+    def expecting(self, layout: str, needs: str) -> "Node":
+        return Node(self.value, self.place, layout, f" It needs {needs}.")
+
+    def error(self, finding: str) -> InputError:
+        subject = f"{self.place} this" if self.place.endswith(":") else self.place
+        return InputError(f"{subject} is not in the {self.layout} layout: {finding}.{self.needs}")
+
+    def _child(self, value: Any, step: str) -> "Node":
+        step = step.removeprefix(".") if self.place.endswith(":") else step
+        return Node(value, self.place + step, self.layout, self.needs)
+
+    def has(self, *keys: str) -> bool:
+        return isinstance(self.value, dict) and any(key in self.value for key in keys)
+
+    def get(self, *keys: str) -> "Node":
+        """The first of these fields that it has, or else a null."""
+        if not isinstance(self.value, dict):
+            raise self.error("it is not an object")
+        key = next((key for key in keys if key in self.value), keys[0])
+        return self._child(self.value.get(key), f".{key}")
+
+    def need(self, *keys: str) -> "Node":
+        found = self.get(*keys)
+        if not self.has(*keys):
+            raise self.error(f"it has no {keys[0]!r}")
+        return found
+
+    def __iter__(self) -> Iterator["Node"]:
+        """The items of a list. A null has none."""
+        if not isinstance(self.value, list | None):
+            raise self.error("it is not a list")
+        return (self._child(item, f"[{index}]") for index, item in enumerate(self.value or ()))
+
+    def one_or_more(self) -> list["Node"]:
+        return list(self) if isinstance(self.value, list | None) else [self]
+
+    def text(self) -> str:
+        """A string, or a number as text: spreadsheets turn the answer 12 into 12.0."""
+        value = self.value
+        if isinstance(value, dict | list):
+            raise self.error("it is not text")
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        text = "" if value is None else str(value)
+        if _SURROGATE.search(text):
+            raise InputError(f"{self.place}: holds half of a character's \\u escape. Remove it.")
+        return text
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text().strip() for item in self.one_or_more())
+
+    def references(self) -> tuple[Reference, ...]:
+        """Answers as strings, as SQuAD's objects, or as the parallel lists of `datasets`."""
+        found = []
+        for answer in self.one_or_more():
+            texts, starts = [answer], []
+            if isinstance(answer.value, dict):
+                texts = answer.need("text").one_or_more()
+                starts = [start.text() for start in answer.get("answer_start").one_or_more()]
+            starts += [""] * len(texts)
+            found += [reference(t.text(), start) for t, start in zip(texts, starts, strict=False)]
+        return tuple(one for one in found if one.text)
+
+
+def reference(text: str, start: str = "") -> Reference:
+    """An answer without the space around it."""
+    if not re.fullmatch(r"-?[0-9]{1,9}", start):
+        return Reference(text.strip())
+    return Reference(text.strip(), int(start) + len(text) - len(text.lstrip()))
+
+
+def lettered(answer: str, options: tuple[str, ...]) -> str:
+    """The option that a letter stands for, or else the answer as it is."""
+    letter = re.fullmatch(r"[(（]?([A-Ha-hＡ-Ｈ])[)）.．、]?", answer)
+    index = "ABCDEFGHＡＢＣＤＥＦＧＨ".index(letter[1].upper()) % len(LETTERS) if letter else None
+    return options[index] if index is not None and index < len(options) else answer

@@ -1,0 +1,74 @@
+"""Questions that ask for yes or no, told by their grammar, and the words that answer them."""
+
+import re
+from collections.abc import Sequence
+
+from cmrc.preprocess.example import BLANK_KEY, LABELS, Text
+from cmrc.preprocess.query import has_question_word
+from cmrc.preprocess.text.blanks import typed_blanks
+from cmrc.vocab.fold import fold
+
+ANSWERS = dict(zip(LABELS, ("是", "否", ""), strict=True))
+_WORDS = (
+    "supports|yes|true|是|是的|对|对的|正确|有|能|会|√|✓|✔",
+    "refutes|no|false|否|不|不是|不对|错|错的|错误|不正确|没有|没|不能|不会|×|✗|✘",
+    "not enough info|don't know|unknown|not given|不知道|不确定|无法判断|无法确定|未提及|没有提到",
+)
+_LABELS = {
+    word: label for label, words in zip(LABELS, _WORDS, strict=True) for word in words.split("|")
+}
+
+# These all run on folded text.
+_SLOT = r"[(\[【] *[)\]】]"  # where a pupil writes a tick or a cross
+_TRUE_OR_FALSE = re.compile(
+    r"^\W*(?:\d+\W+)?请?(?:判断(?:题|对错|正误|是非)|是非题|对错题|判断[^。:]{0,12}:|判断\W)"
+    r"|^true or false"
+    rf"|\((?:判断[^)]{{0,4}}|对[/或]错)\)\W*$|[。!] *{_SLOT} *$"
+)
+_TAG = re.compile(
+    r"(?:[,。] *(?:是吗|是不是|是吧)|对吗|对吧|对不对|对否|正确吗|是否正确|是真的吗"
+    r"|(?:对|正确)的?还是错误?的?|真的?还是假的?)[呢呀啊]?$"
+)
+_QUOTED = re.compile(r'“[^“”]*”|《[^《》]*》|"[^"]*"')
+_NOTE = re.compile(r"\([^()]*\)\W*$")  # such as the marks that a question is worth
+_PARTICLE = re.compile(r"(?:(?<!干)[吗嘛]|(?<![什甚怎那这多要])么|吧)$")
+# 你知道他是谁吗 asks who, and only politely.
+_REQUEST = re.compile(r"^(?:请问,?)?(?:[你您]们?还?(?:知道|记得|能|可以)|(?:能|可以)(?:告诉|说))")
+_A_NOT_A = re.compile(
+    r"(?!时不时|动不动)([^\W\d]{1,2})[不没]\1|是否|能否|可否|有否|有无|与否|[了过].*没有?$|[不否]$"
+)
+# 决定是否录取的是？ asks to be completed, and 是不是A，还是B asks which.
+_OPEN = re.compile(r"(?:(?<!是不)(?<!但)是|(?<![因认以行])为|(?<!没)有|叫|在于)$|,还是")
+_ENGLISH = re.compile(
+    r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)(?:n't)? (?!.* or )"
+)
+
+
+def label_of(answer: str) -> str | None:
+    """The label that a word such as 是 or "no" stands for."""
+    return _LABELS.get(fold(answer).replace("’", "'").replace("_", " ").strip(" 。.!"))
+
+
+def are_verdicts(options: Sequence[str]) -> bool:
+    """Tell whether these are a yes and a no, with perhaps a "not stated"."""
+    labels = list(map(label_of, options))
+    return set(labels) == set(LABELS[: len(labels)]) and 2 <= len(labels) <= len(LABELS)
+
+
+def is_yes_no(question: Text) -> bool:
+    text = question.folded.strip()
+    if _TRUE_OR_FALSE.search(text) and not (text.endswith("?") and has_question_word(text)):
+        return True
+    if BLANK_KEY in question.keys or typed_blanks(question):
+        return False
+    if _ENGLISH.match(text):
+        return True
+    # What a character asks, or a title, is not what the question asks.
+    text = "".join(_QUOTED.sub("“”", _NOTE.sub("", text)).split()).rstrip("?。.!:")
+    if _TAG.search(text):
+        return True
+    # Of several questions, as in 他去了吗？为什么？, the last is answered.
+    text = text.rpartition("?")[2]
+    if _PARTICLE.search(text):
+        return not (_REQUEST.match(text) and has_question_word(text))
+    return bool(_A_NOT_A.search(text)) and not (has_question_word(text) or _OPEN.search(text))
