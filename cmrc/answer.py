@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Evidence:
-    """A sentence that supports an answer: `text == passage[start:end]`."""
+    """A stretch of the passage: `text == passage[start:end]`."""
 
     text: str
     start: int
@@ -22,9 +22,12 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Answer:
-    """The likeliest answer, spelt as in the passage."""
+    """The likeliest answer: text of the passage, an option, 是 or 否, or "" if it does not say."""
 
     answer: str
     probability: float
     alternatives: tuple[Alternative, ...]  # the likeliest first
     evidence: tuple[Evidence, ...]  # in the passage's order
+    start: int | None = None  # where the answer stands, if it is one stretch of the passage
+    end: int | None = None
+    parts: tuple[Evidence, ...] = ()  # what fills each blank, if the question has several

@@ -1,14 +1,17 @@
 """The public way to answer from Python. The heavy imports wait until a reader is loaded."""
 
 import os
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from cmrc.answer import Answer
+from cmrc.support.errors import Faults, InputError
 
 if TYPE_CHECKING:
     from cmrc.inference.system import System
+
+Unit = Literal["words", "spans"]
 
 
 class Reader:
@@ -43,32 +46,93 @@ class Reader:
         reader._system = load_system(names, None if encoder is None else Path(encoder)).system
         return reader
 
-    def answer(self, passage: str, question: str) -> Answer:
-        """Answer a question, or fill its blank (XXXXX or ____), with a word of the passage.
+    @property
+    def tasks(self) -> frozenset[str]:
+        """What it can answer with: some of "words", "spans", "choices" and "claims"."""
+        return frozenset(task.value for task in self._system.capabilities.tasks)
+
+    def answer(
+        self,
+        passage: str,
+        question: str,
+        *,
+        options: Sequence[str] | None = None,
+        top_k: int | None = None,
+        unit: Unit | None = None,
+    ) -> Answer:
+        """Answer a question, fill its blanks (XXXXX or ____), or choose among 2 to 8 options.
+
+        The answer is a span of the passage, 是 or 否, or "" if the passage does not say. A system
+        without spans gives a word, and `unit` asks for one or the other. `top_k` is the number of
+        runners-up: by default four, or all the other options.
 
         The text may be plain or have spaces between its words. Text that cannot be answered,
-        such as an empty passage, raises `InputError`.
+        such as an empty passage, raises `InputError`, and so does a task that the system lacks.
         """
-        from cmrc.inference.ask import to_example
-        from cmrc.inference.evidence import explain
+        from cmrc.inference.answers import answer
+        from cmrc.inference.ask import for_system, to_example
 
-        return explain(self._system.answer(to_example(passage, question)))
+        _check_top_k(top_k)
+        example = for_system(to_example(passage, question, options), self._system, unit)
+        return answer(self._system, example, top_k)
 
-    def answer_many(self, pairs: Iterable[tuple[str, str] | Mapping[str, Any]]) -> list[Answer]:
+    def answer_many(
+        self,
+        pairs: Iterable[tuple[str, str] | Mapping[str, Any]],
+        *,
+        top_k: int | None = None,
+        unit: Unit | None = None,
+    ) -> list[Answer]:
         """Answer (passage, question) pairs on all cores, in order, each as `answer` would.
 
-        A pair may also be a mapping with the keys "passage" and "question", among any others.
-        All of them are checked before any is answered.
+        A pair may also be a mapping with the keys "passage", "question" and perhaps "options",
+        among any others. All of them are checked before any is answered.
         """
-        from cmrc.inference.ask import to_example
+        from cmrc.inference.ask import for_system, to_example
         from cmrc.support.processes import map_in_order
 
+        _check_top_k(top_k)
         checked = []
         for index, given in enumerate(pairs):
-            pair = _as_pair(given, f"pairs[{index}]")
-            to_example(*pair, place=f"pairs[{index}]")
-            checked.append(pair)
-        return list(map_in_order(lambda pair: self.answer(*pair), checked))
+            place = f"pairs[{index}]"
+            pair = _as_pair(given, place)
+            options = given.get("options") if isinstance(given, Mapping) else None
+            options = None if isinstance(options, list | tuple) and not options else options
+            example = for_system(to_example(*pair, options, place), self._system, unit)
+            checked.append((pair, example.options or None))  # an example takes far more memory
+        return list(
+            map_in_order(
+                lambda one: self.answer(*one[0], options=one[1], top_k=top_k, unit=unit), checked
+            )
+        )
+
+    def answer_file(
+        self,
+        content: bytes,
+        *,
+        unit: Unit | None = None,
+        on_progress: Callable[[int, int], object] | None = None,
+        on_fault: Callable[[str], object] | None = None,
+    ) -> tuple[bytes, str]:
+        """Answer a question file as `cmrc predict` does. Give the answer file and its suffix.
+
+        `on_progress` gets the number answered and the total, first with 0; it may raise to stop the
+        work. `on_fault` gets each warning about a single question. Without it, such a fault raises
+        `InputError`, as a file that cannot be used always does.
+        """
+        from cmrc.inference.predict import predict_in_memory
+
+        if not isinstance(content, bytes | bytearray):
+            raise TypeError(f"the file is of type {type(content).__name__}. Pass its bytes.")
+        faults = Faults(show=on_fault) if on_fault else Faults(strict=True)
+        return predict_in_memory(
+            self._system, content, unit, faults, on_progress or (lambda done, total: None)
+        )
+
+
+def _check_top_k(top_k: int | None) -> None:
+    if top_k is not None and (type(top_k) is not int or top_k < 0):
+        raise InputError(f"top_k is {top_k!r}. Make it a whole number from 0 up.")
 
 
 def _as_pair(given: Any, place: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.cli.devices import add_device_options, chosen_device
-from cmrc.cli.options import Once, add_reading_options, command, encoding_name
+from cmrc.cli.options import Once, add_reading_options, command, encoding_name, whole_number
 
 
 def _one_thread_for_numpy() -> None:
@@ -28,6 +28,18 @@ def _add_system_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download"
     )
+    parser.add_argument(
+        "--unit",
+        choices=["words", "spans"],
+        help="answer with one word, or with any span or none (default: spans, if the system has "
+        "them; a doc_query file always gets words)",
+    )
+    parser.add_argument(
+        "--top-k",
+        metavar="N",
+        type=whole_number(0),
+        help="how many runners-up to give (default: 4, or all the other options)",
+    )
 
 
 def _add_predict(commands: Any) -> None:
@@ -36,13 +48,15 @@ def _add_predict(commands: Any) -> None:
         from cmrc.inference.predict import predict
 
         options = args.system, args.encoder, args.encoding, args.strict
-        predict(
-            args.questions, args.answers, *options, details=args.details, device=chosen_device(args)
-        )
+        wanted = {"details": args.details, "unit": args.unit, "top_k": args.top_k}
+        predict(args.questions, args.answers, *options, device=chosen_device(args), **wanted)
 
     parser = command(commands, "predict", "answer a question file", run)
     parser.add_argument(
-        "questions", metavar="DEV", type=Path, help="a doc_query file, or - for standard input"
+        "questions",
+        metavar="DEV",
+        type=Path,
+        help="a doc_query, JSON or CSV file, or - for standard input",
     )
     parser.add_argument(
         "answers",
@@ -67,7 +81,8 @@ def _add_ask(commands: Any) -> None:
         from cmrc.inference.ask import ask
 
         passage = args.file or args.passage
-        ask(passage, args.question, args.system, args.encoder, args.encoding, args.json)
+        wanted = {"options": args.option, "unit": args.unit, "top_k": args.top_k}
+        ask(passage, args.question, args.system, args.encoder, args.encoding, args.json, **wanted)
 
     parser = command(commands, "ask", "answer questions about plain text, with evidence", run)
     source = parser.add_mutually_exclusive_group(required=True)
@@ -86,7 +101,10 @@ def _add_ask(commands: Any) -> None:
         metavar="TEXT",
         required=True,
         action="append",
-        help="a question, or a sentence with a blank such as ____; repeat it to ask several",
+        help="a question, or a sentence with blanks such as ____; repeat it to ask several",
+    )
+    parser.add_argument(
+        "--option", metavar="TEXT", action="append", help="an answer to choose from; give 2 to 8"
     )
     parser.add_argument(
         "--json", action="store_true", help="print a line of JSON for each question"

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from cmrc.answer import Answer
-from cmrc.inference.evidence import explain
-from cmrc.inference.system import load_system
+from cmrc.inference.answers import answer
+from cmrc.inference.system import System, load_system
+from cmrc.inference.tasks import assign, to_unit, warn_of_yes_no, why_too_many_blanks
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
 from cmrc.preprocess.formats.doc_query import (
     MOST_PASSAGE_WORDS,
@@ -17,8 +18,8 @@ from cmrc.preprocess.formats.doc_query import (
     holds_passages,
 )
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
-from cmrc.preprocess.query import to_query
-from cmrc.preprocess.text.blanks import typed_blanks, with_typed_blanks
+from cmrc.preprocess.formats.examples import task_of, why_bad_options
+from cmrc.preprocess.text.blanks import typed_blanks
 from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.errors import InputError, printable
 from cmrc.support.files import open_text, read_lines
@@ -45,37 +46,50 @@ def _text(name: str, source: str, most_characters: int, most_words: int) -> Text
     return text
 
 
-def to_example(passage: str, question: str, place: str = "") -> Example:
+def _options(given: Iterable[str] | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    if isinstance(given, str | Mapping):
+        raise TypeError(f"the options are of type {type(given).__name__}. Pass a list of str.")
+    options = tuple(given)
+    for option in options:
+        if not isinstance(option, str):
+            raise TypeError(f"an option is of type {type(option).__name__}. Pass a str.")
+        if _UNDECODED.search(option):
+            raise InputError("an option holds bytes that are not text. Give it in UTF-8.")
+    if problem := why_bad_options(options):
+        raise InputError(f"the question {problem}")
+    return options
+
+
+def _refusal(place: str, problem: object) -> InputError:
+    return InputError(f"{place}: {problem}" if place else str(problem))
+
+
+def to_example(
+    passage: str, question: str, options: Iterable[str] | None = None, place: str = ""
+) -> Example:
     """Refuse what a question file would only warn of: here there are no other answers to save."""
     try:
         texts = (
             _text("passage", passage, MOST_PASSAGE_CHARACTERS, MOST_PASSAGE_WORDS),
             _text("question", question, MOST_QUESTION_CHARACTERS, MOST_QUESTION_WORDS),
         )
-        example = with_typed_blanks(Example("", *texts))
-        if problem := why_too_long(example):
-            raise InputError(problem)
-        if example.question.keys.count(BLANK_KEY) > 1:
-            raise InputError("the question has several blanks. Keep one, and fill in the others.")
+        options = _options(options)
     except InputError as error:
-        raise InputError(f"{place}: {error}" if place else str(error)) from None
-    return _as_question(example)
+        raise _refusal(place, error) from None
+    example = Example("", *texts, place, task=task_of(texts[1], options), options=options)
+    if problem := why_too_long(example):
+        raise _refusal(place, problem)
+    return example
 
 
-def _as_question(example: Example) -> Example:
-    """A blank in a sentence that retells the passage is a question with no question word.
-
-    In the contest's cloze the sentence is the passage's own, and the answer stands elsewhere.
-    Read that way, 他提着____去打水 would steer the reader away from 他提着木桶去打水.
-    """
-    question = example.question
-    if not example.is_cloze or BLANK_KEY in example.passage.keys:
-        return example
-    _, start, end = question.words[question.keys.index(BLANK_KEY)]
-    text = Text.from_segmented(f"{question.source[:start]}什么{question.source[end:]}")
-    asked = replace(example, question=text)
-    # In 他在做____ or ____问谁来了, the reader might put its blank elsewhere.
-    return asked if "".join(to_query(asked).keys) == "".join(question.keys) else example
+def for_system(example: Example, system: System, unit: str | None) -> Example:
+    """Assign the task, and refuse what only this system cannot answer."""
+    example = assign(example, system, to_unit(unit))
+    if problem := why_too_many_blanks(example):
+        raise _refusal(example.place, problem)
+    return example
 
 
 def read_passage(path: Path, encoding: str | None) -> str:
@@ -89,9 +103,13 @@ def read_passage(path: Path, encoding: str | None) -> str:
         return text.read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")
 
 
+def _scored(text: str, probability: float) -> str:
+    return f"{' '.join(text.splitlines()) or 'none: the passage does not say'} ({probability:.1%})"
+
+
 def _show(found: Answer) -> list[str]:
-    others = ", ".join(f"{o.answer} ({o.probability:.1%})" for o in found.alternatives)
-    lines = [f"answer:     {found.answer} ({found.probability:.1%})"]
+    others = ", ".join(_scored(o.answer or "no answer", o.probability) for o in found.alternatives)
+    lines = [f"answer:     {_scored(found.answer, found.probability)}"]
     if others:
         lines.append(f"runners-up: {others}")
     lines += [
@@ -107,16 +125,25 @@ def ask(
     encoder_folder: Path | None = None,
     encoding: str | None = None,
     as_json: bool = False,
+    *,
+    options: Sequence[str] | None = None,
+    top_k: int | None = None,
+    unit: str | None = None,
 ) -> None:
     """Answer each question in turn, once all have been checked."""
+    if options and len(questions) > 1:
+        raise InputError("--option: there are several questions. Ask one, or use 'cmrc predict'.")
     text = read_passage(passage, encoding) if isinstance(passage, Path) else passage
     examples, several = [], len(questions) > 1
     for number, question in enumerate(questions, 1):
         places = [str(passage)] if isinstance(passage, Path) else []
         places += [f"--question {number}"] if several else []
-        examples.append(to_example(text, question, ", ".join(places)))
+        examples.append(to_example(text, question, options, ", ".join(places)))
     system, title, note, _ = load_system(systems, encoder_folder)
-    for index, found in enumerate(map_in_order(lambda one: explain(system.answer(one)), examples)):
+    assigned = [for_system(example, system, unit) for example in examples]
+    if unit is None:
+        warn_of_yes_no(examples, system)
+    for index, found in enumerate(map_in_order(lambda one: answer(system, one, top_k), assigned)):
         lines = [json.dumps(asdict(found), ensure_ascii=False)] if as_json else _show(found)
         if several and not as_json:
             lines = [*([""] if index else []), f"question:   {questions[index]}", *lines]

@@ -1,4 +1,4 @@
-"""The sentence or two that support an answer, chosen by the reader's own attention."""
+"""The sentence or two that support a word as the answer, chosen by the reader's own attention."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from cmrc.answer import Alternative, Answer, Evidence
 from cmrc.model.prediction import Prediction
 from cmrc.preprocess.text.sentences import offsets, sentences
 
-_ALTERNATIVES = 4
+RUNNERS_UP = 4
 # A second sentence is shown if it has over this share of the attention that the first has.
 _SECOND_SHARE = 0.25
 
@@ -27,13 +27,15 @@ def evidence(prediction: Prediction) -> list[tuple[int, int]]:
     return sorted(offsets(prediction.example.passage, words) for words in supporting(prediction))
 
 
-def explain(prediction: Prediction) -> Answer:
+def explain(prediction: Prediction, top_k: int = RUNNERS_UP) -> Answer:
     """A prediction as the user gets it."""
-    ranks = np.argsort(-prediction.probabilities, kind="stable")[: 1 + _ALTERNATIVES].tolist()
+    ranks = np.argsort(-prediction.probabilities, kind="stable")[: 1 + top_k].tolist()
     best, *others = (
         Alternative(prediction.spelling(rank), round(float(prediction.probabilities[rank]), 4))
         for rank in ranks
     )
     source = prediction.example.passage.source
     found = (Evidence(source[start:end], start, end) for start, end in evidence(prediction))
-    return Answer(best.answer, best.probability, tuple(others), tuple(found))
+    place = max(prediction.places(ranks[0]), key=lambda place: place.attention)
+    span = int(place.start), int(place.end)
+    return Answer(best.answer, best.probability, tuple(others), tuple(found), *span)

@@ -1,29 +1,34 @@
 """`cmrc predict`: from a question file to an answer file.
 
-The file is read to its end first, to refuse it early if it is bad. A large one is never held, but
-read again as it is answered.
+The file is read to its end first, to refuse it early if it is bad. A large doc_query file is never
+held, but read again as it is answered.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from cmrc import __version__
 from cmrc.inference.journal import open_journal
-from cmrc.inference.records import answer_all
+from cmrc.inference.records import Record, Wanted, answer_all, answer_in_threads
 from cmrc.inference.system import MORE_MEMORY, System, load_system
+from cmrc.inference.tasks import assign, to_unit, warn_of_yes_no, why_too_many_blanks
 from cmrc.model.folder import MANIFEST
 from cmrc.model.runtime.backend import explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
-from cmrc.preprocess.example import Example
-from cmrc.preprocess.formats.doc_query import holds_passages, read_questions, write_answers
+from cmrc.preprocess.example import Example, Task
+from cmrc.preprocess.formats.doc_query import answer_line, holds_passages, read_questions
+from cmrc.preprocess.formats.examples import to_examples
+from cmrc.preprocess.formats.layouts.detect import read_records
+from cmrc.preprocess.formats.layouts.record import Layout
+from cmrc.preprocess.formats.predictions import suffix_of, to_bytes
 from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.errors import Faults, InputError, counted
-from cmrc.support.files import STANDARD, check_output, sha256, write_atomically
+from cmrc.support.files import STANDARD, check_output, sha256, temporary_file, write_atomically
 from cmrc.support.progress import progress, say
 
 _MANY_QUESTIONS = 50
@@ -35,18 +40,78 @@ _MOST_CHARACTERS_HELD = 5_000_000  # about 6,000 questions
 class _FilePass:
     """One pass over a question file. `content` is a digest of the questions read so far."""
 
-    def __init__(self, path: Path, faults: Faults, encoding: str | None) -> None:
-        self._examples, self._faults = read_questions(path, faults, encoding), faults
+    def __init__(self, examples: Iterable[Example], faults: Faults) -> None:
+        self._examples, self._faults = examples, faults
         self.content = hashlib.sha256()
 
     def __iter__(self) -> Iterator[Example]:
         for example in self._examples:
-            texts = example.qid, example.passage.source, example.question.source, ""
-            self.content.update("\0".join(texts).encode())
+            texts = example.qid, example.passage.source, example.question.source
+            self.content.update("\0".join([*texts, *example.options, ""]).encode())
             if example.readable and (problem := why_too_long(example)):
                 self._faults.report(example.place, f"in {example.qid}, {problem}")
                 example = replace(example, readable=False)
             yield example
+
+
+class _QuestionFile:
+    """A file that has been checked to its end."""
+
+    def __init__(self, path: Path, faults: Faults, encoding: str | None, unit: str | None) -> None:
+        self._path, self._faults, self._encoding, self._unit = path, faults, encoding, to_unit(unit)
+        self.layout, records = read_records(path, encoding)
+        self._given: list[Example] = []
+        if self.layout is Layout.DOC_QUERY:
+            if self._unit is Task.SPANS:
+                raise InputError(
+                    f"{path}:1: a doc_query file gets one word for each question. "
+                    "Leave out the unit, or give the questions as JSON or CSV."
+                )
+            first = _FilePass(read_questions(path, faults, encoding), faults)
+            self.total, self._held = _count(first)
+        else:
+            unlabelled = (record._replace(references=()) for record in records)
+            first = _FilePass(to_examples(path, self.layout, unlabelled, faults), faults)
+            self._held = self._given = list(first)
+            self.total = len(self._given)
+        self.content = first.content.hexdigest()
+        self._second: _FilePass | None = None
+
+    def wanted(self, detailed: bool, top_k: int | None = None) -> Wanted:
+        if self.layout is Layout.DOC_QUERY:
+            return Wanted(detailed, top_k)
+        return Wanted(True, top_k, self.layout.must_answer)
+
+    def examples(self, system: System) -> Iterable[Example]:
+        """With their tasks. What the system cannot do is refused now, before any is answered."""
+        if self.layout is not Layout.DOC_QUERY:
+            assigned = [self._assigned(example, system) for example in self._given]
+            if self._unit is None:
+                warn_of_yes_no(self._given, system)
+            return assigned
+        system.require(Task.WORDS, f"{self._path}:1")
+        if self._held is not None:
+            return self._held
+        silent = Faults(silent=True)
+        self._second = _FilePass(read_questions(self._path, silent, self._encoding), silent)
+        return self._second
+
+    def _assigned(self, example: Example, system: System) -> Example:
+        if not example.readable:
+            return example
+        example = assign(example, system, self._unit)
+        if problem := why_too_many_blanks(example):
+            self._faults.report(example.place, f"in {example.qid}, {problem}")
+        return replace(example, readable=not problem)
+
+    def has_changed(self) -> bool:
+        """Tell this once all its examples have been read."""
+        return self._second is not None and self._second.content.hexdigest() != self.content
+
+    def answer_file(self, records: Iterable[Record]) -> Iterable[bytes]:
+        if self.layout is Layout.DOC_QUERY:
+            return (answer_line(record["qid"], record["answer"]) for record in records)
+        return [to_bytes(self.layout, self._given, records)]
 
 
 def predict(
@@ -58,43 +123,64 @@ def predict(
     strict: bool = False,
     details: Path | None = None,
     device: Device = CPU,
+    unit: str | None = None,
+    top_k: int | None = None,
 ) -> None:
     _check_outputs(questions, output, details, encoding)
     faults = Faults(strict)
-    first = _FilePass(questions, faults, encoding)
-    total, held = _count(first)
+    file = _QuestionFile(questions, faults, encoding, unit)
+    total = file.total
 
     system, title, note, device = load_system(systems, encoder_folder, device)
+    examples = file.examples(system)
     slow = system.capabilities.slow
     hint = ""
-    if slow and total >= _MANY_QUESTIONS and device.card is None:
+    if slow and total >= _MANY_QUESTIONS and not device.card and file.layout is Layout.DOC_QUERY:
         hint = " --system lite is far faster, and less accurate."
     say(f"answering with {title} on {device}.{hint}")
 
     # Evidence costs nothing beside a slow reader, and then one journal serves runs of both kinds.
-    detailed = slow or details is not None
+    wanted = file.wanted(slow or details is not None, top_k)
     resumable = slow or total >= _WORTH_RESUMING
-    key = _key(first.content.hexdigest(), system, detailed) if resumable else None
+    key = _key(system, [file.content, file.layout, unit, wanted]) if resumable else None
     with open_journal(key) as journal, explaining_memory(device, MORE_MEMORY):
         if journal.count:
             say(f"resuming after {journal.count:,} of {total:,} questions.")
-        second = _FilePass(questions, Faults(silent=True), encoding)
-        examples = islice(second if held is None else held, journal.count, None)
+        remaining = islice(examples, journal.count, None)
         with progress("answering", total, done=journal.count) as bar:
-            for record in answer_all(system, examples, total - journal.count, detailed):
+            for record in answer_all(system, remaining, total - journal.count, wanted):
                 journal.add(record)
                 bar.update()
-        if held is None and second.content.digest() != first.content.digest():
+        if file.has_changed():
             journal.discard()
             raise InputError(f"{questions}: changed during the run. Run the command again.")
         if details:
             with write_atomically(details) as stream:
                 stream.writelines(journal.lines())
-        write_answers(output, ((r["qid"], r["answer"]) for r in map(json.loads, journal.lines())))
+        with write_atomically(output) as stream:
+            stream.writelines(file.answer_file(map(json.loads, journal.lines())))
         journal.discard()
     count = counted(total, "answer")
     where = "standard output" if output == STANDARD else output
     say(f"wrote {count} from {title} to {where}.{note}{faults.summary()}")
+
+
+def predict_in_memory(
+    system: System,
+    content: bytes,
+    unit: str | None,
+    faults: Faults,
+    on_progress: Callable[[int, int], object],
+) -> tuple[bytes, str]:
+    """The answer file and its suffix. It keeps no journal, and starts no process."""
+    with temporary_file(content, "questions") as path:
+        file = _QuestionFile(path, faults, None, unit)
+        examples, records = file.examples(system), list[Record]()
+        on_progress(0, file.total)
+        for record in answer_in_threads(system, examples, file.wanted(False)):
+            records.append(record)
+            on_progress(len(records), file.total)
+        return b"".join(file.answer_file(records)), suffix_of(file.layout)
 
 
 def _count(examples: Iterable[Example]) -> tuple[int, list[Example] | None]:
@@ -108,12 +194,12 @@ def _count(examples: Iterable[Example]) -> tuple[int, list[Example] | None]:
     return total, held if len(held) == total else None
 
 
-def _key(content: str, system: System, detailed: bool) -> str:
+def _key(system: System, request: list[object]) -> str:
     """Name everything that the answers depend on. A manifest holds its model's checksums."""
     import onnxruntime
 
     models = [sha256(model.path / MANIFEST) for model in system.models]
-    work = [content, models, detailed, system.in_keras, __version__, onnxruntime.__version__]
+    work = [request, models, system.in_keras, __version__, onnxruntime.__version__]
     return hashlib.sha256(json.dumps(work).encode()).hexdigest()[:32]
 
 
@@ -130,7 +216,9 @@ def _check_outputs(
 def _protect_questions(output: Path, encoding: str | None) -> None:
     try:
         is_question_file = (
-            output != STANDARD and output.is_file() and holds_passages(output, encoding)
+            output != STANDARD
+            and output.is_file()
+            and (holds_passages(output, encoding) or any(read_records(output, encoding)[1]))
         )
     except InputError:
         return  # not text that we can read, so not a question file

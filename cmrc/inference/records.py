@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmrc.answer import Answer
+from cmrc.inference.answers import answer
 from cmrc.inference.batching import answers_in_batches
-from cmrc.inference.evidence import explain
 from cmrc.inference.system import System
 from cmrc.preprocess.example import Example, is_answerable
 from cmrc.support.processes import map_in_order, map_in_processes
@@ -19,34 +19,48 @@ _NO_ANSWER = "无"
 _WORTH_PROCESSES = 300  # questions
 
 
+class Wanted(NamedTuple):
+    """What a record must hold."""
+
+    detailed: bool  # all the fields of an `Answer`
+    top_k: int | None = None
+    must_answer: bool = True
+
+
 def answer_all(
-    system: System, examples: Iterable[Example], count: int, detailed: bool
+    system: System, examples: Iterable[Example], count: int, wanted: Wanted
 ) -> Iterator[Record]:
     if system.in_keras or not system.capabilities.batches or count < _WORTH_PROCESSES:
-        return map_in_order(partial(_record, system, detailed), examples)
-    return map_in_processes(partial(_records, system, detailed), examples)
+        return answer_in_threads(system, examples, wanted)
+    return map_in_processes(partial(_records, system, wanted), examples)
 
 
-def _records(system: System, detailed: bool, examples: list[Example]) -> list[Record]:
-    if detailed:  # its probabilities are exact only without a batch
-        return [_record(system, detailed, example) for example in examples]
+def answer_in_threads(
+    system: System, examples: Iterable[Example], wanted: Wanted
+) -> Iterator[Record]:
+    return map_in_order(partial(_record, system, wanted), examples)
+
+
+def _records(system: System, wanted: Wanted, examples: list[Example]) -> list[Record]:
+    if wanted.detailed:  # its probabilities are exact only without a batch
+        return [_record(system, wanted, example) for example in examples]
     answers = iter(
         answers_in_batches(system, [example for example in examples if example.readable])
     )
     return [
-        {"qid": e.qid, "answer": next(answers)} if e.readable else _record(system, detailed, e)
+        {"qid": e.qid, "answer": next(answers)} if e.readable else _record(system, wanted, e)
         for e in examples
     ]
 
 
-def _record(system: System, detailed: bool, example: Example) -> Record:
+def _record(system: System, wanted: Wanted, example: Example) -> Record:
     if not example.readable:
-        return {"qid": example.qid, **asdict(_guess(example))}
-    found = system.answer(example)
-    return {
-        "qid": example.qid,
-        **(asdict(explain(found)) if detailed else {"answer": found.answer}),
-    }
+        found = _guess(example) if wanted.must_answer else Answer("", 0.0, (), ())
+    elif wanted.detailed:
+        found = answer(system, example, wanted.top_k, wanted.must_answer)
+    else:
+        return {"qid": example.qid, "answer": system.answer(example).answer}
+    return {"qid": example.qid, **asdict(found)}
 
 
 def _guess(example: Example) -> Answer:

@@ -4,18 +4,19 @@ import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from cmrc.model.folder import default_model, encoder_folders, open_model, ready_model
-from cmrc.model.prediction import Place, Prediction
+from cmrc.model.prediction import Candidate, Place, Prediction
 from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
 from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.model.transformer.source import EncoderUnavailableError
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import Example, Task
 from cmrc.preprocess.text.boundaries import Boundaries
 from cmrc.preprocess.text.unsegmented import Cut, cut
 from cmrc.support.cache import place_downloads
@@ -28,6 +29,12 @@ _LEAST_SHARED = 0.001
 # The longest passages take 500 MB each, so threads take turns at those beyond this.
 _MANY_WORDS = 5_000
 _LONG_PASSAGE = threading.Lock()
+_DOING = {
+    Task.WORDS: "answer with single words",
+    Task.SPANS: "answer with spans",
+    Task.CHOICES: "choose among options",
+    Task.CLAIMS: "check claims",
+}
 
 
 def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Prediction:
@@ -57,12 +64,23 @@ def average(members: Sequence[Prediction]) -> Prediction:
     return Prediction.pooled(example, attention, scored)
 
 
+def _average_ranks(members: Sequence[Sequence[Candidate]]) -> list[Candidate]:
+    """Candidates that read alike are one, at the likeliest of their places."""
+    pooled: dict[str, Candidate] = {}
+    for one in sorted(chain(*members), key=lambda candidate: -candidate.probability):
+        first = pooled.get(one.text, one._replace(probability=0.0))
+        summed = first.probability + float(one.probability) / len(members)
+        pooled[one.text] = first._replace(probability=summed)
+    return sorted(pooled.values(), key=lambda candidate: -candidate.probability)
+
+
 def _capabilities(models: Sequence[TrainedModel]) -> Capabilities:
     members = [model.capabilities for model in models]
     return Capabilities(
         slow=any(member.slow for member in members),
         batches=all(member.batches for member in members),
         gpu=any(member.gpu for member in members),
+        tasks=frozenset(Task).intersection(*(member.tasks for member in members)),
     )
 
 
@@ -88,8 +106,22 @@ class System:
         """Another process loads the models itself."""
         return System, (self.models, self._encoder_folder, self.in_keras)
 
+    def require(self, task: Task, place: str = "") -> None:
+        """Refuse a task that any of the models lacks."""
+        for model in self.models:
+            if task not in model.capabilities.tasks:
+                raise InputError(
+                    f"{place}{': ' if place else ''}{model.path.name} cannot {_DOING[task]}. "
+                    "Use the system large, which can."
+                )
+
+    def rank(self, example: Example) -> list[Candidate]:
+        """The spans, options or labels for a question that is not cut, the likeliest first."""
+        self.require(example.task)
+        return _average_ranks([reader.rank(example) for reader in self.readers])
+
     def answer(self, example: Example) -> Prediction:
-        """Answer a question, be it segmented or not."""
+        """Answer a question with a word, be it segmented or not."""
         return self.answer_cut(cut(example))
 
     def answer_cut(self, question: Cut) -> Prediction:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -48,6 +48,7 @@ class Faults:
     strict: bool = False
     silent: bool = False
     count: int = 0
+    show: Callable[[str], object] = warn
 
     def report(self, place: str, problem: str) -> None:
         if self.strict:
@@ -56,9 +57,9 @@ class Faults:
         if self.silent:
             return
         if self.count <= _MOST_WARNINGS:
-            warn(f"{place}: {problem}")
+            self.show(f"{place}: {problem}")
         elif self.count == _MOST_WARNINGS + 1:
-            warn("further faults are counted but not shown.")
+            self.show("further faults are counted but not shown.")
 
     def summary(self) -> str:
         """A sentence to append to a command's last line."""

@@ -87,6 +87,15 @@ def rereadable(path: Path) -> Path:
     return _copies[path]
 
 
+@contextmanager
+def temporary_file(content: bytes, name: str) -> Iterator[Path]:
+    """Bytes as a file, which messages call by this name alone."""
+    with tempfile.TemporaryDirectory("-cmrc") as folder:
+        path = _Copy(folder, name)
+        path.write_bytes(content)
+        yield path
+
+
 def discard_copies() -> None:
     _copies.clear()
     _copy_folders.close()

@@ -155,13 +155,8 @@ def read_reference(path: Path, faults: Faults, encoding: str | None = None) -> d
     return reference
 
 
-def _answer_line(qid: str, answer: str) -> bytes:
+def answer_line(qid: str, answer: str) -> bytes:
     return f"{qid} ||| {answer}\n".encode()
-
-
-def write_answers(path: Path, answers: Iterable[tuple[str, str]]) -> None:
-    with write_atomically(path) as stream:
-        stream.writelines(_answer_line(qid, answer) for qid, answer in answers)
 
 
 def labelled_paths(prefix: Path) -> tuple[Path, Path]:
@@ -176,8 +171,8 @@ def write_labelled(prefix: Path, examples: Iterable[Example]) -> int:
         for example in examples:
             for number, sentence in enumerate(example.passage.source.split("\n"), 1):
                 questions.write(f"{number} ||| {sentence}\n".encode())
-            questions.write(_answer_line(example.qid, example.question.source))
-            answers.write(_answer_line(example.qid, example.answer or ""))
+            questions.write(answer_line(example.qid, example.question.source))
+            answers.write(answer_line(example.qid, example.answer or ""))
             count += 1
         answers.flush()  # a full disk must show before either file is replaced
     return count

@@ -37,6 +37,8 @@ def read_examples(path: Path, faults: Faults, encoding: str | None = None) -> It
         return
     records = list(records)
     for record, example in zip(records, to_examples(path, layout, records, faults), strict=True):
+        if example.answer is None and example.references:  # a yes/no question, answered by a span
+            example = replace(example, task=Task.SPANS, answer=example.references[0])
         if example.readable and example.task is Task.SPANS and example.answer:
             example = _with_span(example, record, faults)
         yield example

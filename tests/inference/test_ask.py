@@ -11,7 +11,7 @@ import pytest
 
 import cmrc as package
 from cmrc import Alternative, Answer, Evidence, InputError, Reader
-from cmrc.inference.ask import to_example
+from cmrc.inference.ask import for_system, to_example
 from cmrc.inference.evidence import evidence, explain
 from cmrc.inference.system import _with_joins_and_parts
 from cmrc.model.prediction import Prediction
@@ -39,7 +39,8 @@ def reader():
 
 def test_the_public_names_are_few_and_import_nothing_heavy():
     assert package.__all__ == ["Alternative", "Answer", "Evidence", "InputError", "Reader"]
-    assert [n for n in dir(Reader) if n[0] != "_"] == ["answer", "answer_many", "load"]
+    names = [name for name in dir(Reader) if name[0] != "_"]
+    assert names == ["answer", "answer_file", "answer_many", "load", "tasks"]
     script = "import sys, cmrc; print({'numpy', 'opencc', 'jieba', 'tqdm'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"set()\n"
 
@@ -61,8 +62,8 @@ def test_a_blank_is_filled_whether_or_not_the_passage_has_it(reader, blank):
 
 
 @pytest.mark.parametrize("question", ["他在做____。", "____问谁来了。"])
-def test_a_blank_stays_where_a_question_word_would_be_misread(question):
-    assert to_example(PASSAGE, question).is_cloze
+def test_a_blank_stays_where_a_question_word_would_be_misread(reader, question):
+    assert for_system(to_example(PASSAGE, question), reader._system, None).is_cloze
 
 
 def test_offsets_count_every_character_of_the_users_text(reader):
@@ -89,14 +90,13 @@ def test_a_batch_equals_its_single_answers(reader):
     [
         ("。\n", QUESTION, "the passage has no words"),
         (PASSAGE, " ？", "the question has no words"),
-        (PASSAGE, "____请____来帮忙。", "several blanks"),
         ("小熊\udcb0", QUESTION, "bytes that are not text"),
         ("小熊睡觉" * 8000, QUESTION, "passage is unsegmented and over 30,000 characters"),
         (PASSAGE, "谁在睡觉" * 400, "question is unsegmented and over 1,500 characters"),
         ("熊 " * 20_001, QUESTION, "over 20,000 words"),
         (" " * 200_001, QUESTION, "over 200,000 characters"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_text_that_cannot_be_answered_is_refused(reader, cmrc, passage, question, message):
     with pytest.raises(InputError, match=message):
@@ -247,8 +247,9 @@ def test_evidence_is_where_the_answer_was_attended_to(on_cats, expected):
     question = example("猫 来 。 狗 来 。 猫 来 。 猫 来 。", "谁")
     prediction = Prediction(question, np.array([0.6, 0, 0.4]), attention)
     spans = tuple(Evidence("猫 来 。", *span) for span in expected)
+    start = (0, 12, 18)[np.argmax(on_cats)]
     assert explain(prediction) == Answer(
-        "猫", 0.6, (Alternative("狗", 0.4), Alternative("来", 0)), spans
+        "猫", 0.6, (Alternative("狗", 0.4), Alternative("来", 0)), spans, start, start + 1
     )
 
 

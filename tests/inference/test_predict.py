@@ -81,6 +81,9 @@ def test_faulty_questions_get_an_answer_and_a_count(cmrc, tmp_path):
         "probability": 0,
         "alternatives": [],
         "evidence": [],
+        "start": None,
+        "end": None,
+        "parts": [],
     }
     right = STORY_ANSWERS.read_text(encoding="utf-8")
     assert out.read_text(encoding="utf-8") == f"<a> ||| 无\n{right}<b> ||| 小熊\n"
@@ -147,7 +150,8 @@ def test_details_give_offsets_into_the_passage_and_leave_the_answers_alone(cmrc,
     assert (tmp_path / "a").read_bytes() == STORY_ANSWERS.read_bytes()
     found = records(tmp_path / "d")
     assert [r["qid"] for r in found] == ["<qid_0>", "<qid_1>", "<qid_2>"]
-    assert list(found[1]) == ["qid", "answer", "probability", "alternatives", "evidence"]
+    assert list(found[1])[:5] == ["qid", "answer", "probability", "alternatives", "evidence"]
+    assert (found[1]["start"], found[1]["end"]) == (90, 92)
     # The three lines before it have 27, 21 and 29 characters, and a line feed each.
     sentence = "冬天 ， 松鼠 请 刺猬 来 做客 ， 一起 吃 松果 。"
     assert found[1]["evidence"] == [{"text": sentence, "start": 80, "end": 109}]

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
 from cmrc.preprocess.formats.doc_query import (
+    answer_line,
     read_answers,
     read_questions,
     read_reference,
-    write_answers,
     write_labelled,
 )
 from cmrc.support.errors import Faults, InputError
@@ -68,7 +68,7 @@ def test_what_is_written_is_read_back_however_it_is_saved(folder, examples, spac
 @quick
 @given(st.lists(st.tuples(qids, words), min_size=1, max_size=6))
 def test_answers_keep_their_order_and_the_official_form(folder, answers):
-    write_answers(folder / "out", answers)
+    (folder / "out").write_bytes(b"".join(answer_line(*answer) for answer in answers))
     *lines, last = (folder / "out").read_bytes().decode().split("\n")
     assert ([tuple(line.split(" ||| ")) for line in lines], last) == (answers, "")
     assert [line[:2] for line in read_answers(folder / "out", Faults(strict=True))] == answers

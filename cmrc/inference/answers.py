@@ -1,0 +1,122 @@
+"""From a question with its task to the `Answer` that the user gets."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from cmrc.answer import Alternative, Answer, Evidence
+from cmrc.inference.evidence import RUNNERS_UP, explain
+from cmrc.inference.rationale import rationale
+from cmrc.inference.system import System
+from cmrc.model.prediction import Candidate
+from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
+from cmrc.preprocess.text.blanks import with_typed_blanks
+from cmrc.preprocess.text.yes_no import ANSWERS, label_of
+
+_LATER_BLANK = "某某"  # "so-and-so"
+_LIST_GAP = re.compile(r"\s*(?:[、，,和与與及或跟]|以及|还有|還有|或者)\s*")
+
+
+def answer(
+    system: System, example: Example, top_k: int | None = None, must_answer: bool = False
+) -> Answer:
+    """`top_k` is the number of runners-up. With none, every option or a few others come back."""
+    if top_k is None:
+        top_k = max(RUNNERS_UP, len(example.options))
+    if example.task is Task.WORDS:
+        return explain(system.answer(example), top_k)
+    if example.task is Task.CHOICES:
+        # In one order, whatever the user's, so that not even rounding or a tie depends on it.
+        ranked = system.rank(replace(example, options=tuple(sorted(set(example.options)))))
+        return _from_ranked(example, ranked, top_k, [rationale(example, ranked[0].text)])
+    if example.task is Task.CLAIMS:
+        return _verdict(system, example, top_k)
+    if example.question.keys.count(BLANK_KEY) > 1:
+        return _fill_blanks(system, example, must_answer)
+    ranked = system.rank(example)
+    if must_answer:
+        ranked = _among([one for one in ranked if one.text], ranked)
+    span = ranked[0].span if ranked[0].text else None
+    found = _from_ranked(example, ranked, top_k, [rationale(example, span)] if span else [])
+    return replace(found, start=span.start, end=span.end) if span else found
+
+
+def _among(kept: Sequence[Candidate], ranked: list[Candidate]) -> list[Candidate]:
+    """Share out the probability of the candidates that are ruled out, unless all of them are."""
+    ruled_out = sum(one.probability for one in ranked if one not in kept)
+    total = max(1 - ruled_out, sum(one.probability for one in kept)) or 1
+    return [one._replace(probability=one.probability / total) for one in kept] or ranked
+
+
+def _quoted(example: Example, spans: Iterable[Span]) -> tuple[Evidence, ...]:
+    return tuple(Evidence(example.passage.source[start:end], start, end) for start, end in spans)
+
+
+def _from_ranked(
+    example: Example, ranked: Sequence[Candidate], top_k: int, evidence: Iterable[Span]
+) -> Answer:
+    best, *others = (
+        Alternative(one.text, round(one.probability, 4)) for one in ranked[: 1 + top_k]
+    )
+    return Answer(best.answer, best.probability, tuple(others), _quoted(example, evidence))
+
+
+def _verdict(system: System, example: Example, top_k: int) -> Answer:
+    """In the words of the question's options, if it has any."""
+    words = {label_of(option): option for option in example.options} or ANSWERS
+    ranked = system.rank(replace(example, options=()))
+    ranked = _among([one for one in ranked if one.text in words], ranked)
+    evidence = [] if ranked[0].text == LABELS[2] else [rationale(example, "")]
+    return _from_ranked(example, [c._replace(text=words[c.text]) for c in ranked], top_k, evidence)
+
+
+def _fill_blanks(system: System, example: Example, must_answer: bool) -> Answer:
+    """Ask from left to right, with the answers so far filled in. Fill all blanks, or none."""
+    source = example.question.source
+    blanks = [word for word in example.question.words if word.key == BLANK_KEY]
+    starts, ends = [0, *(b.end for b in blanks)], [*(b.start for b in blanks), len(source)]
+    gaps = [source[start:end] for start, end in zip(starts, ends, strict=True)]
+    parts: list[Candidate] = []
+    refusals, evidence = [], []
+    for index, blank in enumerate(blanks):
+        fillers = [*(part.text for part in parts), source[blank.start : blank.end]]
+        fillers += [_LATER_BLANK] * (len(blanks) - len(fillers))
+        text = "".join(gap + filler for gap, filler in zip(gaps, [*fillers, ""], strict=True))
+        asked = with_typed_blanks(replace(example, question=Text(text)))
+        ranked = system.rank(asked)
+        if not ranked[0].text:
+            refusals.append(ranked[0].probability)
+        spans = [one for one in ranked if one.text]
+        beside = (gaps[i] for i in (index, index + 1) if 0 < i < len(blanks))
+        if any(map(_LIST_GAP.fullmatch, beside)):
+            spans = [one for one in spans if _is_new_item(one, parts)] or spans
+        if not (spans and (span := spans[0].span)):
+            return _from_ranked(example, ranked, 0, [])
+        parts.append(spans[0])
+        evidence.append(rationale(asked, span))
+    if len(refusals) == len(blanks) and not must_answer:
+        return Answer("", round(min(refusals), 4), (), ())
+    places = _quoted(example, (part.span for part in parts if part.span))
+    return Answer(
+        "；".join(part.text for part in parts),
+        round(math.prod(part.probability for part in parts), 4),
+        (),
+        _quoted(example, _merged(evidence)),
+        parts=places,
+    )
+
+
+def _is_new_item(candidate: Candidate, earlier: Iterable[Candidate]) -> bool:
+    """Each blank of ____、____和____ takes one item of the list, and no two take the same."""
+    return "、" not in candidate.text and not any(one.text in candidate.text for one in earlier)
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for span in sorted(spans):
+        if merged and span.start <= merged[-1].end:
+            merged[-1] = Span(merged[-1].start, max(merged[-1].end, span.end))
+        else:
+            merged.append(span)
+    return merged

@@ -1,0 +1,85 @@
+"""A reader of spans, options and claims that gives the candidates which a test has written down."""
+
+import json
+from dataclasses import dataclass
+
+from cmrc.model.folder import READERS, save_model
+from cmrc.model.prediction import Candidate
+from cmrc.model.reader import BaseReader, Capabilities, Resources, TrainedModel
+from cmrc.model.settings import Settings
+from cmrc.preprocess.example import Span, Task
+
+PASSAGE = "春天到了。海鸥搬进了灯塔，因为那里很安静。它请螃蟹、海星和乌龟来喝茶，大家都很高兴。"
+# For each question as the reader gets it, its candidates. An option's key is its own text.
+SCRIPT = {
+    "海鸥为什么搬进灯塔？": {"因为那里很安静": 0.7, "": 0.2, "很安静": 0.1},
+    "海鸥几岁了？": {"": 0.8, "春天": 0.15, "灯塔": 0.05},
+    "海鸥搬进了哪里？": {"灯塔": 0.6, "山洞": 0.3, "渔船": 0.1},
+    "海鸥请螃蟹喝茶了吗？": {"SUPPORTS": 0.9, "REFUTES": 0.06, "NOT ENOUGH INFO": 0.04},
+    "海鸥会唱歌吗？": {"NOT ENOUGH INFO": 0.8, "REFUTES": 0.15, "SUPPORTS": 0.05},
+    "海鸥搬进了山洞。": {"REFUTES": 0.9, "SUPPORTS": 0.06, "NOT ENOUGH INFO": 0.04},
+    "海鸥请____、某某和乌龟喝茶。": {"螃蟹、海星": 0.5, "螃蟹": 0.4, "": 0.1},
+    "海鸥请螃蟹、（ ）和乌龟喝茶。": {"螃蟹": 0.5, "海星": 0.5, "": 0.0},
+    "____岁的海鸥有某某。": {"": 0.9, "春天": 0.1},
+    "春天岁的海鸥有____。": {"": 0.7, "灯塔": 0.3},
+}
+
+
+@dataclass(frozen=True)
+class ScriptedSettings(Settings):
+    READER = "scripted"
+
+
+@dataclass(frozen=True)
+class ScriptedReader(BaseReader):
+    script: dict
+
+    def read(self, examples):
+        raise NotImplementedError
+
+    def rank(self, example):
+        scores = self.script[example.question.source]
+        if example.task is Task.CHOICES:  # a tie goes by the order of the options
+            scores = {option: scores.get(option, 0.0) for option in example.options}
+        ranked = []
+        for text, probability in scores.items():
+            start = example.passage.source.find(text)
+            is_span = example.task is Task.SPANS and text
+            if not is_span or start >= 0:
+                span = Span(start, start + len(text)) if is_span else None
+                ranked.append(Candidate(text, probability, span))
+        return sorted(ranked, key=lambda candidate: -candidate.probability)
+
+
+class ScriptedModel(TrainedModel):
+    capabilities = Capabilities(True, False, False, frozenset(Task) - {Task.WORDS})
+
+    @classmethod
+    def from_manifest(cls, path, manifest, place):
+        return cls(path, "scripted", ScriptedSettings(), [], 1.0)
+
+    def manifest_entries(self):
+        return {}
+
+    def files(self):
+        return ["script"]
+
+    def load(self, options):
+        return ScriptedReader(json.loads((self.path / "script").read_bytes()))
+
+    def resources(self, encoder_folder):
+        return Resources()
+
+    def check_gpu_files(self, encoder_folder):
+        pass
+
+    @classmethod
+    def training(cls):
+        raise NotImplementedError
+
+
+def write_scripted(folder, monkeypatch, script=SCRIPT):
+    monkeypatch.setitem(READERS, "scripted", ScriptedModel)
+    folder.mkdir()
+    save_model(ScriptedModel.from_manifest(folder, {}, ""), {"script": json.dumps(script).encode()})
+    return folder
