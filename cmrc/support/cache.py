@@ -20,6 +20,7 @@ KINDS = {
     "states": "what an encoder gave for those questions",
     "encoders": "encoders, prepared for the CPU",
     "downloads": "the hub's files, if there is no home folder",
+    "indexes": "documents, indexed for `cmrc verify`",
     "journals": "the answers of unfinished runs",
     "environments": "packages for read-only checkouts",
 }

@@ -1,0 +1,56 @@
+"""The command that checks claims against documents."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from cmrc.cli.answering import _one_thread_for_numpy
+from cmrc.cli.options import Once, add_reading_options, command
+from cmrc.support.errors import InputError
+
+
+def _run(args: argparse.Namespace) -> None:
+    if args.claims and (args.json or not args.out):
+        raise InputError("--claims writes FEVER's JSON Lines. Pass --out FILE, and no --json.")
+    if args.claim and args.out:
+        raise InputError("--out goes with --claims. The verdict on --claim is printed.")
+    if args.claim and not args.documents:
+        raise InputError("there are no documents. Name files or folders with --documents.")
+    _one_thread_for_numpy()
+    from cmrc.verification.verify import verify, verify_file
+
+    options = args.documents, args.system, args.encoder, args.encoding
+    if args.claims:
+        verify_file(args.claims, args.out, *options, strict=args.strict)
+    else:
+        verify(args.claim, *options, as_json=args.json)
+
+
+def add_commands(commands: Any) -> None:
+    parser = command(commands, "verify", "check claims against documents, with evidence", _run)
+    add, source = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    add(
+        "--documents",
+        metavar="PATH",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="text files, JSON Lines with id and text, or folders of those",
+    )
+    source.add_argument(
+        "--claim", metavar="TEXT", action="append", help="a statement; repeat it to check several"
+    )
+    source.add_argument(
+        "--claims", metavar="FILE", type=Path, action=Once, help="claims in FEVER's JSON Lines"
+    )
+    add("--out", metavar="FILE", type=Path, action=Once, help="where to write their predictions")
+    add("--json", action="store_true", help="print a line of JSON for each --claim")
+    add(
+        "--system",
+        metavar="NAME|DIR",
+        action="append",
+        default=[],
+        help="large (default) or a model folder; repeat it for an ensemble",
+    )
+    add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
+    add_reading_options(parser)

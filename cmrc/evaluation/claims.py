@@ -1,0 +1,169 @@
+"""FEVER's scores (Thorne et al., 2018): of labels, of evidence, and of both at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cmrc.evaluation.score import accuracy_json
+from cmrc.evaluation.statistics import sign_test
+from cmrc.preprocess.formats.fever import (
+    MOST_EVIDENCE,
+    NOT_ENOUGH_INFO,
+    Claim,
+    ClaimPrediction,
+    read_claims,
+    read_predictions,
+)
+from cmrc.support.errors import Faults, some
+
+_DRAWS = 2_000
+_NAMES = {
+    "fever_score": "FEVER score",
+    "label_accuracy": "label accuracy",
+    "evidence_precision": "evidence precision",
+    "evidence_recall": "evidence recall",
+    "evidence_f1": "evidence F1",
+}
+
+
+class Mark(NamedTuple):
+    is_labelled_right: bool
+    is_right: bool  # with its evidence too, if it needs any
+    precision: float
+    has_group: bool
+
+
+def mark(claim: Claim, prediction: ClaimPrediction | None) -> Mark:
+    if prediction is None:
+        return Mark(False, False, 1.0, False)
+    evidence = prediction.evidence[:MOST_EVIDENCE]
+    hits = [any(sentence in group for group in claim.groups) for sentence in evidence]
+    has_group = any(group.issubset(evidence) for group in claim.groups)
+    is_labelled_right = prediction.label == claim.label
+    is_right = is_labelled_right and (has_group or claim.label == NOT_ENOUGH_INFO)
+    return Mark(is_labelled_right, is_right, sum(hits) / len(hits) if hits else 1.0, has_group)
+
+
+def _evidence_scores(rows: NDArray[np.float64]) -> tuple[float, float, float]:
+    precision, recall = rows.mean(axis=0).tolist()
+    return precision, recall, 2 * precision * recall / (precision + recall or 1)
+
+
+def _share(marks: Sequence[bool]) -> dict[str, object]:
+    found = accuracy_json(sum(marks), len(marks))
+    return {"score": found.pop("accuracy"), **found}
+
+
+@dataclass(frozen=True)
+class ClaimScore:
+    claims: Sequence[Claim]
+    marks: Sequence[Mark]
+    missing: Sequence[str] = ()
+
+    @property
+    def _has_evidence(self) -> bool:
+        return any(claim.groups for claim in self.claims)
+
+    @property
+    def rights(self) -> list[bool]:
+        """By the FEVER score, or by label if the reference lists no sentences."""
+        return [m.is_right if self._has_evidence else m.is_labelled_right for m in self.marks]
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, Any]]:
+        """Each with its 95% interval: Wilson's for a share of claims, or else a bootstrap's."""
+        labels = {"label_accuracy": _share([m.is_labelled_right for m in self.marks])}
+        pairs = zip(self.claims, self.marks, strict=True)
+        marks = [mark for claim, mark in pairs if claim.label != NOT_ENOUGH_INFO]
+        if not (self._has_evidence and marks):
+            return labels
+        rows = np.array([(mark.precision, mark.has_group) for mark in marks], float)
+        generator = np.random.default_rng(0)
+        drawn = [_evidence_scores(generator.choice(rows, len(rows))) for _ in range(_DRAWS)]
+        intervals = np.percentile(drawn, [2.5, 97.5], axis=0).T.tolist()
+        precision, _, f1 = (
+            {"score": score, "interval": interval, "total": len(rows)}
+            for score, interval in zip(_evidence_scores(rows), intervals, strict=True)
+        )
+        return {
+            "fever_score": _share(self.rights),
+            **labels,
+            "evidence_precision": precision,
+            "evidence_recall": _share([mark.has_group for mark in marks]),
+            "evidence_f1": f1,
+        }
+
+    def as_json(self) -> dict[str, object]:
+        return {**self.scores, "total": len(self.claims), "missing": self.missing}
+
+    def as_text(self) -> str:
+        lines = [
+            f"{_NAMES[name]} {found['score']:.2%} on {found['total']:,} claims, "
+            f"95% interval {found['interval'][0]:.1%} to {found['interval'][1]:.1%}"
+            for name, found in self.scores.items()
+        ]
+        if self.missing:
+            lines.append(f"{len(self.missing)} missing, counted as wrong: {some(self.missing)}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class ClaimComparison:
+    score: ClaimScore
+    other: ClaimScore
+
+    def _difference(self) -> dict[str, float]:
+        pairs = list(zip(self.score.rights, self.other.rights, strict=True))
+        wins, losses = pairs.count((True, False)), pairs.count((False, True))
+        return {"wins": wins, "losses": losses, "p_value": sign_test(wins, losses)}
+
+    def as_json(self) -> dict[str, object]:
+        return {**self.score.as_json(), "against": self.other.as_json() | self._difference()}
+
+    def as_text(self) -> str:
+        summary = "only this one is right on {wins}, only the other on {losses}: p = {p_value:.3f}"
+        other = f"the other system:\n{self.other.as_text()}"
+        return "\n\n".join([self.score.as_text(), other, summary.format(**self._difference())])
+
+
+def _predictions(
+    path: Path, claims: Sequence[Claim], faults: Faults
+) -> Mapping[str, ClaimPrediction]:
+    known = {str(claim.id) for claim in claims}
+    found: dict[str, ClaimPrediction] = {}
+    for one in read_predictions(path, [claim.id for claim in claims]):
+        if str(one.id) in found:
+            faults.report(one.place, f"claim {one.id} is repeated. Keep one prediction for each.")
+        elif str(one.id) not in known:
+            faults.report(one.place, f"the reference has no claim {one.id}. Name the right file.")
+        found.setdefault(str(one.id), one)
+    return found
+
+
+def _score(path: Path, claims: Sequence[Claim], faults: Faults) -> ClaimScore:
+    found = _predictions(path, claims, faults)
+    missing = [str(claim.id) for claim in claims if str(claim.id) not in found]
+    if faults.strict and missing:
+        faults.report(f"{path}:1", f"has no prediction for {some(missing)}. Add them.")
+    return ClaimScore(claims, [mark(c, found.get(str(c.id))) for c in claims], missing)
+
+
+def evaluate_claims(
+    predictions: Path,
+    reference: Path,
+    faults: Faults,
+    against: Path | None = None,
+    encoding: str | None = None,
+) -> ClaimScore | ClaimComparison:
+    claims = read_claims(reference, encoding, labelled=True)
+    if any(claim.groups for claim in claims):
+        for claim in claims:
+            if claim.label != NOT_ENOUGH_INFO and not claim.groups:
+                faults.report(claim.place, f'claim {claim.id} has no "evidence". List it.')
+    score = _score(predictions, claims, faults)
+    return ClaimComparison(score, _score(against, claims, faults)) if against else score

@@ -1,0 +1,140 @@
+"""Documents from text files, folders, JSON Lines and memory."""
+
+import os
+import re
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cmrc.preprocess.formats.fever import is_id, read_objects, unescaped, wiki_sentences
+from cmrc.preprocess.formats.layouts.detect import head_of, is_json
+from cmrc.support.cache import cache_folder
+from cmrc.support.errors import InputError, warn
+from cmrc.support.files import read_text
+from cmrc.verification.sentences import split_sentences
+
+MOST_CHARACTERS = 20_000_000  # of one document
+_LONGEST_NAME = 1_000
+_JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CLUTTER = re.compile(r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX", re.DOTALL)
+_LAYOUT = 'Write each document as {"id": "...", "text": "..."}.'
+
+
+class Sentence(NamedTuple):
+    number: int
+    start: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    title: str  # what may name its subject: its own title, or else its id or its file's name
+    text: str
+    place: str  # for messages
+    numbered: tuple[Sentence, ...] | None = None  # if it came with sentence numbers
+
+    def sentences(self) -> Sequence[Sentence]:
+        if self.numbered is not None:
+            return self.numbered
+        spans = enumerate(split_sentences(self.text))
+        return [Sentence(number, start, self.text[start:end]) for number, (start, end) in spans]
+
+
+class File(NamedTuple):
+    path: Path
+    is_named: bool  # by the user, and not only found in a folder
+
+    @property
+    def name(self) -> str:
+        return os.fsencode(self.path).decode(errors="backslashreplace")
+
+
+def _title(name: str) -> str:
+    return unescaped(name).replace("_", " ")
+
+
+def _checked(text: object, name: str, most: int, place: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{place}: {name} is {reprlib.repr(text)}. Give a string.")
+    if len(text) > most:
+        raise InputError(f"{place}: {name} is over {most:,} characters long. Shorten or split it.")
+    if _SURROGATE.search(text):
+        raise InputError(f"{place}: {name} holds bytes that are not text. Give it in UTF-8.")
+    return text
+
+
+def _numbered(lines: str, place: str) -> tuple[Sentence, ...]:
+    """With their offsets in the sentences joined by spaces."""
+    found, start = [], 0
+    for number, text in wiki_sentences(lines):
+        if text:
+            found.append(Sentence(number, start, text))
+            start += len(text) + 1
+    if not found and any(map(str.isalpha, lines)):
+        raise InputError(
+            f'{place}: "lines" has no numbered sentence. '
+            'Start each line with its number and a tab, or give the document as "text".'
+        )
+    return tuple(found)
+
+
+def from_record(record: Mapping[str, Any], place: str) -> Document:
+    """One with `id`, and `text` or FEVER's `lines`. It may have a `title`."""
+    if not is_id(record.get("id")):
+        raise InputError(f'{place}: has no "id" that is a string or an integer. {_LAYOUT}')
+    name = _checked(str(record["id"]), '"id"', _LONGEST_NAME, place)
+    title = _checked(record.get("title") or _title(name), '"title"', _LONGEST_NAME, place)
+    if record.get("lines") or ("lines" in record and "text" not in record):
+        numbered = _numbered(_checked(record["lines"], '"lines"', MOST_CHARACTERS, place), place)
+        return Document(name, title, " ".join(s.text for s in numbered), place, numbered)
+    if "text" not in record:
+        raise InputError(f'{place}: has no "text". {_LAYOUT}')
+    return Document(name, title, _checked(record["text"], '"text"', MOST_CHARACTERS, place), place)
+
+
+def _is_json(path: Path, encoding: str | None) -> bool:
+    if _JSON_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:]):
+        return True
+    return is_json(head_of(path, encoding))
+
+
+def read_documents(file: File, encoding: str | None = None) -> Iterator[Document]:
+    """A text file is one document, whose id is its path."""
+    if _is_json(file.path, encoding):
+        for place, record in read_objects(file.path, encoding):
+            yield from_record(record, place)
+    else:
+        text = _checked(read_text(file.path, encoding), "the text", MOST_CHARACTERS, file.name)
+        yield Document(file.name, _title(Path(file.name).stem), text, file.name)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    def skip(error: OSError) -> None:
+        warn(f"{error.filename}: cannot be read ({error.strerror}), and is left out.")
+
+    cache = os.path.realpath(cache_folder())
+    for parent, folders, names in os.walk(folder, onerror=skip):
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not _CLUTTER.fullmatch(name) and os.path.realpath(Path(parent, name)) != cache
+        ]
+        for path in (Path(parent, name) for name in sorted(names) if not _CLUTTER.fullmatch(name)):
+            if os.path.isfile(path):  # noqa: PTH113, since Path.is_file may raise
+                yield path
+            else:
+                warn(f"{path}: is not an ordinary file, and is left out.")
+
+
+def list_files(paths: Sequence[Path]) -> list[File]:
+    """Those named, and those in the named folders at any depth, but for hidden ones. Each once."""
+    files: dict[str, File] = {}
+    for path in paths:
+        is_folder = os.path.isdir(path)  # noqa: PTH112
+        for found in _files_in(path) if is_folder else [path]:
+            files.setdefault(os.path.realpath(found), File(found, is_named=not is_folder))
+    return list(files.values())

@@ -1,0 +1,51 @@
+"""One claim, from its text to its verdict."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from cmrc.inference.system import System, load_system
+from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO
+from cmrc.support.errors import InputError
+from cmrc.verdict import Citation, Verdict
+from cmrc.verification.index import Index
+from cmrc.verification.premise import to_example
+from cmrc.verification.selection import select
+from cmrc.verification.terms import normalised
+
+MOST_CLAIM_CHARACTERS = 1_000
+UNDECIDED = Verdict(NOT_ENOUGH_INFO, 1.0, ())
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def why_unreadable(claim: str) -> str | None:
+    if len(claim) > MOST_CLAIM_CHARACTERS:
+        return f"the claim is over {MOST_CLAIM_CHARACTERS:,} characters long. Check a part of it."
+    if _SURROGATE.search(claim):
+        return "the claim holds bytes that are not text. Give it in UTF-8."
+    if not any(map(str.isalnum, normalised(claim))):
+        return "the claim has no words. Give a statement to check."
+    return None
+
+
+def check_claim(claim: str) -> None:
+    if not isinstance(claim, str):
+        raise TypeError(f"the claim is of type {type(claim).__name__}. Pass a str.")
+    if problem := why_unreadable(claim):
+        raise InputError(problem)
+
+
+def load_judge(names: Sequence[str], encoder_folder: Path | None) -> System:
+    """`large` is named, so that nothing falls back to a system that cannot check claims."""
+    return load_system(names or ["large"], encoder_folder).system
+
+
+def judge(system: System, index: Index, claim: str) -> Verdict:
+    if not (chosen := select(index, claim)):
+        return UNDECIDED
+    best = system.rank(to_example(chosen, claim))[0]
+    evidence = (
+        Citation(document, number, start, start + len(text), text)
+        for document, _, (number, start, text) in chosen
+    )
+    return Verdict(best.text, float(best.probability), tuple(evidence))

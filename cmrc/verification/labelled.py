@@ -1,0 +1,71 @@
+"""Labelled claims in FEVER's layout, and their documents, as examples to train on."""
+
+import reprlib
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cmrc.preprocess.example import Example
+from cmrc.preprocess.formats.fever import MOST_EVIDENCE, NOT_ENOUGH_INFO, Claim, read_claims
+from cmrc.support.errors import Faults, InputError
+from cmrc.verification.index import Index
+from cmrc.verification.judging import why_unreadable
+from cmrc.verification.premise import to_example
+from cmrc.verification.selection import Selected, select
+from cmrc.verification.sources import index_of
+
+
+def _find(index: Index, page: str, number: int) -> Selected | None:
+    passages = index.passages(page) or index.passages(unicodedata.normalize("NFD", page))
+    found = (Selected(p.document, p.title, s) for p in passages for s in p.sentences)
+    return next((one for one in found if one.sentence.number == number), None)
+
+
+def _gold(index: Index, claim: Claim) -> list[Selected]:
+    """Its smallest group that the documents hold."""
+    for group in sorted(claim.groups, key=len):
+        found = [one for ids in sorted(group) if (one := _find(index, *ids))]
+        if len(found) == len(group):
+            return found
+    if not claim.groups:
+        raise InputError(f'is {claim.label}, but has no "evidence". List its sentences.')
+    raise InputError(
+        f"has evidence that the documents lack, among {reprlib.repr(sorted(claim.groups[0]))}. "
+        "Name the matching documents."
+    )
+
+
+def _sentences(index: Index, claim: Claim) -> list[Selected]:
+    """Selected sentences fill up the gold ones, or else their number would give the label away."""
+    selected = select(index, claim.text)
+    if claim.label == NOT_ENOUGH_INFO:
+        return selected
+    gold = _gold(index, claim)
+    room = max(min(len(selected), MOST_EVIDENCE) - len(gold), 0)
+    chosen = gold + [one for one in selected if one not in gold][:room]
+    documents = [one.document for one in [*selected, *gold]]
+    return sorted(chosen, key=lambda one: (documents.index(one.document), one.sentence))
+
+
+def labelled_examples(
+    path: Path, documents: Sequence[Path], faults: Faults, encoding: str | None = None
+) -> Iterator[Example]:
+    """Each has its label as `answer`, and a passage like those that `cmrc verify` gives a reader.
+
+    A faulty claim is reported and left out. So, silently, is one of NOT ENOUGH INFO for which
+    nothing is retrieved, since no reader would be asked about it.
+    """
+    claims, index = read_claims(path, encoding, labelled=True), index_of(documents, encoding)
+    for claim in claims:
+        if problem := why_unreadable(claim.text):
+            faults.report(claim.place, problem)
+            continue
+        try:
+            chosen = _sentences(index, claim)
+        except InputError as error:
+            faults.report(claim.place, f"claim {claim.id} {error}")
+            continue
+        if chosen:
+            example = to_example(chosen, claim.text)
+            yield replace(example, qid=str(claim.id), place=claim.place, answer=claim.label)

@@ -1,0 +1,165 @@
+"""FEVER's JSON Lines (Thorne et al., 2018): claims, predictions, and the lines of a wiki page."""
+
+import json
+import re
+import reprlib
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cmrc.preprocess.example import LABELS
+from cmrc.preprocess.formats.json_text import parse_json
+from cmrc.support.errors import InputError
+from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines, read_text
+
+SentenceId = tuple[str, int]  # a document, and the number of one of its sentences
+NOT_ENOUGH_INFO = LABELS[2]
+MOST_EVIDENCE = 5  # sentences; the FEVER score ignores the rest
+
+_ESCAPES = dict(zip("LRB RRB LSB RSB LCB RCB COLON".split(), "()[]{}:", strict=True))
+_ESCAPE = re.compile(f"-({'|'.join(_ESCAPES)})-")
+_WIKI_LINE = re.compile(r"^([0-9]{1,9})\t([^\t\n]*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str | int  # as written, since a prediction repeats it
+    text: str
+    place: str  # file:line
+    label: str | None = None
+    groups: tuple[frozenset[SentenceId], ...] = ()  # each is enough evidence alone
+    premise: str | None = None  # the evidence, if the file gives its text
+
+
+@dataclass(frozen=True)
+class ClaimPrediction:
+    id: str | int
+    place: str
+    label: str
+    evidence: tuple[SentenceId, ...]
+
+
+def unescaped(text: str) -> str:
+    """The wiki pages write brackets as the Penn Treebank does, such as -LRB-."""
+    return _ESCAPE.sub(lambda match: _ESCAPES[match[1]], text)
+
+
+def wiki_sentences(lines: str) -> list[tuple[int, str]]:
+    """The numbered sentences of a page's `lines`, without the links that follow each."""
+    return [(int(number), text.strip()) for number, text in _WIKI_LINE.findall(lines)]
+
+
+def sentence_id(page: str | int, number: int) -> SentenceId:
+    """FEVER's own files spell the accents of one page in two ways."""
+    return unicodedata.normalize("NFC", str(page)), number
+
+
+def is_id(value: object) -> bool:
+    return type(value) in (str, int)
+
+
+def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object of JSON Lines or of one JSON array, with its place."""
+    for place, value in _values(path, encoding):
+        if not isinstance(value, dict):
+            raise InputError(f"{place}: this is not a JSON object. Write one on each line.")
+        yield place, value
+
+
+def _values(path: Path, encoding: str | None) -> Iterator[tuple[str, Any]]:
+    """JSON Lines are not held whole, since a file of documents may be large."""
+    lines = (pair for pair in read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS) if pair[1])
+    for index, (number, line) in enumerate(lines):
+        if index == 0 and (line == "{" or line.startswith("[")):
+            whole = parse_json(read_text(path, encoding), path)
+            for item, value in enumerate(whole if isinstance(whole, list) else [whole], 1):
+                yield f"{path}, item {item}", value
+            return
+        yield f"{path}:{number}", parse_json(line, path, number)
+
+
+def _id(record: Mapping[str, Any], position: int, place: str) -> str | int:
+    found: str | int = record.get("id", position)
+    if not is_id(found):
+        raise InputError(f'{place}: "id" is {reprlib.repr(found)}. Give a string or an integer.')
+    return found
+
+
+def _label(record: Mapping[str, Any], key: str, place: str) -> str:
+    label = " ".join(str(record.get(key)).upper().replace("_", " ").split())
+    if label not in LABELS:
+        found = reprlib.repr(record[key]) if key in record else "missing"
+        raise InputError(f'{place}: "{key}" is {found}. Give one of {", ".join(LABELS)}.')
+    return label
+
+
+def _sentence_ids(items: object, size: int) -> list[SentenceId] | None:
+    """Of lists that end in a page and a number. None if they have another shape."""
+    if not isinstance(items, list):
+        return None
+    found = []
+    for item in items:
+        if not isinstance(item, list) or len(item) != size:
+            return None
+        page, number = item[-2:]
+        if is_id(page) and type(number) is int and number >= 0:
+            found.append(sentence_id(page, number))
+        elif (page, number) != (None, None):
+            return None
+    return found
+
+
+def _groups(evidence: object, place: str) -> tuple[frozenset[SentenceId], ...]:
+    groups = [_sentence_ids(g, 4) for g in evidence] if isinstance(evidence, list) else [None]
+    if None in groups:
+        raise InputError(
+            f'{place}: "evidence" is {reprlib.repr(evidence)}. '
+            'List its groups of sentences, as in [[[null, null, "page", 0]]].'
+        )
+    return tuple(dict.fromkeys(frozenset(group) for group in groups if group))
+
+
+def read_claims(path: Path, encoding: str | None = None, labelled: bool = False) -> list[Claim]:
+    """Labels and groups are read only if they are asked for. A missing id is the position."""
+    claims: dict[str, Claim] = {}
+    for position, (place, record) in enumerate(read_objects(path, encoding)):
+        if not isinstance(text := record.get("claim"), str):
+            raise InputError(
+                f'{place}: has no "claim" text. Write each line as {{"id": 1, "claim": "..."}}.'
+            )
+        name, evidence = _id(record, position, place), record.get("evidence") or []
+        if earlier := claims.get(str(name)):
+            raise InputError(
+                f"{place}: the id {reprlib.repr(name)} is also at {earlier.place}. "
+                "Give each claim its own."
+            )
+        premise = evidence if isinstance(evidence, str) else None
+        label = _label(record, "label", place) if labelled else None
+        groups = _groups(evidence, place) if labelled and premise is None else ()
+        claims[str(name)] = Claim(name, text, place, label, groups, premise)
+    if not claims:
+        raise InputError(f"{path}:1: holds no claim. Name a file of claims in JSON Lines.")
+    return list(claims.values())
+
+
+def read_predictions(path: Path, ids: Sequence[str | int] = ()) -> Iterator[ClaimPrediction]:
+    """One with no id takes that of its position among `ids`, as in FEVER's own scorer."""
+    for position, (place, record) in enumerate(read_objects(path)):
+        label = _label(record, "predicted_label", place)
+        given = record.get("predicted_evidence") or []
+        if (evidence := _sentence_ids(given, 2)) is None:
+            raise InputError(
+                f'{place}: "predicted_evidence" is {reprlib.repr(given)}. '
+                'List pages and sentence numbers, as in [["page", 0]].'
+            )
+        by_position = {"id": ids[position]} if position < len(ids) else {}
+        name = _id(by_position | record, position, place)
+        yield ClaimPrediction(name, place, label, tuple(evidence))
+
+
+def prediction_line(name: str | int, label: str, evidence: Sequence[SentenceId]) -> bytes:
+    record = {"id": name, "predicted_label": label, "predicted_evidence": evidence}
+    # Half a surrogate pair in an id goes back to the escape that it was read from.
+    return (json.dumps(record, ensure_ascii=False) + "\n").encode(errors="backslashreplace")

@@ -1,0 +1,108 @@
+"""Print the scores of `cmrc verify` on the model-written claims and on OCNLI.
+
+    CMRC_DATA=DIR scripts/python.sh predict recipes.claims tune
+
+Choose on `tune`. `report` is for the published figures only.
+"""
+
+import argparse
+import csv
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from cmrc.cli.main import main as cmrc
+from cmrc.evaluation.claims import ClaimScore, mark
+from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO, ClaimPrediction, read_claims
+from cmrc.support.files import read_text, write_atomically
+from cmrc.verification.selection import select
+from cmrc.verification.sentences import split_sentences
+from cmrc.verification.sources import index_of
+from recipes.workspace import Workspace, run_recipe
+
+PARTS = ("tune", "report")
+WRITTEN = Path(__file__).parent / "tasks" / "model_written"
+
+
+def passages(data: Path) -> dict[str, str]:
+    """Those of both parts, without their titles."""
+    files = (json.loads(read_text(data / "spans" / f"cmrc2018.{p}.json.gz")) for p in PARTS)
+    articles = (article for file in files for article in file["data"])
+    return {one["id"]: one["context"] for article in articles for one in article["paragraphs"]}
+
+
+def sentence_numbers(text: str, group: str) -> list[int]:
+    """Those that a group such as 0-12+30-45 falls in. A shared quotation mark does not count."""
+    spans = [tuple(map(int, span.split("-"))) for span in group.split("+")]
+    return [
+        number
+        for number, (start, end) in enumerate(split_sentences(text))
+        if any(any(map(str.isalnum, text[max(start, a) : min(end, b)])) for a, b in spans)
+    ]
+
+
+def fever_claims(path: Path, texts: Mapping[str, str]) -> Iterator[dict[str, object]]:
+    with path.open(encoding="utf-8", newline="") as lines:
+        for number, row in enumerate(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)):
+            page = row["passage"]
+            groups: list[object] = [
+                [[None, None, page, sentence] for sentence in sentence_numbers(texts[page], group)]
+                for group in filter(None, row["evidence"].split("|"))
+            ]
+            evidence = groups or [[[None] * 4]]
+            yield {"id": number, "claim": row["claim"], "label": row["label"], "evidence": evidence}
+
+
+def _write(path: Path, records: Iterable[object]) -> Path:
+    with write_atomically(path) as out:
+        out.writelines(f"{json.dumps(one, ensure_ascii=False)}\n".encode() for one in records)
+    return path
+
+
+def _score_evidence(claims_path: Path, documents: Path) -> None:
+    index, marks, sizes = index_of(documents), [], []
+    claims = [c for c in read_claims(claims_path, labelled=True) if c.label != NOT_ENOUGH_INFO]
+    for claim in claims:
+        evidence = tuple((one.document, one.sentence.number) for one in select(index, claim.text))
+        marks.append(mark(claim, ClaimPrediction(claim.id, "", "", evidence)))
+        sizes.append(len(evidence))
+    lines = ClaimScore(claims, marks).as_text().split("\n")
+    print(*(line for line in lines if line.startswith("evidence")), sep="\n")
+    print(f"{sum(sizes) / len(sizes):.2f} sentences for a claim")
+
+
+def _verify(claims: Path, out: Path, *options: object) -> None:
+    print(f"\n{claims.name}", flush=True)
+    verify = ["verify", "--claims", claims, "--out", out, *options]
+    for arguments in (verify, ["evaluate", out, claims]):
+        if code := cmrc(list(map(str, arguments))):
+            raise SystemExit(code)
+
+
+def main(workspace: Workspace, args: argparse.Namespace) -> None:
+    texts, folder = passages(workspace.data), workspace.work / "data"
+    records = ({"id": name, "text": text} for name, text in texts.items())
+    documents = _write(folder / "documents.jsonl", records)
+    written = fever_claims(WRITTEN / f"claims.{args.part}.tsv", texts)
+    claims = _write(folder / f"claims.{args.part}.jsonl", written)
+    if args.evidence:
+        _score_evidence(claims, documents)
+        return
+    system = "--system", args.system
+    if args.only != "ocnli":
+        out = workspace.work / f"claims.{args.part}.predictions.jsonl"
+        _verify(claims, out, "--documents", documents, *system)
+    if args.only != "written":
+        out = workspace.work / f"ocnli.{args.part}.predictions.jsonl"
+        _verify(workspace.data / "claims" / f"ocnli.{args.part}.jsonl.gz", out, *system)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Measure the checking of claims.")
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("--system", default="large", help="a name or a folder (default: large)")
+    parser.add_argument("--only", choices=["written", "ocnli"], help="one of the two sets")
+    parser.add_argument(
+        "--evidence", action="store_true", help="score only the selection, which needs no model"
+    )
+    run_recipe(parser, main)
