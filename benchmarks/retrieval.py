@@ -57,7 +57,7 @@ def generate(count: int) -> Iterator[tuple[dict[str, str], str, int]]:
 
 
 def _index(what: str, path: Path) -> None:
-    measured = measure("-c", f"from cmrc.documents import Documents; Documents({str(path)!r})")
+    measured = measure("-c", f"import cmrc; cmrc.Documents({str(path)!r})")
     sizes = f"{measured.gigabytes:.2f} GB of memory, {size_of('indexes') / 1e9:.2f} GB on disk"
     row(what, f"{measured.seconds:.1f} s, {sizes}")
 

@@ -5,8 +5,19 @@ change in any release.
 """
 
 from cmrc.answer import Alternative, Answer, Evidence
+from cmrc.documents import Documents
 from cmrc.reader import Reader
 from cmrc.support.errors import InputError
+from cmrc.verdict import Citation, Verdict
 
-__all__ = ["Alternative", "Answer", "Evidence", "InputError", "Reader"]
+__all__ = [
+    "Alternative",
+    "Answer",
+    "Citation",
+    "Documents",
+    "Evidence",
+    "InputError",
+    "Reader",
+    "Verdict",
+]
 __version__ = "0.4.0"

@@ -26,4 +26,4 @@ class Documents:
 
     def __len__(self) -> int:
         """How many of them hold a sentence."""
-        return int(self._index.documents)
+        return self._index.documents

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from cmrc.answer import Answer
+from cmrc.documents import Documents, Sources
 from cmrc.support.errors import Faults, InputError
+from cmrc.verdict import Verdict
 
 if TYPE_CHECKING:
     from cmrc.inference.system import System
@@ -128,6 +130,20 @@ class Reader:
         return predict_in_memory(
             self._system, content, unit, faults, on_progress or (lambda done, total: None)
         )
+
+    def verify(self, claim: str, documents: Documents | Sources) -> Verdict:
+        """Tell whether the documents support a claim, and give up to five sentences as evidence.
+
+        `documents` is a `Documents`, which serves many claims, or anything that one is made from.
+        An empty claim, no documents and a system that cannot check claims raise `InputError`.
+        """
+        from cmrc.preprocess.example import Task
+        from cmrc.verification.judging import check_claim, judge
+
+        check_claim(claim)
+        self._system.require(Task.CLAIMS)
+        indexed = documents if isinstance(documents, Documents) else Documents(documents)
+        return judge(self._system, indexed._index, claim)
 
 
 def _check_top_k(top_k: int | None) -> None:

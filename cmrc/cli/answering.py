@@ -10,7 +10,7 @@ from cmrc.cli.devices import add_device_options, chosen_device
 from cmrc.cli.options import Once, add_reading_options, command, encoding_name, whole_number
 
 
-def _one_thread_for_numpy() -> None:
+def one_thread_for_numpy() -> None:
     """Each question has a core of its own, and a sum split among threads can round differently."""
     if "numpy" not in sys.modules:  # it reads these as it is imported
         for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
@@ -44,7 +44,7 @@ def _add_system_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_predict(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
-        _one_thread_for_numpy()
+        one_thread_for_numpy()
         from cmrc.inference.predict import predict
 
         options = args.system, args.encoder, args.encoding, args.strict
@@ -77,7 +77,7 @@ def _add_predict(commands: Any) -> None:
 
 def _add_ask(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
-        _one_thread_for_numpy()
+        one_thread_for_numpy()
         from cmrc.inference.ask import ask
 
         passage = args.file or args.passage

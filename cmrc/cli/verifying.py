@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from cmrc.cli.answering import _one_thread_for_numpy
+from cmrc.cli.answering import one_thread_for_numpy
 from cmrc.cli.options import Once, add_reading_options, command
 from cmrc.support.errors import InputError
 
@@ -16,7 +16,7 @@ def _run(args: argparse.Namespace) -> None:
         raise InputError("--out goes with --claims. The verdict on --claim is printed.")
     if args.claim and not args.documents:
         raise InputError("there are no documents. Name files or folders with --documents.")
-    _one_thread_for_numpy()
+    one_thread_for_numpy()
     from cmrc.verification.verify import verify, verify_file
 
     options = args.documents, args.system, args.encoder, args.encoding

@@ -84,6 +84,16 @@ def _capabilities(models: Sequence[TrainedModel]) -> Capabilities:
     )
 
 
+def require(models: Sequence[TrainedModel], task: Task, place: str = "") -> None:
+    """Refuse a task that any of the models lacks."""
+    for model in models:
+        if task not in model.capabilities.tasks:
+            raise InputError(
+                f"{place}{': ' if place else ''}{model.path.name} cannot {_DOING[task]}. "
+                "Use the system large, which can."
+            )
+
+
 class System:
     """One model, or an ensemble that averages the calibrated probabilities of several."""
 
@@ -107,13 +117,7 @@ class System:
         return System, (self.models, self._encoder_folder, self.in_keras)
 
     def require(self, task: Task, place: str = "") -> None:
-        """Refuse a task that any of the models lacks."""
-        for model in self.models:
-            if task not in model.capabilities.tasks:
-                raise InputError(
-                    f"{place}{': ' if place else ''}{model.path.name} cannot {_DOING[task]}. "
-                    "Use the system large, which can."
-                )
+        require(self.models, task, place)
 
     def rank(self, example: Example) -> list[Candidate]:
         """The spans, options or labels for a question that is not cut, the likeliest first."""

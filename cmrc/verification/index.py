@@ -115,7 +115,9 @@ class Index:
         self._connection, self._lock = connection, threading.Lock()
         self._counts: dict[str, int] = {}  # of common terms, which are slow to count
         totals = "SELECT count(*), coalesce(sum(sentences), 0) FROM documents"
-        ((self.documents, self.sentences),) = self._rows(totals)
+        ((documents, sentences),) = self._rows(totals)
+        self.documents: int = documents
+        self.sentences: int = sentences
         ((self._size,),) = self._rows("SELECT count(*) FROM passages")
 
     def __del__(self) -> None:

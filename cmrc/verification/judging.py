@@ -1,10 +1,8 @@
 """One claim, from its text to its verdict."""
 
 import re
-from collections.abc import Sequence
-from pathlib import Path
 
-from cmrc.inference.system import System, load_system
+from cmrc.inference.system import System
 from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO
 from cmrc.support.errors import InputError
 from cmrc.verdict import Citation, Verdict
@@ -33,11 +31,6 @@ def check_claim(claim: str) -> None:
         raise TypeError(f"the claim is of type {type(claim).__name__}. Pass a str.")
     if problem := why_unreadable(claim):
         raise InputError(problem)
-
-
-def load_judge(names: Sequence[str], encoder_folder: Path | None) -> System:
-    """`large` is named, so that nothing falls back to a system that cannot check claims."""
-    return load_system(names or ["large"], encoder_folder).system
 
 
 def judge(system: System, index: Index, claim: str) -> Verdict:

@@ -1,22 +1,32 @@
 """`cmrc verify`: claims from the command line or from a file."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from cmrc.preprocess.example import LABELS
+from cmrc.inference.system import load_system, require
+from cmrc.model.folder import open_model
+from cmrc.preprocess.example import LABELS, Task
 from cmrc.preprocess.formats.fever import Claim, prediction_line, read_claims
 from cmrc.support.errors import Faults, InputError, counted, printable
-from cmrc.support.files import check_output, write_atomically
+from cmrc.support.files import STANDARD, check_output, write_atomically
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress, say
 from cmrc.verdict import Verdict
 from cmrc.verification.documents import from_record
 from cmrc.verification.index import index_in_memory
-from cmrc.verification.judging import UNDECIDED, check_claim, judge, load_judge, why_unreadable
+from cmrc.verification.judging import UNDECIDED, check_claim, judge, why_unreadable
 from cmrc.verification.sources import index_of
+
+
+def _able(systems: Sequence[str]) -> Sequence[str]:
+    """Refuse before the slow work. `large` is named, so that nothing falls back from it."""
+    names = systems or ["large"]
+    require(list(map(open_model, names)), Task.CLAIMS)
+    return names
 
 
 def _show(verdict: Verdict) -> list[str]:
@@ -46,8 +56,8 @@ def verify(
             check_claim(claim)
         except InputError as error:
             raise InputError(f"--claim {number}: {error}" if several else str(error)) from None
-    index = index_of(documents, encoding)
-    system = load_judge(systems, encoder_folder)
+    names, index = _able(systems), index_of(documents, encoding)
+    system = load_system(names, encoder_folder).system
     for number, verdict in enumerate(map_in_order(lambda one: judge(system, index, one), claims)):
         lines = [json.dumps(asdict(verdict), ensure_ascii=False)] if as_json else _show(verdict)
         if several and not as_json:
@@ -65,7 +75,9 @@ def verify_file(
     strict: bool = False,
 ) -> None:
     """With no documents, each claim's only document is the text that it gives as `evidence`."""
-    check_output(out, [path, *map(Path, documents)])
+    folders = set(map(str, Path(os.path.realpath(out)).parents)) if out != STANDARD else set()
+    is_among_documents = any(os.path.realpath(name) in folders for name in documents)
+    check_output(out, [path, *map(Path, documents), *([out] if is_among_documents else [])])
     claims, faults = read_claims(path, encoding), Faults(strict)
     own = {}
     for claim in claims:
@@ -77,10 +89,10 @@ def verify_file(
                     f"{claim.place}: there is nothing to check this claim against. "
                     "Name files or folders with --documents."
                 )
-            record = {"id": claim.id, "title": " ", "text": claim.premise}
+            record = {"id": claim.id, "title": " ", "text": claim.premise}  # its id is no title
             own[claim.id] = from_record(record, claim.place)
-    shared = index_of(documents, encoding) if documents else None
-    system = load_judge(systems, encoder_folder)
+    names, shared = _able(systems), index_of(documents, encoding) if documents else None
+    system = load_system(names, encoder_folder).system
 
     def verdict_on(claim: Claim) -> Verdict:
         if why_unreadable(claim.text):

@@ -38,7 +38,8 @@ def reader():
 
 
 def test_the_public_names_are_few_and_import_nothing_heavy():
-    assert package.__all__ == ["Alternative", "Answer", "Evidence", "InputError", "Reader"]
+    names = "Alternative Answer Citation Documents Evidence InputError Reader Verdict"
+    assert package.__all__ == names.split()
     names = [name for name in dir(Reader) if name[0] != "_"]
     assert names == ["answer", "answer_file", "answer_many", "load", "tasks"]
     script = "import sys, cmrc; print({'numpy', 'opencc', 'jieba', 'tqdm'} & set(sys.modules))"
