@@ -24,7 +24,7 @@ _ABBREVIATION = re.compile(
     r"(?:\b(?:[A-Z]|Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Col|Lt|Capt|Rev|Sen|Gov|No|vs|e\.g|i\.e)"
     r"|(?:^|\n) *\d{1,2})\Z"  # or the number of an item in a list
 )
-_GOES_ON = re.compile(r"[^\S\n]*\n?[^\S\n]*[a-z]")
+_GOES_ON = re.compile(r"[^\S\n]*+\n?[^\S\n]*+[a-z]")
 _FULL_LINE = re.compile(r"[^\n]{50}[A-Za-z0-9,;][^\S\n]?\n(?=[^\S\n]*[\w(\"“])")
 _UP_TO_A_PAUSE = re.compile(r".+[，,；;、\s]", re.DOTALL)
 _WORD = re.compile(r"[^\W_]")
