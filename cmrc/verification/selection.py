@@ -32,6 +32,7 @@ _PHRASE = 0.5  # the weight of two neighbouring words, beside that of the rarer
 _CONTEXT = 0.6  # the credit for a term that is elsewhere in the passage
 _REPEAT = 0.3  # for a term that a chosen sentence already has
 _NEIGHBOUR = 0.03  # the gain of standing next to a chosen sentence
+_RIVAL = 0.85  # a runner-up with this share of the best document's gain gives a sentence too
 _LEAST_GAIN = 0.06  # of a further sentence from the same document
 # The least gain of a second document: if a chosen sentence names it, if they only share a name,
 # and if they have nothing in common.
@@ -183,8 +184,11 @@ def select(index: Index, claim: str) -> list[Selected]:
     selection = _Selection(index, text)
     if not (retrieved := selection.retrieve(terms(text, with_parts=True))):
         return []
-    first = max(retrieved, key=selection.gain)
+    first, *others = sorted(retrieved, key=selection.gain, reverse=True)
+    rivals = [one for one in others[:1] if selection.gain(one) >= _RIVAL * selection.gain(first)]
     selection.take_from(first, _FROM_FIRST)
     selection.take_second_step()
+    if rivals and all(one.document == first.document for one in selection.chosen):
+        selection.take_from(rivals[0], 1)
     selection.take_from(first, MOST_EVIDENCE)
     return sorted(selection.chosen, key=lambda one: (one.document != first.document, one.sentence))

@@ -39,6 +39,11 @@ def test_the_needed_sentences_are_selected_and_no_other_document(index, claim, w
     assert {document for document, _ in found} == {document for document, _ in wanted}
 
 
+def test_a_document_that_matches_as_well_as_the_best_is_heard_too():
+    index = index_of(CHINESE | {"old": "白鹭桥全长两百米。", "new": "白鹭桥全长四百米。"})
+    assert sorted(cited(index, "白鹭桥全长一千米。")) == [("new", 0), ("old", 0)]
+
+
 def test_a_claim_is_never_query_syntax(index):
     for claim in ('otters" OR "x', "NOT otters", "NEAR(otters dusk, 1)", "terms: ^otters* AND -"):
         assert cited(index, claim)[0] == ("d", 0)
