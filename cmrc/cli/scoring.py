@@ -9,15 +9,23 @@ from cmrc.cli.options import add_reading_options, command
 from cmrc.support.errors import printable
 
 
-def _add_scoring_arguments(parser: argparse.ArgumentParser, needs_questions: bool) -> None:
+def _add_scoring_arguments(parser: argparse.ArgumentParser, needs_reference: bool) -> None:
     parser.add_argument("predictions", metavar="PREDICTIONS", type=Path, help="a system's answers")
-    parser.add_argument("reference", metavar="REFERENCE", type=Path, help="the right answers")
+    parser.add_argument(
+        "reference",
+        metavar="REFERENCE",
+        type=Path,
+        nargs=None if needs_reference else "?",
+        help="the right answers: an answer file, or a JSON or CSV question file",
+    )
     parser.add_argument(
         "--questions",
-        metavar="DOC_QUERY",
+        metavar="FILE",
         type=Path,
-        required=needs_questions,
-        help="the question file, for accuracy by kind of question and the kinds of error",
+        help="the doc_query file, for accuracy by kind of question and the kinds of error",
+    )
+    parser.add_argument(
+        "--against", metavar="OTHER", type=Path, help="another system's answers, to compare with"
     )
     parser.add_argument(
         "--subset",
@@ -36,11 +44,8 @@ def _add_evaluate(commands: Any) -> None:
         text = json.dumps(found.as_json()) if args.json else found.as_text()
         print("\n".join(map(printable, text.split("\n"))))
 
-    parser = command(commands, "evaluate", "score an answer file by exact match", run)
-    _add_scoring_arguments(parser, needs_questions=False)
-    parser.add_argument(
-        "--against", metavar="OTHER", type=Path, help="another system's answers, to compare with"
-    )
+    parser = command(commands, "evaluate", "score an answer file, as its contest does", run)
+    _add_scoring_arguments(parser, needs_reference=True)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_reading_options(parser)
 
@@ -49,13 +54,12 @@ def _add_report(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
         from cmrc.evaluation.report import report
 
-        options = {
-            o: getattr(args, o) for o in ("system", "encoder", "subset", "encoding", "strict")
-        }
+        names = ("against", "system", "encoder", "subset", "encoding", "strict")
+        options = {name: getattr(args, name) for name in names}
         report(args.predictions, args.reference, args.questions, args.out, **options)
 
     parser = command(commands, "report", "show an answer file's results as a web page", run)
-    _add_scoring_arguments(parser, needs_questions=True)
+    _add_scoring_arguments(parser, needs_reference=False)
     add = parser.add_argument
     add("--out", metavar="FILE", type=Path, required=True, help="the HTML file to write")
     add(

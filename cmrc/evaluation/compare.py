@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cmrc.evaluation.score import Score, accuracy_json
-from cmrc.evaluation.statistics import paired_test, sign_test
+from cmrc.evaluation.statistics import paired_test, show_p, sign_test
 from cmrc.preprocess.text.overlap import group_by_story
 from cmrc.support.errors import some
 
@@ -51,8 +51,7 @@ class Comparison:
 
     def as_text(self) -> str:
         right, total = sum(self.other.marks), len(self.other.reference)
-        # The test by story draws at random, and cannot tell smaller values apart.
-        p = "p < 0.001" if self.p < 0.001 else f"p = {self.p:.2g}"
+        p = show_p(self.p)
         test = (
             f"swapping the systems story by story; stories: {self.stories}"
             if self.stories

@@ -1,5 +1,6 @@
 """`cmrc evaluate`: the score of an answer file, with a diagnosis and a comparison if asked for."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,8 +8,12 @@ from cmrc.datasets.subsets import select, warn_of_tune
 from cmrc.evaluation.compare import Comparison, compare
 from cmrc.evaluation.diagnose import Diagnosis, diagnose
 from cmrc.evaluation.score import Reference, Score
+from cmrc.evaluation.scorecard import Contest, Scorecard, check_references, mark
 from cmrc.preprocess.formats.doc_query import read_reference
-from cmrc.support.errors import Faults
+from cmrc.preprocess.formats.examples import to_examples
+from cmrc.preprocess.formats.layouts.detect import read_records
+from cmrc.preprocess.formats.layouts.record import Layout
+from cmrc.support.errors import Faults, InputError
 from cmrc.support.progress import say
 
 
@@ -29,17 +34,51 @@ class Evaluation:
         return "\n\n".join(part.as_text() for part in self._parts)
 
 
+def check_options(reference: Path, questions: Path | None, subset: str | None) -> None:
+    """Refuse what applies only to the answers of a doc_query file."""
+    if subset:
+        raise InputError(f"--subset: {reference} is not a file of CMRC 2017. Leave it out.")
+    if questions and os.path.realpath(questions) != os.path.realpath(reference):
+        raise InputError(f"--questions: {reference} holds its own questions. Leave it out.")
+
+
 def evaluate(
     predictions: Path,
-    reference_path: Path,
+    reference: Path,
     *,
     questions: Path | None = None,
     against: Path | None = None,
     subset: str | None = None,
     encoding: str | None = None,
     strict: bool = False,
-) -> Evaluation:
+) -> Evaluation | Scorecard | Contest:
+    """The reference's layout chooses the metrics."""
     faults = Faults(strict)
+    layout, records = read_records(reference, encoding)
+    found: Evaluation | Scorecard | Contest
+    if layout is Layout.DOC_QUERY:
+        found = evaluate_words(predictions, reference, questions, against, subset, encoding, faults)
+    else:
+        check_options(reference, questions, subset)
+        examples = list(to_examples(reference, layout, records, faults))
+        check_references(examples, reference, faults)
+        found = card = mark(predictions, layout, examples, faults)
+        if against:
+            found = Contest(card, mark(against, layout, examples, faults))
+    if faults.count:
+        say(faults.summary().strip())
+    return found
+
+
+def evaluate_words(
+    predictions: Path,
+    reference_path: Path,
+    questions: Path | None,
+    against: Path | None,
+    subset: str | None,
+    encoding: str | None,
+    faults: Faults,
+) -> Evaluation:
     whole = read_reference(reference_path, faults, encoding)
     if not subset:
         warn_of_tune(whole, reference_path)
@@ -52,6 +91,4 @@ def evaluate(
     if other:
         passages = [case.example.passage.source for case in diagnosis.cases] if diagnosis else None
         comparison = compare(score, other, passages)
-    if faults.count:
-        say(faults.summary().strip())
     return Evaluation(score, diagnosis, comparison)

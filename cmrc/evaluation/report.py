@@ -3,62 +3,111 @@
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
 
 from cmrc.evaluation.diagnose import BREAKDOWNS, ERRORS, Case
-from cmrc.evaluation.evaluate import evaluate
+from cmrc.evaluation.evaluate import Evaluation, check_options, evaluate_words
+from cmrc.evaluation.scorecard import TITLES, Contest, Marked, mark
+from cmrc.inference.answers import answer
 from cmrc.inference.evidence import evidence
-from cmrc.inference.system import load_system
-from cmrc.model.prediction import Prediction
-from cmrc.preprocess.example import BLANK_KEY, Text
-from cmrc.support.errors import InputError, some, warn
+from cmrc.inference.system import Loaded, System, load_system
+from cmrc.inference.tasks import assign
+from cmrc.preprocess.answer_spans import locate
+from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
+from cmrc.preprocess.formats.doc_query import read_questions
+from cmrc.preprocess.formats.examples import to_examples
+from cmrc.preprocess.formats.layouts.detect import read_records
+from cmrc.preprocess.formats.layouts.record import Layout
+from cmrc.preprocess.text.unsegmented import why_too_long
+from cmrc.support.errors import Faults, InputError, some, warn
 from cmrc.support.files import check_output, write_atomically
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress, say
 
 # A word takes one shade for each of these shares of the attention that it reaches.
 _SHADES = (0.005, 0.02, 0.1, 0.3)
+_MARKED_ERRORS = {"missing": "missing", "partial": "partly right", "wrong": "another answer"}
 
-Json = dict[str, object]
+Json = dict[str, Any]
 
 
 def report(
     predictions: Path,
-    reference: Path,
-    questions: Path,
+    reference: Path | None,
+    questions: Path | None,
     output: Path,
     *,
+    against: Path | None = None,
     system: Sequence[str] = (),
     encoder: Path | None = None,
     subset: str | None = None,
     encoding: str | None = None,
     strict: bool = False,
 ) -> None:
-    check_output(output, [predictions, reference, questions])
+    """With no reference, the page shows the answers and no score."""
+    check_output(output, filter(None, [predictions, reference, questions, against]))
     if encoder and not system:
         raise InputError("--encoder: there is no system to use it. Add --system large.")
-    found = evaluate(
-        predictions, reference, questions=questions, subset=subset, encoding=encoding, strict=strict
-    )
-    cases = found.diagnosis.cases if found.diagnosis else []
-    title, readings = _read(cases, system, encoder, predictions) if system else (None, {})
-    data = {
-        **found.as_json(),
-        "files": [path.name for path in (predictions, reference, questions)],
-        "system": title,
-        "shades": _SHADES,
-        "titles": {name: breakdown.title for name, breakdown in BREAKDOWNS.items()} | ERRORS,
-        "questions": [_question(case) | readings.get(case.example.qid, {}) for case in cases],
-    }
+    if not (source := reference or questions):
+        raise InputError("there are no questions to show. Name their file with --questions.")
+    faults = Faults(strict)
+    layout, records = read_records(source, encoding)
+    if layout is not Layout.DOC_QUERY:
+        check_options(source, questions, subset)
+        examples = list(to_examples(source, layout, records, faults))
+        data = _of_scorecard(predictions, against, layout, examples, faults)
+    elif questions is None:
+        raise InputError(f"{source}: is not JSON or CSV. Name its question file with --questions.")
+    elif reference is None:
+        if subset:
+            raise InputError("--subset: there is no reference to take it from. Name one.")
+        examples = list(read_questions(questions, faults, encoding))
+        data = _of_scorecard(predictions, against, layout, examples, faults)
+    else:
+        found = evaluate_words(predictions, reference, questions, against, subset, encoding, faults)
+        examples = [case.example for case in found.diagnosis.cases] if found.diagnosis else []
+        data = _of_words(found)
+    if faults.count:
+        say(faults.summary().strip())
+    names = [path and path.name for path in (predictions, reference, questions or source, against)]
+    data |= {"files": names, "shades": _SHADES, "system": None}
+    if system:
+        loaded = load_system(system, encoder)
+        _add_readings(data["questions"], examples, layout, loaded, predictions)
+        data |= {"system": loaded.title}
     with write_atomically(output) as stream:
         # A file's name may hold bytes that are not text.
         stream.write(_page(data).encode(errors="replace"))
     say(f"wrote {output}. Open it in a browser.")
+
+
+def _of_words(found: Evaluation) -> Json:
+    items = [_word_question(case) for case in found.diagnosis.cases] if found.diagnosis else []
+    if found.comparison:
+        for item in items:
+            item["other"] = found.comparison.other.answers[item["qid"]]
+    titles = {name: breakdown.title for name, breakdown in BREAKDOWNS.items()} | ERRORS
+    return {**found.as_json(), "titles": titles, "questions": items}
+
+
+def _of_scorecard(
+    predictions: Path, against: Path | None, layout: Layout, examples: list[Example], faults: Faults
+) -> Json:
+    card = mark(predictions, layout, examples, faults)
+    items, figures = list(map(_marked_question, card.questions)), card.as_json()
+    if against:
+        other = mark(against, layout, examples, faults)
+        figures = Contest(card, other).as_json()
+        for item, theirs in zip(items, other.questions, strict=True):
+            item["other"] = theirs.answer
+    errors = {kind: [i["qid"] for i in items if i["error"] == kind] for kind in _MARKED_ERRORS}
+    return {**figures, "errors": errors, "titles": TITLES | _MARKED_ERRORS, "questions": items}
 
 
 def _text(text: Text) -> Json:
@@ -66,7 +115,7 @@ def _text(text: Text) -> Json:
     return {"source": text.source, "blanks": blanks}
 
 
-def _question(case: Case) -> Json:
+def _word_question(case: Case) -> Json:
     return {
         "qid": case.example.qid,
         "passage": _text(case.example.passage),
@@ -79,38 +128,84 @@ def _question(case: Case) -> Json:
     }
 
 
-def _reading(prediction: Prediction) -> Json:
+def _places(example: Example, texts: Iterable[str]) -> list[Span]:
+    """The likeliest place of each text that the passage has."""
+    return [span for text in dict.fromkeys(texts) if (span := locate(example, text))]
+
+
+def _marked_question(marked: Marked) -> Json:
+    example, found, credit = marked.example, marked.predicted, marked.credit
+    error = None
+    if credit is not None and credit < 1:
+        error = "missing" if found is None else "partial" if credit else "wrong"
+    quotes = example.task in (Task.SPANS, Task.WORDS)
+    item: Json = {
+        "qid": example.qid,
+        "passage": _text(example.passage),
+        "question": _text(example.question),
+        "options": () if example.options == LABELS else example.options,
+        "answer": marked.answer,
+        "reference": " / ".join(dict.fromkeys(example.references)) if marked.marks else None,
+        "error": error,
+        "f1": marked.marks.get("f1"),
+        "answerPlaces": [],
+        "referencePlaces": _places(example, example.references[:1]) if quotes else [],
+    }
+    if found:
+        item["evidence"] = _places(example, found.evidence)
+        if quotes:
+            item["answerPlaces"] = found.spans or _places(example, [found.answer])
+        if found.probability is not None:
+            item["probability"] = found.probability
+        if credit == 1 and item["answerPlaces"]:
+            item["referencePlaces"] = item["answerPlaces"]
+    return item
+
+
+def _reading(system: System, layout: Layout, example: Example) -> Json:
+    """What the system answers, with its evidence, and for a word its attention."""
+    if layout is not Layout.DOC_QUERY:
+        example = assign(example, system)
+    if example.task is not Task.WORDS:
+        found = answer(system, example, 0, layout.must_answer)
+        evidences = [(one.start, one.end) for one in found.evidence]
+        return {"answer": found.answer, "probability": found.probability, "evidence": evidences}
+    system.require(Task.WORDS)
+    prediction = system.answer(example)
     shades = np.searchsorted(_SHADES, prediction.attention, side="right").tolist()
     words = zip(prediction.example.passage.words, shades, strict=True)
     return {
+        "answer": prediction.answer,
         "probability": round(float(prediction.probabilities.max()), 4),
         "attention": [(word.start, word.end, shade) for word, shade in words if shade],
         "evidence": evidence(prediction),
     }
 
 
-def _read(
-    cases: Sequence[Case], names: Sequence[str], encoder: Path | None, predictions: Path
-) -> tuple[str, dict[str, Json]]:
-    """Answer again, for the system's title and what it attended to, by id."""
-    loaded = load_system(names, encoder)
-    cases = [case for case in cases if case.example.readable and case.answer]
-    readings, others = {}, []
-    with progress("reading", len(cases)) as bar:
-        results = map_in_order(loaded.system.answer, [case.example for case in cases])
-        for case, prediction in zip(cases, results, strict=True):
+def _add_readings(
+    items: list[Json], examples: list[Example], layout: Layout, loaded: Loaded, predictions: Path
+) -> None:
+    """Answer again, to show what the system attended to."""
+    answered = [
+        (item, example)
+        for item, example in zip(items, examples, strict=True)
+        if item["answer"] and example.readable and not why_too_long(example)
+    ]
+    others = []
+    with progress("reading", len(answered)) as bar:
+        readings = map_in_order(lambda pair: _reading(loaded.system, layout, pair[1]), answered)
+        for (item, example), reading in zip(answered, readings, strict=True):
             # The evidence for one answer must never be shown as that for another.
-            if prediction.answer == case.answer:
-                readings[case.example.qid] = _reading(prediction)
+            if reading["answer"] == item["answer"]:
+                item |= reading
             else:
-                others.append(case.example.qid)
+                others.append(example.qid)
             bar.update()
     if others:
         warn(
             f"{predictions}:1: {loaded.title} gives another answer to {some(others, 3)}, so no "
             "attention is shown there. Name the system that wrote this file with --system."
         )
-    return loaded.title, readings
 
 
 def _page(data: Json) -> str:

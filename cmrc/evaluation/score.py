@@ -29,6 +29,15 @@ def accuracy_json(right: int, total: int) -> dict[str, object]:
     return {"accuracy": right / total, "interval": interval, "right": right, "total": total}
 
 
+def id_lines(missing: list[str], repeated: list[str], unknown: list[str]) -> list[str]:
+    labelled = {
+        "missing, counted as wrong": missing,
+        "repeated, first answer used": repeated,
+        "unknown to the reference, ignored": unknown,
+    }
+    return [f"{len(qids)} {label}: {some(qids)}" for label, qids in labelled.items() if qids]
+
+
 @dataclass(frozen=True)
 class Score:
     reference: Mapping[str, str]
@@ -69,13 +78,7 @@ class Score:
             f"{f' {self.subset} questions' if self.subset else ''}, "
             f"95% interval {low:.1%} to {high:.1%}"
         ]
-        for label, qids in (
-            ("missing, counted as wrong", self.missing),
-            ("repeated, first answer used", self.repeated),
-            ("unknown to the reference, ignored", self.unknown),
-        ):
-            if qids:
-                lines.append(f"{len(qids)} {label}: {some(qids)}")
+        lines += id_lines(self.missing, self.repeated, self.unknown)
         # Last, and without the words above, for scripts that search or count the lines.
         lines.append(
             f"soft match {soft / total:.2%} ({soft}): one answer contains the other, "

@@ -8,10 +8,11 @@ import numpy as np
 
 _DRAWS = 20_000
 _BATCHES = 100  # of draws, so that thousands of stories need little memory
+_ROUNDING = 1e-9
 _Z = NormalDist().inv_cdf(0.975)
 
 
-def wilson_interval(right: int, total: int) -> tuple[float, float]:
+def wilson_interval(right: float, total: int) -> tuple[float, float]:
     """Wilson's 95% interval, which stays sensible near 0 and 1."""
     share, spread = right / total, _Z**2 / total
     centre = (share + spread / 2) / (1 + spread)
@@ -19,24 +20,32 @@ def wilson_interval(right: int, total: int) -> tuple[float, float]:
     return max(centre - half, 0.0), min(centre + half, 1.0)
 
 
-def interval_by_story(right: Sequence[bool], stories: Sequence[int]) -> tuple[float, float]:
-    """The 95% bootstrap interval of the accuracy, drawing whole stories."""
+def interval_by_story(right: Sequence[float], stories: Sequence[int]) -> tuple[float, float]:
+    """The 95% bootstrap interval of the mean mark, drawing whole stories."""
     groups = np.unique(stories, return_inverse=True)[1]
     rights, sizes = np.bincount(groups, np.array(right)), np.bincount(groups)
-    drawn = np.random.default_rng(0).integers(len(sizes), size=(_DRAWS, len(sizes)))
-    low, high = np.percentile(rights[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [2.5, 97.5])
+    generator, means = np.random.default_rng(0), []
+    for _ in range(_BATCHES):
+        drawn = generator.integers(len(sizes), size=(_DRAWS // _BATCHES, len(sizes)))
+        means.append(rights[drawn].sum(axis=1) / sizes[drawn].sum(axis=1))
+    low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
 
 
-def paired_test(first: Sequence[bool], second: Sequence[bool], stories: Sequence[int]) -> float:
+def paired_test(first: Sequence[float], second: Sequence[float], stories: Sequence[int]) -> float:
     """The two-sided p-value of a difference, swapping the two systems story by story."""
     groups = np.unique(stories, return_inverse=True)[1]
-    leads = np.bincount(groups, np.array(first, int) - np.array(second, int))
+    leads = np.bincount(groups, np.array(first, float) - np.array(second, float))
     generator, extreme = np.random.default_rng(0), 0
     for _ in range(_BATCHES):
         signs = generator.choice([-1, 1], size=(_DRAWS // _BATCHES, len(leads)))
-        extreme += int((np.abs(signs @ leads) >= abs(leads.sum())).sum())
+        extreme += int((np.abs(signs @ leads) >= abs(leads.sum()) - _ROUNDING).sum())
     return (1 + extreme) / (1 + _DRAWS)
+
+
+def show_p(p: float) -> str:
+    # The test by story draws at random, and cannot tell smaller values apart.
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def sign_test(wins: int, losses: int) -> float:

@@ -29,8 +29,10 @@ class Features(NamedTuple):
     closes: float  # 1 if it ends one
 
 
-SPAN_WEIGHTS = Features(1.0, 0.0, -0.4, -0.05, 0.05, 0.05)
-CHOICE_WEIGHTS = Features(1.0, 1.0, -0.6, -0.1, 0.1, 0.1)
+SPAN_WEIGHTS = Features(question=9.9, option=0.0, length=-3.4, stops=-3.6, opens=4.8, closes=3.0)
+CHOICE_WEIGHTS = Features(
+    question=11.1, option=11.9, length=-1.7, stops=-4.4, opens=6.4, closes=4.2
+)
 
 
 def _terms(folded: str) -> set[str]:

@@ -17,7 +17,6 @@ _NEEDS = "{id: answer} or {id: {answer, evidence}}, as 'cmrc predict' writes"
 
 
 class Predicted(NamedTuple):
-    place: str
     qid: str
     answer: str
     evidence: tuple[str, ...] = ()
@@ -57,10 +56,12 @@ def read_predictions(path: Path) -> Iterator[Predicted]:
     if is_json(head):
         for row in json_rows(read_text(path), path):
             yield from _from_json(row.expecting("prediction", _NEEDS))
+    elif spreadsheet.find_header(head, "passage", "question"):
+        raise _swapped(f"{path}:1:")
     elif header := spreadsheet.find_header(head, "id", "answer"):
-        for place, cells in spreadsheet.rows(read_text(path), header, path):
+        for _, cells in spreadsheet.rows(read_text(path), header, path):
             evidence = tuple(filter(None, [cells.get("evidence")]))
-            yield Predicted(place, cells["id"].strip(), cells["answer"].strip(), evidence)
+            yield Predicted(cells["id"].strip(), cells["answer"].strip(), evidence)
     else:
         raise InputError(
             f"{path}:1: holds no answers to a JSON or CSV file. "
@@ -68,12 +69,16 @@ def read_predictions(path: Path) -> Iterator[Predicted]:
         )
 
 
+def _swapped(place: str) -> InputError:
+    return InputError(
+        f"{place} holds questions, and not a system's answers. "
+        "Name the file that 'cmrc predict' wrote first, and then the question file."
+    )
+
+
 def _from_json(row: Node) -> Iterator[Predicted]:
-    if isinstance(row.value, list) or row.has("context", "passage") or row.has("data"):
-        raise InputError(
-            f"{row.place} this looks like questions, and not answers. "
-            "Name the file that 'cmrc predict' wrote first, and then the question file."
-        )
+    if isinstance(row.value, list) or row.has("context", "passage", "claim", "data"):
+        raise _swapped(row.place)
     if row.has("answer") and row.has("qid", "id"):
         yield _predicted(row.get("qid", "id").text(), row)
     else:
@@ -81,9 +86,8 @@ def _from_json(row: Node) -> Iterator[Predicted]:
 
 
 def _predicted(qid: str, node: Node) -> Predicted:
-    place = node.place.removesuffix(":")
     if not isinstance(node.value, dict):
-        return Predicted(place, qid, node.text().strip())
+        return Predicted(qid, node.text().strip())
     quotes = node.get("evidence").one_or_more()
     evidence = tuple((one.get("text") if one.has("text") else one).text() for one in quotes)
     offsets = [(one.get("start").value, one.get("end").value) for one in [node, *node.get("parts")]]
@@ -92,4 +96,4 @@ def _predicted(qid: str, node: Node) -> Predicted:
     probability = (
         probability if type(probability) in (int, float) and 0 <= probability <= 1 else None
     )
-    return Predicted(place, qid, node.need("answer").text().strip(), evidence, probability, spans)
+    return Predicted(qid, node.need("answer").text().strip(), evidence, probability, spans)

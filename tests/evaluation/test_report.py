@@ -3,7 +3,9 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.evaluation.test_scorecard import MINE, save, spans_file
 from tests.helpers import STORY, STORY_ANSWERS, write
+from tests.scripted import PASSAGE, write_scripted
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
@@ -25,9 +27,12 @@ def show(browser, cmrc, tmp_path):
     page.on("request", lambda request: request.url == out.as_uri() or trouble.append(request.url))
 
     def run(answers, reference, questions, *options):
-        code, _, err = cmrc(
-            "report", answers, reference, "--questions", questions, "--out", out, *options
-        )
+        files = [
+            answers,
+            *filter(None, [reference]),
+            *(["--questions", questions] if questions else []),
+        ]
+        code, _, err = cmrc("report", *files, "--out", out, *options)
         assert code == 0, err
         page.goto(out.as_uri())
         return page
@@ -99,6 +104,39 @@ def test_attention_and_evidence_are_shown_only_for_the_systems_own_answers(show,
     for article in (other, missing):
         assert not texts(article, ".evidence, [class^=shade]")
     assert texts(missing, ".verdict") == ["✗ Error: missing"]
+
+
+def test_spans_are_marked_and_compared(show, tmp_path):
+    other = save(tmp_path / "other", {"a": "那里很安静。", "b": "海鸥", "c": ""})
+    page = show(save(tmp_path / "mine", MINE), spans_file(tmp_path), None, "--against", other)
+    assert texts(page, ".figure")[:2] == ["33.33%", "48.15%"]
+    assert "The other: 33.33%. This one’s lead: +14.81 points" in texts(page, "#figures .card")[1]
+    assert texts(page, ".verdict") == ["✓ Right", "✗ Error: partly right", "✗ Error: missing"]
+    _, partial, missing = page.locator("article").all()
+    assert texts(partial, ".evidence, mark") == ["春天到了", "螃蟹、海星和乌龟", "螃蟹"]
+    assert texts(missing, "dd") == ["none", "春天", "the passage does not say"]
+    page.get_by_role("radio", name="Answered differently 2").check()
+    assert texts(page, ".qid") == ["b", "c"]
+
+
+def test_answers_without_references_are_shown_unscored(show, tmp_path, monkeypatch):
+    table = f"文章,问题,A,B\n{PASSAGE},海鸥搬进了哪里？,<u>山洞,灯塔\n,海鸥为什么搬进灯塔？,,"
+    mine = save(tmp_path / "mine", {0: "B", 1: "因为那里很安静"})
+    system = write_scripted(tmp_path / "scripted", monkeypatch)
+    page = show(mine, None, write(tmp_path / "test", table), "--system", system)
+    choice, span = page.locator("article").all()
+    assert texts(choice, "dd, li") == ["灯塔", "60.0%", "<u>山洞", "灯塔"]
+    assert texts(span, ".evidence, mark") == ["海鸥搬进了灯塔，因为那里很安静。", "因为那里很安静"]
+    assert texts(page, ".figure, #filters label") == ["2", "All 2"]
+
+
+def test_words_are_shown_without_a_reference_and_against_another_system(show, tmp_path):
+    mine = write(tmp_path / "mine", "<qid_0> ||| 蘑菇\n<qid_1> ||| 刺猬\n")
+    assert texts(show(mine, None, STORY).locator("article").nth(1), "dd, mark") == ["刺猬"] * 2
+    page = show(mine, STORY_ANSWERS, STORY, "--against", STORY_ANSWERS)
+    assert texts(page, ".figure")[-1] == "100.00%"
+    page.get_by_role("radio", name="Answered differently 2").check()
+    assert texts(page, ".qid") == ["<qid_0>", "<qid_2>"]
 
 
 def test_another_systems_answers_get_a_warning(tmp_path, cmrc):

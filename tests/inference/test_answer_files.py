@@ -74,7 +74,7 @@ def test_no_cell_of_a_csv_answer_file_is_a_formula(tmp_path, monkeypatch):
         ["'=1+1", "'@多冷？", "'-5度", "0.9", "'+今天-5度。"],
     ]
     (tmp_path / "out").write_bytes(content)
-    assert [one[1:3] for one in read_predictions(tmp_path / "out")] == [("=1+1", "-5度")]
+    assert [one[:2] for one in read_predictions(tmp_path / "out")] == [("=1+1", "-5度")]
 
 
 def test_a_file_in_memory_reports_its_progress_and_faults(system):

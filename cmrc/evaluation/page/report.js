@@ -6,6 +6,8 @@ const PAGE_SIZE = 25;
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
+const hasReference = (item) => item.reference !== null;
+const isScored = data.questions.some(hasReference);
 const count = (number) => number.toLocaleString("en");
 const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 const interval = ([low, high]) => `95% interval ${percent(low)} to ${percent(high)}`;
@@ -56,22 +58,25 @@ function chart(selector, title, rows) {
   return element(selector, table);
 }
 
-function drawSummary() {
-  const [answers, reference, questions] = data.files;
+function lead(share, p) {
+  const points = `${share < 0 ? "" : "+"}${(100 * share).toFixed(2)}`;
+  return `This one’s lead: ${points} points, ${p < 0.001 ? "p < 0.001" : `p = ${p.toPrecision(2)}`}`;
+}
+
+// For the files of CMRC 2017.
+function drawWordScores(ids) {
   const wrong = data.total - data.right;
-  document.title = `${answers} · cmrc report`;
-  byId("name").append(answers);
-  byId("sources").append(
-    `Against ${reference}, on ${data.subset ? `the ${data.subset} part of ` : ""}${questions}.`,
-    data.system ? ` Attention and evidence from ${data.system}.` : "",
-  );
-  const ids = ["missing", "repeated", "unknown"].map((key) => `${count(data[key].length)} ${key}`);
   const softly = `One contains the other, similarity ≥ ${data.soft.threshold}`;
   byId("figures").append(
     figure("Exact match", percent(data.accuracy, 2), interval(data.interval)),
     figure("Soft match", percent(data.soft.accuracy, 2), softly),
-    figure("Right answers", `${count(data.right)} of ${count(data.total)}`, `Ids: ${ids.join(", ")}`),
+    figure("Right answers", `${count(data.right)} of ${count(data.total)}`, ids),
   );
+  if (data.against) {
+    const { accuracy, lead: share, p } = data.against;
+    byId("figures").append(figure("The other system", percent(accuracy, 2), lead(share, p)));
+  }
+  byId("bars-note").hidden = false;
   for (const [name, groups] of Object.entries(data.by)) {
     const rows = Object.entries(groups).map(([group, score]) =>
       chartRow(group, score.right, score.total, score.interval),
@@ -84,7 +89,41 @@ function drawSummary() {
     );
     byId("charts").append(chart("div.card.errors", "Share of the errors, by kind", rows));
   }
-  byId("reading-key").hidden = !data.system;
+}
+
+function drawScores(ids) {
+  for (const [key, range] of Object.entries(data.intervals)) {
+    const detail = `On ${count(data.totals[key])}, ${interval(range)}`;
+    const card = figure(capital(data.titles[key]), percent(data[key], 2), detail);
+    if (data.against && key in data.against.leads) {
+      const { [key]: score, leads, p } = data.against;
+      card.append(element("dd.quiet", `The other: ${percent(score, 2)}. ${lead(leads[key], p[key])}`));
+    }
+    byId("figures").append(card);
+  }
+  byId("figures").append(figure("Questions", count(data.total), ids));
+}
+
+function drawSummary() {
+  const [answers, reference, questions, other] = data.files;
+  const on = `${data.subset ? `the ${data.subset} part of ` : ""}${questions}`;
+  const hasAttention = data.questions.some((item) => item.attention);
+  document.title = `${answers} · cmrc report`;
+  byId("name").append(answers);
+  byId("sources").append(
+    reference && reference !== questions ? `Against ${reference}, on ${on}.` : `On ${on}.`,
+    other ? ` The other system is ${other}.` : "",
+    data.system ? ` ${hasAttention ? "Attention and evidence" : "Evidence"} from ${data.system}.` : "",
+  );
+  const ids = ["missing", "repeated", "unknown"].map((key) => `${count(data[key].length)} ${key}`);
+  (data.soft ? drawWordScores : drawScores)(`Ids: ${ids.join(", ")}`);
+  if (!isScored) {
+    byId("reference-key").hidden = true;
+    byId("answer-key").textContent = "answer";
+    byId("answer-key").parentElement.classList.add("unscored");
+  }
+  byId("evidence-key").hidden = !data.questions.some((item) => item.evidence?.length);
+  byId("reading-key").hidden = !hasAttention;
   data.shades.forEach((share, index) => {
     byId("reading-key").append(element(`span.shade-${index + 1}`, `${100 * share}%`));
   });
@@ -126,7 +165,14 @@ function marked(source, layers) {
   return build(0, characters.length, 0);
 }
 
+// An empty answer is a system's own. In a file of CMRC 2017 it can only be a missing one.
+function said(text) {
+  if (text) return chinese("dd", text);
+  return element("dd", text === null || data.soft ? "none" : "the passage does not say");
+}
+
 function drawQuestion(item) {
+  const outcome = !hasReference(item) ? "unscored" : item.error ? "wrong" : "right";
   const layer = (spans, selector, title) => spans.map((span) => [...span, selector, title]);
   const blanks = (text) => layer(text.blanks, "span.blank", "blank");
   const shading = (item.attention ?? []).map(([start, end, shade]) => {
@@ -136,22 +182,25 @@ function drawQuestion(item) {
   const passage = marked(item.passage.source, [
     layer(item.evidence ?? [], "span.evidence", "evidence"),
     layer(item.referencePlaces, "mark.reference", "reference"),
-    layer(item.error ? item.answerPlaces : [], "mark.answer", "wrong answer"),
+    layer(outcome === "right" ? [] : item.answerPlaces, "mark.answer", byId("answer-key").textContent),
     shading,
     blanks(item.passage),
   ]);
-  const facts = [
-    ["Answer", item.answer ? chinese("dd", item.answer) : element("dd", "none")],
-    ["Reference", chinese("dd", item.reference)],
-  ];
+  const facts = [["Answer", said(item.answer)]];
+  if (hasReference(item)) facts.push(["Reference", said(item.reference)]);
+  if ("other" in item) facts.push(["The other", said(item.other)]);
+  if (item.error === "partial") facts.push(["F1", element("dd", percent(item.f1))]);
   if ("probability" in item) facts.push(["Probability", element("dd", percent(item.probability))]);
   const question = chinese("span", marked(item.question.source, [blanks(item.question)]));
-  return element(`article.card.${item.error ? "wrong" : "right"}`, [
+  const verdict = { right: "✓ Right", wrong: `✗ Error: ${data.titles[item.error]}`, unscored: "" };
+  const options = (item.options ?? []).map((option) => element("li", option));
+  return element(`article.card.${outcome}`, [
     element("div.heading", [
       element("h3", [element("span.qid", item.qid), question]),
-      element("p.verdict", item.error ? `✗ Error: ${data.titles[item.error]}` : "✓ Right"),
+      element("p.verdict", verdict[outcome]),
     ]),
     element("dl.answers", facts.map(([name, value]) => element("div", [element("dt", name), value]))),
+    ...(options.length ? [chinese("ol.options", options)] : []),
     chinese("p.passage", passage),
   ]);
 }
@@ -160,18 +209,19 @@ function drawQuestion(item) {
 
 const FILTERS = [
   ["All", () => true],
-  ["Right", (item) => !item.error],
-  ["Wrong", (item) => item.error],
+  ...(isScored ? [["Right", (item) => hasReference(item) && !item.error]] : []),
+  ...(isScored ? [["Wrong", (item) => item.error]] : []),
+  ...(data.against ? [["Answered differently", (item) => item.other !== item.answer]] : []),
   ...Object.keys(data.errors)
     .filter((kind) => data.errors[kind].length)
     .map((kind) => [capital(data.titles[kind]), (item) => item.error === kind]),
 ];
-const squeezed = (text) => text.replace(/\s/g, "").toLowerCase();
+const squeezed = (text) => (text ?? "").replace(/\s/g, "").toLowerCase();
 let chosen = [];
 
 function holds(item, wanted) {
   const texts = [item.qid, item.answer, item.reference, item.question.source, item.passage.source];
-  item.searchable ??= texts.map(squeezed).join("\n");
+  item.searchable ??= [...texts, ...(item.options ?? [])].map(squeezed).join("\n");
   return item.searchable.includes(wanted);
 }
 

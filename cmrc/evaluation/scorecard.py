@@ -1,0 +1,230 @@
+"""The scores of answers to a JSON or CSV question file: spans, choices and verdicts."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match
+from cmrc.evaluation.score import id_lines
+from cmrc.evaluation.statistics import interval_by_story, paired_test, show_p, wilson_interval
+from cmrc.preprocess.example import LABELS, Example, Task
+from cmrc.preprocess.formats.doc_query import read_answers
+from cmrc.preprocess.formats.layouts.record import Layout, lettered
+from cmrc.preprocess.formats.predictions import Predicted, read_predictions
+from cmrc.preprocess.text.yes_no import label_of
+from cmrc.support.errors import Faults, InputError, counted, some
+
+TITLES = {
+    "em": "exact match",
+    "f1": "F1",
+    "accuracy": "choice accuracy",
+    "label_accuracy": "label accuracy",
+    "answer_f1": "answer F1",
+    "evidence_f1": "evidence F1",
+    "overall_f1": "overall F1",
+    "refused_unanswerable": "unanswerable refused",
+    "refused_answerable": "answerable refused",
+}
+
+
+class Marked(NamedTuple):
+    example: Example
+    predicted: Predicted | None  # an option's letter has been replaced by its text
+    marks: dict[str, float]  # by the keys of TITLES; none without a reference
+
+    @property
+    def answer(self) -> str | None:
+        return self.predicted.answer if self.predicted else None
+
+    @property
+    def credit(self) -> float | None:
+        """1 for a right answer, and for a span that overlaps the reference its F1."""
+        keys = ("em", "f1", "accuracy", "label_accuracy")
+        return max((self.marks[key] for key in keys if key in self.marks), default=None)
+
+
+class Figure(NamedTuple):
+    score: float
+    interval: tuple[float, float]
+    total: int
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    questions: list[Marked]
+    repeated: list[str]
+    unknown: list[str]
+
+    @property
+    def missing(self) -> list[str]:
+        return [one.example.qid for one in self.questions if one.predicted is None]
+
+    def marks(self, key: str) -> tuple[list[float], list[int]]:
+        """Those of the questions that have this one, and the numbers of their passages."""
+        marked = [one for one in self.questions if key in one.marks]
+        numbers: dict[str, int] = {}
+        passages = [numbers.setdefault(one.example.passage.source, len(numbers)) for one in marked]
+        return [one.marks[key] for one in marked], passages
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        figures = {}
+        for key in TITLES:
+            marks, passages = self.marks(key)
+            if not marks:
+                continue
+            if set(marks) <= {0, 1} or len(set(passages)) == 1:
+                interval = wilson_interval(sum(marks), len(marks))
+            else:
+                interval = interval_by_story(marks, passages)
+            figures[key] = Figure(fmean(marks), interval, len(marks))
+        return figures
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            **{key: figure.score for key, figure in self.figures.items()},
+            "intervals": {key: figure.interval for key, figure in self.figures.items()},
+            "totals": {key: figure.total for key, figure in self.figures.items()},
+            "total": len(self.questions),
+            "missing": self.missing,
+            "repeated": self.repeated,
+            "unknown": self.unknown,
+        }
+
+    def as_text(self) -> str:
+        lines = [
+            f"{TITLES[key]} {score:.2%} on {counted(total, 'question')}, "
+            f"95% interval {low:.1%} to {high:.1%}"
+            for key, (score, (low, high), total) in self.figures.items()
+        ]
+        return "\n".join(lines + id_lines(self.missing, self.repeated, self.unknown))
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Two systems on the same questions."""
+
+    first: Scorecard
+    other: Scorecard
+
+    @cached_property
+    def leads(self) -> dict[str, tuple[float, float]]:
+        """For each figure that both have, the first system's lead and its p-value."""
+        leads = {}
+        for key in filter(self.other.figures.__contains__, self.first.figures):
+            (mine, passages), (theirs, _) = self.first.marks(key), self.other.marks(key)
+            leads[key] = fmean(mine) - fmean(theirs), paired_test(mine, theirs, passages)
+        return leads
+
+    @property
+    def differences(self) -> list[dict[str, str | None]]:
+        return [
+            {
+                "qid": mine.example.qid,
+                "answer": mine.answer,
+                "other": theirs.answer,
+                "reference": next(iter(mine.example.references), None),
+            }
+            for mine, theirs in zip(self.first.questions, self.other.questions, strict=True)
+            if mine.answer != theirs.answer
+        ]
+
+    def as_json(self) -> dict[str, object]:
+        against = {
+            "leads": {key: lead for key, (lead, _) in self.leads.items()},
+            "p": {key: p for key, (_, p) in self.leads.items()},
+            "differences": self.differences,
+        }
+        return self.first.as_json() | {"against": self.other.as_json() | against}
+
+    def as_text(self) -> str:
+        lines = [self.first.as_text(), "", "the other system, swapped passage by passage:"]
+        lines += [
+            f"{TITLES[key]} {self.other.figures[key].score:.2%}, "
+            f"this one's lead {100 * lead:+.2f} points, {show_p(p)}"
+            for key, (lead, p) in self.leads.items()
+        ]
+        if missing := self.other.missing:
+            lines.append(f"{len(missing)} missing from the other, and so wrong: {some(missing)}")
+        lines += ["", f"answered differently: {len(self.differences)}"]
+        for difference in self.differences:
+            qid, *texts = (" ".join((text or "(none)").split()) for text in difference.values())
+            lines.append("  {}  this {}, other {}, reference {}".format(qid, *texts))
+        return "\n".join(lines)
+
+
+def check_references(examples: Sequence[Example], path: Path, faults: Faults) -> None:
+    if not any(example.references for example in examples):
+        raise InputError(f"{path}:1: holds no answers to score against. Name a file that has them.")
+    for example in examples:
+        if not example.references:
+            faults.report(
+                example.place, f"question {example.qid} has no answer and is left out. Add it."
+            )
+
+
+def _predicted(path: Path, layout: Layout, faults: Faults) -> Iterable[Predicted]:
+    if layout is Layout.DOC_QUERY:
+        return (Predicted(line.qid, line.answer) for line in read_answers(path, faults))
+    return read_predictions(path)
+
+
+def mark(
+    predictions: Path, layout: Layout, examples: Sequence[Example], faults: Faults
+) -> Scorecard:
+    given, repeated = dict[str, Predicted](), dict[str, None]()
+    for one in _predicted(predictions, layout, faults):
+        if given.setdefault(one.qid, one) is not one:
+            repeated[one.qid] = None
+    has_evidence = layout in (Layout.EXPMRC_SPANS, Layout.EXPMRC_CHOICES) or any(
+        one.evidence for one in given.values()
+    )
+    may_refuse = any(one.task is Task.SPANS and one.answer == "" for one in examples)
+    questions = []
+    for example in examples:
+        found = given.get(example.qid)
+        is_letter = found and (
+            layout is Layout.EXPMRC_CHOICES or found.answer not in example.options
+        )
+        if found and is_letter:
+            found = found._replace(answer=lettered(found.answer, example.options))
+        marks = _marks(example, found, has_evidence, may_refuse) if example.references else {}
+        questions.append(Marked(example, found, marks))
+    known = {example.qid for example in examples}
+    card = Scorecard(questions, list(repeated), [qid for qid in given if qid not in known])
+    for finding, qids in (
+        ("has no answer for", card.missing),
+        ("repeats", card.repeated),
+        ("has the unknown ids", card.unknown),
+    ):
+        if faults.strict and qids:
+            faults.report(f"{predictions}:1", f"{finding} {some(qids)}. Name the matching file.")
+    return card
+
+
+def _marks(
+    example: Example, found: Predicted | None, has_evidence: bool, may_refuse: bool
+) -> dict[str, float]:
+    answer, references = found.answer if found else "", example.references
+    if example.task is Task.CHOICES:
+        marks = {"accuracy": (credit := float(answer in references))}
+    elif example.task is Task.CLAIMS and example.answer:
+        credit = float((label_of(answer) if answer else LABELS[2]) == example.answer)
+        marks = {"label_accuracy": credit}
+    else:
+        credit = max(bag_f1(answer, reference) for reference in references)
+        marks = {
+            "em": max(exact_match(answer, reference) for reference in references),
+            "f1": max(contiguous_f1(answer, reference) for reference in references),
+        }
+        if may_refuse:
+            key = "refused_answerable" if example.answer else "refused_unanswerable"
+            marks[key] = float(not answer)
+    if has_evidence and example.evidences:
+        evidence = "".join(found.evidence) if found else ""
+        support = max(bag_f1(evidence, reference) for reference in example.evidences)
+        marks |= {"answer_f1": credit, "evidence_f1": support, "overall_f1": credit * support}
+    return marks if found else dict.fromkeys(marks, 0.0)

@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match, tokens
+from tests.helpers import write
+from tests.scripted import PASSAGE
+
+
+def test_tokens_are_characters_and_words():
+    expected = ["海", "鸥", "(", "gull", ")", "'s", "1,200.5", "%", "只", "ab", "."]
+    assert tokens("《海鸥》(Gull) 's 1,200.5%只a-b.") == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "scores"),
+    [
+        ("“灯塔”。", "灯塔", (1, 1, 1)),
+        ("海星和螃蟹", "螃蟹和海星们", (0, 2 * 2 / 11, 2 * 5 / 11)),
+        ("The Gull!", "gull", (0, 2 / 4, 1)),
+        ("燈塔", "灯塔", (0, 0.5, 0.5)),
+        ("", "灯塔", (0, 0, 0)),
+        ("", "", (1, 1, 1)),
+    ],
+)
+def test_metrics_match_hand_computation(answer, reference, scores):
+    found = [metric(answer, reference) for metric in (exact_match, contiguous_f1, bag_f1)]
+    assert found == pytest.approx(scores)
+
+
+def save(path, value):
+    return write(path, json.dumps(value, ensure_ascii=False))
+
+
+def spans_file(tmp_path):
+    qas = [
+        {"id": "a", "question": "为什么？", "answers": ["因为那里很安静", "那里很安静"]},
+        {"id": "b", "question": "请谁？", "answers": ["螃蟹、海星和乌龟"]},
+        {"id": "c", "question": "何时？", "answers": ["春天"]},
+    ]
+    qas = [entry | {"evidences": ["春天到了。", "因为那里很安静。"]} for entry in qas]
+    return save(tmp_path / "dev", {"data": [{"paragraphs": [{"context": PASSAGE, "qas": qas}]}]})
+
+
+MINE = {
+    "a": {"answer": "那里很安静。", "evidence": "很安静"},
+    "b": {"answer": "螃蟹", "evidence": "春天到了"},
+    "z": {"answer": "灯塔", "evidence": ""},
+}
+
+
+def test_spans_are_scored_by_their_best_reference(cmrc, tmp_path):
+    files = save(tmp_path / "mine", MINE), spans_file(tmp_path)
+    found = json.loads(cmrc("evaluate", *files, "--json")[1])
+    # 螃蟹 is 2 of 7 characters, for an F1 of 4/9. 很安静 is 3 of 7, for 6/10.
+    expected = {"em": 1 / 3, "f1": (1 + 4 / 9) / 3, "answer_f1": (1 + 4 / 9) / 3}
+    expected |= {"evidence_f1": (0.6 + 1) / 3, "overall_f1": (0.6 + 4 / 9) / 3}
+    assert {key: found[key] for key in found["intervals"]} == pytest.approx(expected)
+    assert (found["missing"], found["unknown"]) == (["c"], ["z"])
+    first = cmrc("evaluate", *files)[1].splitlines()[0]
+    assert first == "exact match 33.33% on 3 questions, 95% interval 6.1% to 79.2%"
+    code, _, err = cmrc("evaluate", *files, "--strict")
+    assert code == 2 and "has no answer for c" in err
+
+
+def test_each_kind_of_question_has_its_own_figure(cmrc, tmp_path):
+    table = f"""文章,问题,A,B,答案
+        {PASSAGE},搬进了哪里？,山洞,灯塔,B
+        ,请了谁？,螃蟹,鲸鱼,螃蟹
+        ,海鸥搬家了吗？,,,对
+        ,海鸥会唱歌吗？,,,
+        ,海鸥几岁？,,,
+        ,何时搬家？,,,春天"""
+    mine = write(tmp_path / "mine", "id,answer\n0,灯塔\n1,A\n2,是\n3,否\n4,\n5,\n")
+    found = json.loads(cmrc("evaluate", mine, write(tmp_path / "dev", table), "--json")[1])
+    assert {key: (found[key], total) for key, total in found["totals"].items()} == {
+        "em": (0.5, 2),
+        "f1": (0.5, 2),
+        "accuracy": (1, 2),
+        "label_accuracy": (0.5, 2),
+        "refused_unanswerable": (1, 1),
+        "refused_answerable": (1, 1),
+    }
+
+
+def test_two_systems_are_compared_passage_by_passage(cmrc, tmp_path):
+    rows = [{"context": f"{n}号灯塔", "question": "哪里？", "answer": "灯塔"} for n in range(4)]
+    mine = save(tmp_path / "mine", dict.fromkeys(range(4), "灯塔"))
+    other = save(tmp_path / "other", {0: "塔", 1: "号", 2: "号", 3: "灯塔"})
+    arguments = "evaluate", mine, save(tmp_path / "dev", rows), "--against", other
+    found = json.loads(cmrc(*arguments, "--json")[1])["against"]
+    assert found["leads"] == pytest.approx({"em": 3 / 4, "f1": (1 / 3 + 2) / 4})
+    assert found["p"]["f1"] == pytest.approx(2 / 8, abs=0.01)  # of 8 ways to swap three passages
+    low, high = found["intervals"]["f1"]
+    assert 0 <= low < found["f1"] < high < 1
+    assert "  0  this 灯塔, other 塔, reference 灯塔" in cmrc(*arguments)[1]
+
+
+def test_files_that_cannot_be_scored_are_named(cmrc, tmp_path):
+    mine, dev = save(tmp_path / "mine", MINE), spans_file(tmp_path)
+    unlabelled = write(tmp_path / "test", f"文章,问题\n{PASSAGE},谁？")
+    for arguments, message in [
+        ((dev, dev), "dev: holds questions"),
+        ((unlabelled, dev), "test:1: holds questions"),
+        ((mine, unlabelled), "test:1: holds no answers to score against"),
+        ((write(tmp_path / "lines", "<a> ||| 灯塔"), dev), "lines:1: holds no answers to a JSON"),
+        (
+            (save(tmp_path / "lists", {"a": ["灯塔"]}), dev),
+            "lists:a is not in the prediction layout",
+        ),
+        ((mine, dev, "--subset", "report"), "not a file of CMRC 2017"),
+    ]:
+        code, _, err = cmrc("evaluate", *arguments)
+        assert code == 2 and message in err
