@@ -107,7 +107,7 @@ def test_attention_and_evidence_are_shown_only_for_the_systems_own_answers(show,
 
 
 def test_spans_are_marked_and_compared(show, tmp_path):
-    other = save(tmp_path / "other", {"a": "那里很安静。", "b": "海鸥", "c": ""})
+    other = save(tmp_path / "other", {"a": "那里很安静。", "b": "灯塔", "c": ""})
     page = show(save(tmp_path / "mine", MINE), spans_file(tmp_path), None, "--against", other)
     assert texts(page, ".figure")[:2] == ["33.33%", "48.15%"]
     assert "The other: 33.33%. This one’s lead: +14.81 points" in texts(page, "#figures .card")[1]

@@ -9,7 +9,7 @@ import pytest
 from cmrc import InputError, Reader
 from cmrc.inference.system import System
 from cmrc.preprocess.formats.predictions import read_predictions
-from tests.helpers import STORY, STORY_ANSWERS, write
+from tests.helpers import ROOT, STORY, STORY_ANSWERS, write
 from tests.inference.test_tasks import AGE, MOVED, TEA, WHERE, WHY
 from tests.scripted import PASSAGE, write_scripted
 
@@ -123,3 +123,10 @@ def test_a_journal_serves_only_the_same_layout(cmrc, system, tmp_path, monkeypat
     assert json.loads(run("v2.0")[1])["b"] == ""
     _, out, err = run("1.1")
     assert "resuming after 1 of 2" in err and json.loads(out) == {"b": "春天", "a": QUIET}
+
+
+def test_the_manuals_spreadsheet_is_answered_and_scored(cmrc, tmp_path):
+    questions, out = ROOT / "examples" / "questions.csv", tmp_path / "answers.csv"
+    assert cmrc("predict", questions, out, "--system", "lite", "--strict")[0] == 0
+    assert next(read_predictions(out))[:2] == ("0", "长颈鹿")
+    assert json.loads(cmrc("evaluate", out, questions, "--json", "--strict")[1])["em"] >= 0.5

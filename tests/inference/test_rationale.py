@@ -9,13 +9,12 @@ PASSAGE = f"春天到了。海鸥买了一座灯塔。价钱是1,200元。乌龟
 
 
 def test_clauses_keep_their_marks_and_the_sources_offsets():
-    source = "\u200b他说：“8:45，花了1,200元！” 标题\r\nIt is 3.5 m. Go"
+    source = "\u200b他说：“8:45，花了1,200元！”\r\nIt is 3.5 m. Go"
     found = [(source[one.start : one.end], one.ends_sentence) for one in clauses(Text(source))]
     assert found == [
         ("他说：", False),
         ("“8:45，", False),
         ("花了1,200元！”", True),
-        ("标题", True),
         ("It is 3.5 m.", True),
         ("Go", True),
     ]

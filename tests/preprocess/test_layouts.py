@@ -78,7 +78,7 @@ C3 = {"question": WHERE, "choice": OPTIONS, "answer": "灯塔"}
     [
         (Layout.EXPMRC_CHOICES, dumps({"data": [ARTICLE | {"answers": ["B"]}]})),
         (Layout.C3, dumps([[[PASSAGE], [C3], "m"]], indent=1)),
-        *((Layout.JSON_LINES, lines(CHOICE | {"answer": one})) for one in (1, "B", "灯塔")),
+        *((Layout.JSON_LINES, lines(CHOICE | {"answer": one})) for one in (1, 1.0, "B", "灯塔")),
         *(
             (Layout.CSV, f"id,文章,问题,{names},答案\nm-0,{PASSAGE},{WHERE},山洞,灯塔,渔船,,b\n")
             for names in (
@@ -126,7 +126,7 @@ def test_unanswerable_is_told_from_unlabelled(tmp_path):
     assert [one.answer for one in read(tmp_path, dumps(squad(*entries[1:])))] == [None, None]
     table = f"文章,问题,答案\n{PASSAGE},{WHERE},\n,{HOW_MANY},"
     assert [one.answer for one in read(tmp_path, table)] == [None, None]
-    first, second = read(tmp_path, table + "2")
+    first, second = read(tmp_path, table + "2.0")
     assert (first.answer, second.answer, second.passage.source) == ("", "2", PASSAGE)
 
 
@@ -156,6 +156,7 @@ def test_offsets_hold_in_a_passage_with_invisible_marks(tmp_path):
         (dumps(squad({"id": 1})), r"qas\[0\] is not in the SQuAD layout: it has no 'question'"),
         (dumps(squad(ENTRY, ENTRY)), r"qas\[1\]: the id a is repeated"),
         (dumps(squad()), "holds no questions"),
+        ("// 练习\n" + dumps(squad(ENTRY)), "no comment or title above it"),
         ("[]", "holds no questions"),
         (dumps(squad(ENTRY))[:-3], ":1: this is not JSON"),
         (lines(ROW, {"question": WHERE}), ":2: this is not in the JSON Lines layout.*'context'"),

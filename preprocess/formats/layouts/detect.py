@@ -20,6 +20,7 @@ from cmrc.support.errors import InputError
 from cmrc.support.files import open_text, read_text
 
 _HEAD_CHARACTERS = 20_000
+_MOST_LINES_ABOVE = 5
 _JSON = re.compile(r"""\{\s*["'}]|\[\s*[\[{\]]""")
 # One object ends its line and the next begins, which never happens inside a JSON document.
 _NEXT_OBJECT = re.compile(r"\}\s*\n[\s\ufeff]*\{")
@@ -47,7 +48,9 @@ def json_rows(text: str, path: Path) -> Iterator[Node]:
 
 
 def _header(head: str, path: Path) -> spreadsheet.Header | None:
-    if any(SENTENCE.match(line) for line in head.split("\n")):
+    """A table's header. What is nearly a table, or nearly JSON, is refused for what it lacks."""
+    lines = head.split("\n")
+    if any(SENTENCE.match(line.lstrip('",; \t')) for line in lines):
         return None
     if header := spreadsheet.find_header(head, "passage", "question"):
         return header
@@ -57,6 +60,9 @@ def _header(head: str, path: Path) -> spreadsheet.Header | None:
                 f"{path}:{header.line}: has a column of {found}s, but none headed {lacking}. "
                 "Add that column, or rename it."
             )
+    for above in range(1, _MOST_LINES_ABOVE):
+        if is_json("\n".join(lines[above:])):
+            raise InputError(f"{path}:1: JSON may have no comment or title above it. Remove that.")
     return None
 
 

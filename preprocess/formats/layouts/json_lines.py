@@ -45,9 +45,8 @@ def _answers(row: Node) -> tuple[Reference, ...]:
 def _choice(row: Node, options: tuple[str, ...]) -> tuple[Reference, ...]:
     """A whole number counts the options from 0, unless they are numbers themselves."""
     answer = row.get(*_ANSWER, "label")
-    is_index = type(answer.value) is int and 0 <= answer.value < len(options)
-    if is_index and answer.value not in [
-        o.value for o in row.get("options", "choices").one_or_more()
-    ]:
-        return (Reference(options[answer.value]),)
+    given = [option.value for option in row.get("options", "choices").one_or_more()]
+    is_index = type(answer.value) in (int, float) and answer.value in range(len(options))
+    if is_index and answer.value not in given:
+        return (Reference(options[int(answer.value)]),)
     return answer.references()

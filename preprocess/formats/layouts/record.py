@@ -1,5 +1,6 @@
 """What every layout gives for a question, and checked access to the JSON that holds it."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -104,6 +105,8 @@ class Node:
         value = self.value
         if isinstance(value, dict | list):
             raise self.error("it is not text")
+        if isinstance(value, float) and math.isnan(value):  # pandas' empty cell
+            value = None
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         text = "" if value is None else str(value)

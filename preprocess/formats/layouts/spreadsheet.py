@@ -91,6 +91,7 @@ def rows(text: str, header: Header, path: Path) -> Iterator[tuple[str, dict[str,
                 )
             cells += [""] * len(names)
             fields = {field: _unescaped(cells[column]) for field, column in columns.items()}
+            fields |= {key: _whole(fields[key]) for key in ("id", "start") if key in fields}
             is_header = all(_name(cells[column]) == names[column] for column in columns.values())
             if any(cell.strip() for cell in fields.values()) and not is_header:
                 yield place, fields
@@ -112,7 +113,9 @@ def records(text: str, header: Header, path: Path) -> Iterator[Record]:
         options = [row[letter].strip() for letter in LETTERS if letter in row]
         while options and not options[-1]:
             options.pop()
-        answer = reference(row.get("answer", ""), row.get("start", "").strip())
+        given = row.get("answer", "")
+        given = given if given in passage or given in options else _whole(given)
+        answer = reference(given, row.get("start", "").strip())
         unanswered = NO_ANSWER if is_labelled and not options else ()
         yield Record(
             place,
@@ -123,6 +126,11 @@ def records(text: str, header: Header, path: Path) -> Iterator[Record]:
             tuple(options),
             tuple(filter(None, [row.get("evidence", "").strip()])),
         )
+
+
+def _whole(cell: str) -> str:
+    """A column of numbers may be saved as 12.0."""
+    return re.sub(r"^\s*(-?\d+)\.0+\s*$", r"\1", cell)
 
 
 def _unescaped(cell: str) -> str:
