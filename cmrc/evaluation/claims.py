@@ -1,5 +1,6 @@
 """FEVER's scores (Thorne et al., 2018): of labels, of evidence, and of both at once."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,9 +20,13 @@ from cmrc.preprocess.formats.fever import (
     read_claims,
     read_predictions,
 )
+from cmrc.preprocess.formats.layouts.detect import head_of, is_json
 from cmrc.support.errors import Faults, some
 
 _DRAWS = 2_000
+_CLAIM = re.compile(r'"claim"\s*:')
+_GROUPS = re.compile(r'"evidence"\s*:\s*\[\s*\[')
+_PREDICTION = re.compile(r'"predicted_label"\s*:')
 _NAMES = {
     "fever_score": "FEVER score",
     "label_accuracy": "label accuracy",
@@ -151,6 +156,14 @@ def _score(path: Path, claims: Sequence[Claim], faults: Faults) -> ClaimScore:
     if faults.strict and missing:
         faults.report(f"{path}:1", f"has no prediction for {some(missing)}. Add them.")
     return ClaimScore(claims, [mark(c, found.get(str(c.id))) for c in claims], missing)
+
+
+def is_fever(predictions: Path, reference: Path, encoding: str | None = None) -> bool:
+    """Tell whether the reference holds claims, and either file is in FEVER's layout."""
+    head = head_of(reference, encoding)
+    if not (is_json(head) and _CLAIM.search(head)):
+        return False
+    return bool(_GROUPS.search(head) or _PREDICTION.search(head_of(predictions)))
 
 
 def evaluate_claims(
