@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cmrc.datasets.subsets import select, warn_of_tune
+from cmrc.evaluation.claims import ClaimComparison, ClaimScore, evaluate_claims, is_fever
 from cmrc.evaluation.compare import Comparison, compare
 from cmrc.evaluation.diagnose import Diagnosis, diagnose
 from cmrc.evaluation.score import Reference, Score
@@ -51,20 +52,24 @@ def evaluate(
     subset: str | None = None,
     encoding: str | None = None,
     strict: bool = False,
-) -> Evaluation | Scorecard | Contest:
+) -> Evaluation | Scorecard | Contest | ClaimScore | ClaimComparison:
     """The reference's layout chooses the metrics."""
     faults = Faults(strict)
-    layout, records = read_records(reference, encoding)
-    found: Evaluation | Scorecard | Contest
-    if layout is Layout.DOC_QUERY:
-        found = evaluate_words(predictions, reference, questions, against, subset, encoding, faults)
-    else:
+    found: Evaluation | Scorecard | Contest | ClaimScore | ClaimComparison
+    if is_fever(predictions, reference, encoding):
         check_options(reference, questions, subset)
-        examples = list(to_examples(reference, layout, records, faults))
-        check_references(examples, reference, faults)
-        found = card = mark(predictions, layout, examples, faults)
-        if against:
-            found = Contest(card, mark(against, layout, examples, faults))
+        found = evaluate_claims(predictions, reference, faults, against, encoding)
+    else:
+        layout, records = read_records(reference, encoding)
+        if layout is Layout.DOC_QUERY:
+            options = questions, against, subset, encoding, faults
+            found = evaluate_words(predictions, reference, *options)
+        else:
+            check_options(reference, questions, subset)
+            examples = list(to_examples(reference, layout, records, faults))
+            check_references(examples, reference, faults)
+            card = mark(predictions, layout, examples, faults)
+            found = Contest(card, mark(against, layout, examples, faults)) if against else card
     if faults.count:
         say(faults.summary().strip())
     return found

@@ -89,7 +89,7 @@ def test_a_claim_with_its_own_evidence_needs_no_documents(verify, cmrc):
         for n, town in enumerate(["兰州", "宁波"])
     ]
     verify("--claims", write_lines("c.jsonl", pairs), "--out", "p.jsonl")
-    assert re.findall("SUPPORTS|REFUTES", Path("p.jsonl").read_text("utf-8")) == [SUPPORTS, REFUTES]
+    assert cmrc("evaluate", "p.jsonl", "c.jsonl")[1].startswith("label accuracy 50.00% on 2 claims")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,8 @@ def test_the_manuals_examples_run(cmrc, system, capsys):
     Path("examples").symlink_to(ROOT / "examples")
     page = (ROOT / "docs" / "claims.md").read_text(encoding="utf-8")
     commands = [shlex.split(line) for line in re.findall("^cmrc (.*)", page, re.MULTILINE)]
-    one, _, _ = (cmrc(*c, *(["--system", system] * (c[0] == "verify")))[1] for c in commands)
+    one, _, scores = (cmrc(*c, *(["--system", system] * (c[0] == "verify")))[1] for c in commands)
     assert one == "label:    SUPPORTS (80.0%)\n" + re.search("```text\n([^`]*)", page)[1]
+    assert scores.startswith("FEVER score 100.00% on 3 claims")
     exec(re.search("```python\n([^`]*)", page)[1].replace('"large"', repr(str(system))), {})
     assert capsys.readouterr().out == f"REFUTES 0.8 他出生在兰州。\n{NEITHER}\n"
