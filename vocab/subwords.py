@@ -22,7 +22,7 @@ def from_wordpieces(path: Path) -> str:
     """The tokenizer.json for a BERT's vocab.txt."""
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-    tokenizer = Tokenizer(models.WordPiece(path))
+    tokenizer = Tokenizer(models.WordPiece(str(path)))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     return str(tokenizer.to_str())
@@ -55,8 +55,12 @@ class Subwords:
 
         tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
         # It would put a space before every word, which Chinese text does not have.
-        tokenizer.piece_normalizer = None
-        self._tokenizer = tokenizer.compile()
+        if hasattr(tokenizer, "compile"):
+            tokenizer.piece_normalizer = None
+            tokenizer = tokenizer.compile()
+        elif tokenizer.token_to_id(_SPACE) is not None:  # before 1.0, as `transformers` requires
+            tokenizer.pre_tokenizer = None
+        self._tokenizer = tokenizer
         self._marks_spaces = self._tokenizer.token_to_id(_SPACE) is not None
         for names in _SPECIAL:
             ids = [i for i in map(self._tokenizer.token_to_id, names) if i is not None]

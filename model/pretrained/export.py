@@ -10,7 +10,7 @@ from cmrc.model.pretrained.in_keras import build_network, on_arrays, set_weights
 from cmrc.model.pretrained.network import Network, ports
 from cmrc.model.pretrained.prepare import TokenTable, stage_shapes
 from cmrc.model.pretrained.settings import PretrainedSettings
-from cmrc.model.runtime.export import check_export, convert
+from cmrc.model.runtime.export import check_export, convert, fuse_gelu
 from cmrc.model.runtime.session import port_name
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.model.transformer.encoder import Transformer
@@ -37,7 +37,7 @@ def export_stage(config: BertConfig, settings: PretrainedSettings, stage: str) -
         network.transformer.named = {name: inputs[port_name(name)] for name in shapes}
         return dict(getattr(network, stage)(inputs))
 
-    data: bytes = convert(forward, signature).SerializeToString()
+    data: bytes = fuse_gelu(convert(forward, signature)).SerializeToString()
     return data
 
 

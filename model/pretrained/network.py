@@ -90,6 +90,7 @@ class Network(keras.Model):
             meanings.append(tokens)
         meaning = sum(meanings) / len(meanings)
         return {
+            "final_states": states,  # (N, H), for the later tasks
             "attention": ops.concatenate(attended, axis=2),  # (D, K, 3A for each layer)
             "likeness": ops.concatenate(alike, axis=2),  # (D, K, 3 for each layer)
             "language": self._language(states, inputs),  # (D, K, LANGUAGE_FEATURES)

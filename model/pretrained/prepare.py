@@ -31,7 +31,7 @@ from cmrc.vocab.subwords import Subwords, from_wordpieces, prune
 
 STAGES = ("lower", "upper")
 # Raise this when a stage's graph or its quantisation changes.
-_VERSION = 1
+_VERSION = 2
 _TABLE = "table.npy"  # each token's vector, and then its bias in the masked-LM head
 _TABLE_WEIGHTS = ("embeddings.word_embeddings.weight", "predictions.decoder.bias")
 _DECODER = ("predictions.decoder.kernel", "predictions.decoder.bias")

@@ -62,6 +62,7 @@ class Encoder:
 
     def read_window(self, inputs: Arrays, adapters: Arrays) -> Arrays:
         clues = self.upper(inputs | self.lower(inputs) | adapters)
+        del clues["final_states"]
         return clues | {"real_query": inputs["real_query"]}
 
     def read(self, question: Question, adapters: Arrays) -> Arrays:

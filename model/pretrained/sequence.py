@@ -25,6 +25,7 @@ MASKS = 7  # for each question: one, two, three, and that of the question as ask
 QUERY_TOKENS = 21  # around the blank, for the attention over attention
 _BRANCH_REACH = 4  # tokens on each side of a longer blank
 _STATEMENT_REACH = 28  # and on each side of the blank of a query that follows the passage
+_OVERLAP = 32  # tokens of the blank's window that a short further one repeats
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,10 @@ class Sequencer:
         return [*self._tokens(["问", "："]), *asked, *answer]
 
     def windows(self, question: Question, centre: int | None = None) -> list[Window]:
-        """Full windows that cover the passage. The first is around `centre`, or the blank."""
+        """Windows that cover the passage. The first is around `centre`, or the blank.
+
+        All are full, unless the passage has the blank: what lies far from that matters less.
+        """
         ends = np.cumsum([0, *map(len, self._pieces(question.words))])
         room = self._positions - 4  # less the two ends, and the longest blank's further masks
         tail = len(self._statement(question)[0])
@@ -120,7 +124,8 @@ class Sequencer:
         windows = [starting(int(np.searchsorted(ends, middle - size // 2)), size)]
         for word, end in ((0, windows[0].start), (windows[0].end, len(question.words))):
             while word < end:
-                windows.append(starting(word, beside_query))
+                left = beside_query if blank is None else ends[end] - ends[word] + _OVERLAP
+                windows.append(starting(word, min(beside_query, left)))
                 word = windows[-1].end
         return windows
 

@@ -13,6 +13,7 @@ from cmrc.model.runtime.session import Exported, Network
 from cmrc.support.arrays import Arrays
 
 _OPSET = 17
+_RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _TOLERANCE = 1e-3
 STAND_IN = "PyFunc"  # a node that the converter leaves for its caller to replace
 
@@ -30,6 +31,22 @@ def convert(
         )[0]
     for opset in [opset for opset in model.opset_import if opset.domain]:
         model.opset_import.remove(opset)
+    return model
+
+
+def fuse_gelu(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Make one node of each GELU's five, which ONNX Runtime does not know in TensorFlow's order."""
+    nodes = list(model.graph.node)
+    maker = {name: node for node in nodes for name in node.output}
+    user = {name: node for node in nodes for name in node.input}
+    for erf in [node for node in nodes if node.op_type == "Erf"]:
+        scale, add = maker[erf.input[0]], user[erf.output[0]]
+        half = user[add.output[0]]
+        last = user[half.output[0]]
+        last.CopyFrom(onnx.helper.make_node("Gelu", scale.input[:1], last.output, domain=_RUNTIME))
+        for node in (scale, erf, add, half):
+            model.graph.node.remove(node)
+    model.opset_import.append(onnx.helper.make_opsetid(_RUNTIME, 1))
     return model
 
 
