@@ -46,6 +46,10 @@ def prune(description: str) -> tuple[str, list[int] | None]:
     vocabulary = [model["vocab"][number] for number in kept]
     stated["model"] = {**model, "vocab": vocabulary, "unk_id": kept.index(model["unk_id"])}
     stated |= {"added_tokens": [], "post_processor": None}
+    # The pre-tokenizer would put a space before every word, which Chinese text does not have.
+    mark = {"type": "Replace", "pattern": {"String": " "}, "content": _SPACE}
+    steps = [step for step in (stated["normalizer"], mark) if step]
+    stated |= {"normalizer": {"type": "Sequence", "normalizers": steps}, "pre_tokenizer": None}
     return json.dumps(stated, ensure_ascii=False), kept
 
 
@@ -54,13 +58,8 @@ class Subwords:
         from tokenizers import Tokenizer
 
         tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
-        # It would put a space before every word, which Chinese text does not have.
-        if hasattr(tokenizer, "compile"):
-            tokenizer.piece_normalizer = None
-            tokenizer = tokenizer.compile()
-        elif tokenizer.token_to_id(_SPACE) is not None:  # before 1.0, as `transformers` requires
-            tokenizer.pre_tokenizer = None
-        self._tokenizer = tokenizer
+        # Before 1.0, which `transformers` still requires, there is nothing to compile.
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self._marks_spaces = self._tokenizer.token_to_id(_SPACE) is not None
         for names in _SPECIAL:
             ids = [i for i in map(self._tokenizer.token_to_id, names) if i is not None]
@@ -75,7 +74,8 @@ class Subwords:
         """A word has at least one token, so that every word has a state."""
         word = word[:_MOST_WORD_CHARACTERS]
         if self._marks_spaces:
-            word = _SPACE * bool(re.match("[A-Za-z]", word)) + _SPACE.join(word.split())
+            word = " ".join(word.split())
+            word = f" {word}" if re.match("[A-Za-z]", word) else word
         ids = self._tokenizer.encode(word, add_special_tokens=False).ids
         special = (self.start, self.end, self.mask)
         return [i for i in ids if i not in special][:_MOST_WORD_TOKENS] or [self._unknown]
