@@ -3,14 +3,13 @@
 import dataclasses
 import hashlib
 import json
-import reprlib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from cmrc.model.pretrained.model import PretrainedModel
-from cmrc.model.reader import TrainedModel
+from cmrc.model.reader import TrainedModel, check_run, impossible
 from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.support.errors import InputError
 from cmrc.support.files import sha256, write_atomically
@@ -18,8 +17,6 @@ from cmrc.support.files import sha256, write_atomically
 FORMAT = 3  # format 2 lacks `large`, and format 1 fine-tuning too. Both are read as they are
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.npz"
-# Calibration gives 0.5 to 3. Far outside that, every probability rounds to 0 or to the same.
-_TEMPERATURES = (0.05, 100)
 
 SHIPPED = ("large", "full", "lite")  # the most accurate first
 READERS: dict[str, type[TrainedModel]] = {
@@ -57,27 +54,15 @@ def check_format(found: object, path: Path) -> None:
 
 def _check_values(manifest: Mapping[str, Any], path: Path) -> None:
     """These are what every reader has. Its settings check themselves."""
-    temperature, history = manifest["temperature"], manifest["history"]
-    low, high = _TEMPERATURES
+    check_run(manifest["history"], manifest["temperature"], str(path))
     checks = {
-        "temperature": (
-            type(temperature) in (int, float) and low <= temperature <= high,
-            f"a number from {low} to {high}",
-        ),
         "preset": (isinstance(manifest["preset"], str), "a name"),
         "settings": (isinstance(manifest["settings"], dict), "an object"),
         "sha256": (isinstance(manifest["sha256"], dict), "an object"),
-        "history": (
-            isinstance(history, list) and all(isinstance(run, dict) for run in history),
-            "a list of objects",
-        ),
     }
     for name, (is_possible, wanted) in checks.items():
         if not is_possible:
-            raise InputError(
-                f"{path}: {name} is {reprlib.repr(manifest[name])}. "
-                f"Make it {wanted}, or copy the folder again."
-            )
+            raise impossible(str(path), name, manifest[name], wanted)
 
 
 def shipped_folder(name: str) -> Path:

@@ -4,6 +4,7 @@ A `TrainedModel` is a folder on disk. It says what it can do and what it needs, 
 `BaseReader`, which turns examples into predictions.
 """
 
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +14,28 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from cmrc.model.prediction import Candidate, Prediction
 from cmrc.model.settings import Settings
 from cmrc.preprocess.example import Example, Task
+from cmrc.support.errors import InputError
 
 if TYPE_CHECKING:
     from cmrc.model.training import Training
+
+# Calibration gives 0.5 to 3. Far outside that, every probability rounds to 0 or to the same.
+_TEMPERATURES = (0.05, 100)
+
+
+def impossible(place: str, name: str, value: object, wanted: str) -> InputError:
+    return InputError(
+        f"{place}: {name} is {reprlib.repr(value)}. Make it {wanted}, or copy the folder again."
+    )
+
+
+def check_run(history: Any, temperature: Any, place: str) -> None:
+    """Check what a manifest says of its training."""
+    low, high = _TEMPERATURES
+    if not (type(temperature) in (int, float) and low <= temperature <= high):
+        raise impossible(place, "temperature", temperature, f"a number from {low} to {high}")
+    if not (isinstance(history, list) and all(isinstance(run, dict) for run in history)):
+        raise impossible(place, "history", history, "a list of objects")
 
 
 class BaseReader(ABC):
@@ -74,7 +94,7 @@ class TrainedModel(ABC):
     path: Path
     preset: str
     settings: Settings
-    # One entry for each training run behind the weights, oldest first.
+    # One entry for each training run behind the weights for words, oldest first.
     history: list[dict[str, Any]]
     temperature: float  # calibrates the probabilities
 
@@ -106,6 +126,9 @@ class TrainedModel(ABC):
     @abstractmethod
     def check_gpu_files(self, encoder_folder: Path | None) -> None:
         """Raise `InputError` if Keras needs files that cannot be had."""
+
+    def history_of(self, task: Task) -> list[dict[str, Any]]:
+        return self.history
 
     def is_ready(self) -> bool:
         """Tell whether it loads with nothing to download or prepare."""

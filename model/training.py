@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.devices import Device
 from cmrc.model.settings import Settings
+from cmrc.preprocess.example import Task
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.arrays import Arrays
 
@@ -96,6 +97,10 @@ class Training(ABC):
     def __init__(self, options: TrainingOptions) -> None:
         """Choose the settings, and refuse options that do not suit them."""
 
+    def task(self, sources: Sequence[Source]) -> Task:
+        """Choose what these training files are to teach."""
+        return Task.WORDS
+
     @abstractmethod
     def load(
         self, train: Sequence[Source], valid: Sequence[Source]
@@ -118,7 +123,7 @@ class Training(ABC):
     def finish(
         self,
         weights: Arrays,
-        history: list[dict[str, Any]],
+        run: dict[str, Any],  # for the end of its history
         temperature: float,
         samples: Sequence[Arrays],
     ) -> tuple[TrainedModel, dict[str, bytes]]:

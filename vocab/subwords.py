@@ -6,6 +6,7 @@ wherever it stands, and its offsets into the user's text are those of its tokens
 
 import json
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -72,13 +73,18 @@ class Subwords:
 
     def _cut(self, word: str) -> list[int]:
         """A word has at least one token, so that every word has a state."""
-        word = word[:_MOST_WORD_CHARACTERS]
+        return self.encode(word[:_MOST_WORD_CHARACTERS])[:_MOST_WORD_TOKENS] or [self._unknown]
+
+    def cut_all(self, words: Iterable[str]) -> list[int]:
+        return [token for word in words for token in self.cut(word)]
+
+    def encode(self, text: str) -> list[int]:
+        """The tokens of running text, for a task that needs no offsets."""
         if self._marks_spaces:
-            word = " ".join(word.split())
-            word = f" {word}" if re.match("[A-Za-z]", word) else word
-        ids = self._tokenizer.encode(word, add_special_tokens=False).ids
-        special = (self.start, self.end, self.mask)
-        return [i for i in ids if i not in special][:_MOST_WORD_TOKENS] or [self._unknown]
+            text = " ".join(text.split())
+            text = f" {text}" if re.match("[A-Za-z]", text) else text
+        ids = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return [i for i in ids if i not in (self.start, self.end, self.mask)]
 
     def chinese(self) -> list[int]:
         """The tokens that Chinese text is made of: its characters and words, and punctuation."""

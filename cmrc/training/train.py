@@ -59,8 +59,11 @@ def train(
         return open_model(str(out.absolute()))
     _check_out(out, resume)
 
-    train_sources = _as_begun(train_sources, out, "train")
-    valid_sources = _as_begun(valid_sources, out, "valid")
+    task = training.task(train_sources)
+    train_sources, valid_sources = (
+        [dataclasses.replace(source, task=task) for source in _as_begun(sources, out, part)]
+        for part, sources in (("train", train_sources), ("valid", valid_sources))
+    )
     if held_out := not valid_sources:
         train_sources, valid_sources = hold_out(train_sources)
     train_records, valid_records = training.load(train_sources, valid_sources)
@@ -101,9 +104,8 @@ def train(
 
     position = checkpoint.position
     run = checkpoint.run | {"epochs": position.epochs, "best_epoch": position.best_epoch}
-    history = [*(parent.history if parent else []), run]
     samples = list(itertools.islice(valid_batches, _SAMPLES))
-    model, contents = training.finish(checkpoint.best_weights, history, temperature, samples)
+    model, contents = training.finish(checkpoint.best_weights, run, temperature, samples)
     save_model(model, contents)
     (out / CHECKPOINT).unlink()
     accuracy = position.epochs[position.best_epoch - 1]["valid_accuracy"]

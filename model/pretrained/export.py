@@ -1,13 +1,13 @@
 """The three stages of the network as ONNX graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import tensorflow as tf
 
 from cmrc.model.attention import Tensor
 from cmrc.model.pretrained.in_keras import build_network, on_arrays, set_weights
-from cmrc.model.pretrained.network import Network, ports
+from cmrc.model.pretrained.network import Head, Network, Port, ports
 from cmrc.model.pretrained.prepare import TokenTable, stage_shapes
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.runtime.export import check_export, convert, fuse_gelu
@@ -17,8 +17,7 @@ from cmrc.model.transformer.encoder import Transformer
 from cmrc.support.arrays import Arrays
 
 
-def _signature(config: BertConfig, settings: PretrainedSettings, stage: str) -> list[tf.TensorSpec]:
-    wanted = ports(config, settings)[stage]
+def _signature(wanted: Mapping[str, Port]) -> list[tf.TensorSpec]:
     return [tf.TensorSpec(shape, dtype, name) for name, (dtype, shape) in wanted.items()]
 
 
@@ -28,9 +27,9 @@ def export_stage(config: BertConfig, settings: PretrainedSettings, stage: str) -
     for name, shape in list(shapes.items()):
         if stage == "upper" and name.startswith("encoder.") and name.endswith(".kernel"):
             shapes |= {f"{name}.down": (shape[0], None), f"{name}.up": (None, shape[1])}
-    signature = _signature(config, settings, stage)
+    signature = _signature(ports(config, settings)[stage])
     signature += [tf.TensorSpec(shape, "float32", port_name(n)) for n, shape in shapes.items()]
-    network = Network(Transformer(config, {}), settings)
+    network = Network(Transformer(config, {}), settings.upper_layers, Head(config, settings))
     network.transformer.exporting = True
 
     def forward(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -48,7 +47,6 @@ def export_head(
     table = TokenTable(prepared)
     network = build_network(settings, table, None, ())
     set_weights(network, weights)
-    signature = _signature(table.config, settings, "head")
-    data: bytes = convert(network.head, signature).SerializeToString()
+    data: bytes = convert(network.head, _signature(network.head.ports)).SerializeToString()
     check_export(data, samples, on_arrays(network.head))
     return data

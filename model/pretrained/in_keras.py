@@ -2,22 +2,26 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import keras
 from keras import ops
 
-from cmrc.model.pretrained.network import Network, Tensors
+from cmrc.model.pretrained.network import Head, Network, Tensors
 from cmrc.model.pretrained.prepare import STAGES, Shapes, TokenTable, stage_shapes
-from cmrc.model.pretrained.reader import Encoder, PretrainedReader
+from cmrc.model.pretrained.reader import Encoder, Parts
 from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.pretrained.tasks.heads import ChoiceHead, ClaimHead, SpanHead
 from cmrc.model.runtime import session
 from cmrc.model.transformer.encoder import Transformer
+from cmrc.preprocess.example import Task
 from cmrc.support.arrays import Arrays
 
 # One call at a time, so that the card's memory does not grow with the number of threads.
 _ONE_CALL = threading.Lock()
+_HEADS = {Task.SPANS: SpanHead, Task.CHOICES: ChoiceHead, Task.CLAIMS: ClaimHead}
 
 
 def build_network(
@@ -27,7 +31,7 @@ def build_network(
     stages: Iterable[str] = STAGES,
     products: str = "float32",
 ) -> Network:
-    """With the frozen weights of these stages alone, and new adapters and a new head."""
+    """With the frozen weights of these stages alone, and new adapters and the task's head."""
     shapes: Shapes = {}
     chinese = len(table.subwords.chinese())
     for stage in stages:
@@ -36,7 +40,8 @@ def build_network(
     if checkpoint and shapes:
         transformer.load(table.weights(checkpoint, shapes))
     transformer.add_adapters(range(table.config.layers)[-settings.upper_layers :], settings.rank)
-    return Network(transformer, settings)
+    head = _HEADS.get(settings.task, Head)(table.config, settings)  # type: ignore[call-overload]
+    return Network(transformer, settings.upper_layers, head)
 
 
 def learned_variables(network: Network) -> dict[str, keras.Variable]:
@@ -70,12 +75,28 @@ def on_arrays(stage: Callable[[Tensors], Any]) -> session.Network:
     return run
 
 
-def load_reader(
-    settings: PretrainedSettings, prepared: Path, checkpoint: Path, weights: Arrays
-) -> PretrainedReader:
+def loader(
+    settings: PretrainedSettings, prepared: Path, checkpoint: Path
+) -> Callable[[Task, Arrays], Parts]:
+    """Gives a task's parts from its weights. The tasks take turns at one encoder's adapters."""
     table = TokenTable(prepared)
-    network = build_network(settings, table, checkpoint)
-    set_weights(network, weights)
-    network.trainable = False
-    encoder = Encoder(table, on_arrays(network.lower), on_arrays(network.upper))
-    return PretrainedReader(encoder, {}, on_arrays(network.head))
+    shared = build_network(settings, table, checkpoint)
+    shared.trainable = False
+    holder = None
+
+    def load(task: Task, weights: Arrays) -> Parts:
+        own = build_network(replace(settings, task=task), table, None, ())
+        set_weights(own, weights)
+
+        def upper(inputs: Tensors) -> Tensors:
+            nonlocal holder
+            if holder != task:
+                for name, variable in own.transformer.named.items():
+                    shared.transformer.named[name].assign(variable)
+                holder = task
+            return shared.upper(inputs)
+
+        encoder = Encoder(table, on_arrays(shared.lower), on_arrays(upper))
+        return Parts(encoder, {}, on_arrays(own.head))
+
+    return load

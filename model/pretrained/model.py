@@ -1,27 +1,55 @@
 """A trained `large`'s folder. docs/formats.md describes the files."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from cmrc.model.prediction import Candidate
 from cmrc.model.pretrained.prepare import STAGES, identity, prepare, prepared_folder
-from cmrc.model.pretrained.reader import Encoder, PretrainedReader, adapter_inputs
+from cmrc.model.pretrained.reader import Encoder, Parts, PretrainedReader, adapter_inputs
 from cmrc.model.pretrained.settings import PretrainedSettings
-from cmrc.model.reader import Capabilities, LoadOptions, PreparedEncoder, Resources, TrainedModel
+from cmrc.model.pretrained.tasks.reader import SEQUENCERS, rank
+from cmrc.model.reader import (
+    Capabilities,
+    LoadOptions,
+    PreparedEncoder,
+    Resources,
+    TrainedModel,
+    check_run,
+)
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.source import EncoderSource, could_be_in, locate
+from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays, archive
 from cmrc.support.cache import cache_folder, is_built
 
 if TYPE_CHECKING:
     from cmrc.model.training import Training
 
-_WEIGHTS = "weights.npz"
-_HEAD = "head.onnx"
+
+class LaterTask(NamedTuple):
+    """As a model's own `history` and `temperature` are for words."""
+
+    history: list[dict[str, Any]]
+    temperature: float
+
+
+def _files_of(task: Task) -> tuple[str, str]:
+    """Its adapters and head as weights, and its head as a graph."""
+    return ("weights.npz", "head.onnx") if task is Task.WORDS else (f"{task}.npz", f"{task}.onnx")
+
+
+def _later_tasks(stated: Mapping[str, Any], place: str) -> dict[Task, LaterTask]:
+    """A task that only a later release knows is passed over."""
+    later = {t: LaterTask(**stated[t]) for t in SEQUENCERS if t in stated}
+    for task, (history, temperature) in later.items():
+        check_run(history, temperature, f"{place}: {task}")
+    return later
 
 
 @dataclass(frozen=True)
@@ -29,36 +57,65 @@ class PretrainedModel(TrainedModel):
     settings: PretrainedSettings
     encoder_source: EncoderSource
     encoder_bytes: int  # of its checkpoint, to know before a download whether there is room
+    has_words: bool
+    later_tasks: dict[Task, LaterTask]
 
     @classmethod
     def from_manifest(cls, path: Path, manifest: Mapping[str, Any], place: str) -> Self:
         settings = PretrainedSettings().changed(manifest["settings"], place)
         history, temperature = list(manifest["history"]), float(manifest["temperature"])
         encoder = EncoderSource(**manifest["encoder"]), int(manifest["encoder_bytes"])
-        return cls(path, manifest["preset"], settings, history, temperature, *encoder)
+        tasks = bool(manifest["has_words"]), _later_tasks(manifest["later_tasks"], place)
+        return cls(path, manifest["preset"], settings, history, temperature, *encoder, *tasks)
 
     def manifest_entries(self) -> dict[str, Any]:
-        encoder = dataclasses.asdict(self.encoder_source)
-        return {"encoder": encoder, "encoder_bytes": self.encoder_bytes}
+        return {
+            "encoder": dataclasses.asdict(self.encoder_source),
+            "encoder_bytes": self.encoder_bytes,
+            "has_words": self.has_words,
+            "later_tasks": {task: one._asdict() for task, one in self.later_tasks.items()},
+        }
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [*([Task.WORDS] if self.has_words else []), *self.later_tasks]
+
+    def history_of(self, task: Task) -> list[dict[str, Any]]:
+        if task is Task.WORDS:
+            return self.history
+        return self.later_tasks[task].history if task in self.later_tasks else []
 
     def files(self) -> list[str]:
-        return [_WEIGHTS, _HEAD, *(f"{stage}.onnx" for stage in STAGES)]
+        own = [name for task in self.tasks for name in _files_of(task)]
+        return [*own, *(f"{stage}.onnx" for stage in STAGES)]
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(slow=True, batches=False, gpu=True)
+        return Capabilities(slow=True, batches=False, gpu=True, tasks=frozenset(self.tasks))
 
     def load(self, options: LoadOptions) -> PretrainedReader:
-        prepared, weights = self.prepared(options.encoder_folder), self.weights()
+        prepared = self.prepared(options.encoder_folder)
         if options.in_keras:
-            from cmrc.model.pretrained.in_keras import load_reader
+            from cmrc.model.pretrained.in_keras import loader
 
             checkpoint = locate(self.encoder_source, options.encoder_folder)
-            return load_reader(self.settings, prepared, checkpoint, weights)
-        if prepared.name not in options.shared:
-            options.shared[prepared.name] = Encoder.exported(prepared)
-        head = Exported(self.path / _HEAD)
-        return PretrainedReader(options.shared[prepared.name], adapter_inputs(weights), head)
+            load = loader(self.settings, prepared, checkpoint)
+        else:
+            if prepared.name not in options.shared:
+                options.shared[prepared.name] = Encoder.exported(prepared)
+            load = functools.partial(self._exported, options.shared[prepared.name])
+
+        @functools.cache  # a later task is loaded when it is first asked
+        def parts(task: Task) -> Parts:
+            return load(task, self.weights(task))
+
+        def later(example: Example) -> list[Candidate]:
+            return rank(parts(example.task), self.later_tasks[example.task].temperature, example)
+
+        return PretrainedReader(parts(Task.WORDS) if self.has_words else None, later)
+
+    def _exported(self, encoder: Encoder, task: Task, weights: Arrays) -> Parts:
+        return Parts(encoder, adapter_inputs(weights), Exported(self.path / _files_of(task)[1]))
 
     def resources(self, encoder_folder: Path | None) -> Resources:
         name = identity(self.encoder_source, self.settings.upper_layers)
@@ -91,11 +148,15 @@ class PretrainedModel(TrainedModel):
         layers = self.settings.upper_layers
         return prepare(self.encoder_source, encoder_folder, layers, self.encoder_bytes, self.graph)
 
-    def weights(self) -> Arrays:
-        with np.load(self.path / _WEIGHTS, allow_pickle=False) as stored:
+    def weights(self, task: Task = Task.WORDS) -> Arrays:
+        with np.load(self.path / _files_of(task)[0], allow_pickle=False) as stored:
             return dict(stored)
 
-    def contents(self, weights: Arrays, head: bytes, prepared: Path) -> dict[str, bytes]:
-        """The files to save, by name."""
-        graphs = {f"{stage}.onnx": (prepared / f"{stage}.graph").read_bytes() for stage in STAGES}
-        return {_WEIGHTS: archive(weights), _HEAD: head, **graphs}
+    def contents(self) -> dict[str, bytes]:
+        return {name: (self.path / name).read_bytes() for name in self.files()}
+
+
+def trained_files(task: Task, weights: Arrays, head: bytes, prepared: Path) -> dict[str, bytes]:
+    """What a run on one task saves, by name."""
+    graphs = {f"{stage}.onnx": (prepared / f"{stage}.graph").read_bytes() for stage in STAGES}
+    return dict(zip(_files_of(task), (archive(weights), head), strict=True)) | graphs

@@ -44,10 +44,12 @@ _TINY = 1e-12
 
 
 class Network(keras.Model):
-    def __init__(self, transformer: Transformer, settings: PretrainedSettings) -> None:
+    """The head is the one below, or that of a later task, from tasks/heads.py."""
+
+    def __init__(self, transformer: Transformer, upper_layers: int, head: keras.Layer) -> None:
         super().__init__(name="reader")
-        self.transformer, self.head = transformer, Head(transformer.config, settings)
-        self._split = transformer.config.layers - settings.upper_layers
+        self.transformer, self.head = transformer, head
+        self._split = transformer.config.layers - upper_layers
         self.built = True
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
@@ -134,18 +136,19 @@ class Head(keras.layers.Layer):
     def __init__(self, config: BertConfig, settings: PretrainedSettings) -> None:
         super().__init__(name="head")
         self._settings, width = settings, settings.attention_width
+        self.ports = ports(config, settings)["head"]
         heads, alike = (len(_FORMS) * settings.upper_layers * n for n in (config.heads, 1))
         word_clues = heads + 2 * alike + LANGUAGE_FEATURES + 2 * LEXICAL_FEATURES
-        self.word_score = _dense("word_score", word_clues, 2, "zeros")
-        self.place_score = _dense("place_score", heads + alike + LEXICAL_FEATURES, 2, "zeros")
+        self.word_score = dense("word_score", word_clues, 2, "zeros")
+        self.place_score = dense("place_score", heads + alike + LEXICAL_FEATURES, 2, "zeros")
         if settings.over_attention:
             self.dropout = layers.Dropout(settings.dropout)
-            self.passage = _dense("passage", config.width, width)
-            self.query = _dense("query", config.width, width, "zeros")
+            self.passage = dense("passage", config.width, width)
+            self.query = dense("query", config.width, width, "zeros")
             self.attend = AttentionOverAttention()
         if settings.rerank:
-            self.hidden = _dense("hidden", 2 + LANGUAGE_FEATURES + LEXICAL_FEATURES, width)
-            self.correction = _dense("correction", width, 2, "zeros")
+            self.hidden = dense("hidden", 2 + LANGUAGE_FEATURES + LEXICAL_FEATURES, width)
+            self.correction = dense("correction", width, 2, "zeros")
         self.built = True
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
@@ -241,7 +244,7 @@ def ports(config: BertConfig, settings: PretrainedSettings) -> dict[str, dict[st
     }
 
 
-def _dense(name: str, inputs: int, outputs: int, initializer: str = "glorot_uniform") -> Any:
+def dense(name: str, inputs: int, outputs: int, initializer: str = "glorot_uniform") -> Any:
     layer = layers.Dense(outputs, use_bias=False, kernel_initializer=initializer, name=name)
     layer.build((None, inputs))
     return layer

@@ -1,13 +1,13 @@
 """From a question to the arrays of each stage of the network, and from the last to a prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cmrc.model.prediction import Prediction
+from cmrc.model.prediction import Candidate, Prediction
 from cmrc.model.pretrained.lexical import lexical_features
 from cmrc.model.pretrained.prepare import STAGES, TokenTable
 from cmrc.model.pretrained.sequence import Question, Sequencer, Window, with_all_blanks
@@ -56,20 +56,20 @@ class Encoder:
     def sequencer(self) -> Sequencer:
         return Sequencer(self.table.subwords, self.table.config.positions)
 
-    def inputs(self, questions: Sequence[Question], window: Window) -> Arrays:
-        arrays = self.sequencer.lay_out(questions, window)
-        return arrays | self.table.look_up(arrays["tokens"])
+    def run(self, sequence: Arrays, adapters: Arrays) -> Arrays:
+        inputs = sequence | self.table.look_up(sequence["tokens"])
+        return self.upper(inputs | self.lower(inputs) | adapters)
 
-    def read_window(self, inputs: Arrays, adapters: Arrays) -> Arrays:
-        clues = self.upper(inputs | self.lower(inputs) | adapters)
+    def read_window(self, sequence: Arrays, adapters: Arrays) -> Arrays:
+        clues = self.run(sequence, adapters)
         del clues["final_states"]
-        return clues | {"real_query": inputs["real_query"]}
+        return clues | {"real_query": sequence["real_query"]}
 
     def read(self, question: Question, adapters: Arrays) -> Arrays:
         """The head's inputs. Each word has the clues of the first window that holds it."""
         whole: Arrays = {}
         for window in reversed(self.sequencer.windows(question)):
-            clues = self.read_window(self.inputs([question], window), adapters)
+            clues = self.read_window(self.sequencer.lay_out([question], window), adapters)
             for name in _BY_WORD:
                 rows = clues.pop(name)
                 if name not in whole:
@@ -79,14 +79,26 @@ class Encoder:
         return whole | head_inputs([question])
 
 
+class Parts(NamedTuple):
+    """All that answers one task."""
+
+    encoder: Encoder
+    adapters: Arrays
+    head: Network
+
+
 class PretrainedReader(BaseReader):
-    def __init__(self, encoder: Encoder, adapters: Arrays, head: Network) -> None:
-        self.encoder, self.adapters, self._head = encoder, adapters, head
+    def __init__(self, words: Parts | None, later: Callable[[Example], list[Candidate]]) -> None:
+        self.words, self._later = words, later
 
     def read(self, examples: Sequence[Example]) -> list[Prediction]:
-        predictions = []
+        assert self.words is not None  # as the capabilities say
+        (encoder, adapters, head), predictions = self.words, []
         for example in examples:  # one at a time, since int8 takes its scales from the whole call
-            outputs = self._head(self.encoder.read(Question.of(example), self.adapters))
+            outputs = head(encoder.read(Question.of(example), adapters))
             probabilities, attention = outputs["probabilities"][0], outputs["attention_on_words"][0]
             predictions.append(Prediction(example, probabilities, attention))
         return predictions
+
+    def rank(self, example: Example) -> list[Candidate]:
+        return self._later(example)

@@ -41,14 +41,14 @@ class Question:
 
     @classmethod
     def of(cls, example: Example) -> Self:
-        query, asked = to_query(example), _simplified(example.question)
+        query, asked = to_query(example), simplified(example.question)
         # The query is cut from the question's folded text, which has the same length.
         text = "".join(asked)
         before, after = query.keys[: query.blank], query.keys[query.blank + 1 :]
         ending = _split(text[len(text) - sum(map(len, after)) :], after)
         if not example.is_cloze:
             ending = ["。" if word in "?？" else word for word in ending]
-        words, asked = _simplified(example.passage), [] if example.is_cloze else asked
+        words, asked = simplified(example.passage), [] if example.is_cloze else asked
         return cls(example.passage.keys, words, query, _split(text, before), ending, asked)
 
 
@@ -56,7 +56,7 @@ def _split(text: str, like: Sequence[str]) -> list[str]:
     return [text[start:end] for start, end in pairwise(accumulate(map(len, like), initial=0))]
 
 
-def _simplified(text: Text) -> list[str]:
+def simplified(text: Text) -> list[str]:
     return _split(to_simplified("".join(text.spellings)), text.spellings)
 
 
@@ -141,7 +141,7 @@ class Sequencer:
             statement, blank = self._statement(questions[0])
             blanks, query = [len(tokens) + blank], range(len(tokens), len(tokens) + len(statement))
             tokens += statement
-        sequence = _Branching([*tokens, self._subwords.end])
+        sequence = Branching([*tokens, self._subwords.end])
 
         masks = []
         for question, blank in zip(questions, blanks, strict=True):
@@ -157,27 +157,35 @@ class Sequencer:
             masks.append(rows)
 
         around = np.array(blanks)[:, None] + np.arange(QUERY_TOKENS) - QUERY_TOKENS // 2
-        lengths = np.diff(starts)
-        owners = np.full(len(sequence.tokens), -1)
-        owners[1 : starts[-1]] = np.arange(len(pieces)).repeat(lengths)
         numbers = {
             "tokens": sequence.tokens,  # (N,)
             "positions": sequence.positions,  # (N,)
-            "owners": owners,  # (N,), each token's word, or -1
             "masks": masks,  # (K, MASKS)
             "query": around.clip(query.start, query.stop - 1),  # (K, Q)
-            # (D, 3), each word's first, second and last token
-            "pieces": np.stack([starts[:-1], starts[:-1] + (lengths > 1), starts[1:] - 1], axis=1),
-            "lengths": lengths.clip(max=3),  # (D,)
         }
         return {
             **{name: np.array(values, np.int32) for name, values in numbers.items()},
+            **word_arrays(pieces, len(sequence.tokens)),
             "real_query": (around >= query.start) & (around < query.stop),  # (K, Q)
             "visible": sequence.visible(),  # (N, N)
         }
 
 
-class _Branching:
+def word_arrays(pieces: Sequence[Sequence[int]], tokens: int) -> Arrays:
+    """Where these words are in a sequence of so many tokens. They follow its first."""
+    starts = np.cumsum([1, *map(len, pieces)])
+    lengths, owners = np.diff(starts), np.full(tokens, -1)
+    owners[1 : starts[-1]] = np.arange(len(pieces)).repeat(lengths)
+    numbers = {
+        "owners": owners,  # (N,), each token's word, or -1
+        # (D, 3), each word's first, second and last token
+        "pieces": np.stack([starts[:-1], starts[:-1] + (lengths > 1), starts[1:] - 1], axis=1),
+        "lengths": lengths.clip(max=3),  # (D,)
+    }
+    return {name: values.astype(np.int32) for name, values in numbers.items()}
+
+
+class Branching:
     """A main sequence, and branches that each stand for a stretch of it."""
 
     def __init__(self, main: list[int]) -> None:

@@ -128,11 +128,12 @@ class RecurrentTraining(Training):
     def finish(
         self,
         weights: Arrays,
-        history: list[dict[str, Any]],
+        run: dict[str, Any],
         temperature: float,
         samples: Sequence[Arrays],
     ) -> tuple[RecurrentModel, dict[str, bytes]]:
         settings, inputs, out = self.settings, self._inputs, self._options.out
+        history = [*(self._parent.history if self._parent else []), run]
         model = RecurrentModel(
             out, self._options.preset, settings, history, temperature, self._source
         )

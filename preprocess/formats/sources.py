@@ -1,33 +1,42 @@
 """Question files paired with their answers, as training and scoring take them."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 from cmrc.preprocess.candidates import answer_position
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import Example, Task
 from cmrc.preprocess.formats.doc_query import holds_answers, read_questions, read_reference
 from cmrc.preprocess.formats.entries import has_id_lines
+from cmrc.preprocess.formats.examples import layout_of, read_examples
+from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.squad import is_squad, read_squad
 from cmrc.preprocess.text.unsegmented import cut, why_too_long
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import rereadable, sha256
 from cmrc.support.parts import join_parts
 
+_FIRST_QUESTIONS = 200
+
 
 @dataclass(frozen=True)
 class Source:
     questions: Path
-    answers: Path | None  # none for the SQuAD layout; `questions` again for its answer fields
+    answers: Path | None  # none for JSON or a table; `questions` again for its answer fields
     encoding: str | None = None
     strict: bool = False
     only: frozenset[str] | None = None  # ids to keep, as for one fold of a cross-validation
+    task: Task = Task.WORDS  # that it is read for
 
     def examples(self, faults: Faults) -> Iterator[Example]:
         """Yield the questions that have an answer, with it."""
+        if self.task is not Task.WORDS:
+            yield from read_examples(self.questions, faults, self.encoding)
+            return
         if self.answers is None:
             yield from read_squad(self.questions, self.encoding)
             return
@@ -59,6 +68,27 @@ class Source:
                 )
 
 
+def usual_task(sources: Sequence[Source]) -> Task:
+    """Words if there is a doc_query file, and else the task of most of the first questions."""
+    if any(source.answers for source in sources):
+        return Task.WORDS
+    tasks = Counter(
+        example.task
+        for source in sources
+        for example in islice(
+            read_examples(source.questions, Faults(silent=True), source.encoding), _FIRST_QUESTIONS
+        )
+    )
+    return tasks.most_common(1)[0][0]
+
+
+def _is_labelled(path: Path, encoding: str | None) -> bool:
+    """JSON and tables hold their own answers. A later part of a doc_query file starts anywhere."""
+    if is_squad(path):
+        return True
+    return path.suffix != ".zip" and layout_of(path, encoding) is not Layout.DOC_QUERY
+
+
 def pair_sources(
     questions: Sequence[Path],
     answers: Sequence[Path],
@@ -72,9 +102,10 @@ def pair_sources(
     """
     # A worker process can read a pipe's copy, but not the pipe.
     questions, answers = [*map(rereadable, questions)], [*map(rereadable, answers)]
-    if not 1 < len(answers) == sum(not is_squad(path) for path in questions):
+    labelled = {path for path in questions if _is_labelled(path, encoding)}
+    if not 1 < len(answers) == sum(path not in labelled for path in questions):
         questions = join_parts(questions)
-    needy = [path for path in questions if not is_squad(path)]
+    needy = [path for path in questions if path not in labelled]
     own: set[Path] = set()
     if not answers:
         own = {path for path in needy if holds_answers(path, encoding)}
@@ -90,7 +121,7 @@ def pair_sources(
     queue = iter(answers * needed)
 
     def answers_for(path: Path) -> Path | None:
-        if is_squad(path):
+        if path in labelled:
             return None
         return path if path in own else next(queue)
 

@@ -47,7 +47,10 @@ def answer(model: TrainedModel, examples: Sequence[Example]) -> list[Prediction]
     system = System([model])
     (reader,) = system.readers
     assert isinstance(reader, PretrainedReader) and isinstance(model, PretrainedModel)
-    reader.encoder = with_cache(reader.encoder, model.prepared(None), reader.adapters)
+    assert reader.words is not None
+    encoder, adapters, _ = reader.words
+    cached = with_cache(encoder, model.prepared(None), adapters)
+    reader.words = reader.words._replace(encoder=cached)
     return list(map_in_order(system.answer, examples))
 
 

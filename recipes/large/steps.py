@@ -15,13 +15,13 @@ _HEAD_ONLY = {"adapters": False, "cache_states": True}
 _MOST_REAL_WORDS = 260  # in the passage of a real question, to spare the processor
 
 
-def _first(source: Source, count: int) -> Source:
-    return replace(source, only=frozenset(f"<qid_{number}>" for number in range(count)))
+def _first(source: Source, count: int, after: int = 0) -> Source:
+    return replace(source, only=frozenset(f"<qid_{after + number}>" for number in range(count)))
 
 
-def made_cloze(workspace: Workspace) -> Source:
-    options = {"per_passage": 8, "seed": 7, "limit": 12_000}
-    return workspace.from_stories("large.cloze", "make-cloze", CHILDREN, **options)
+def made_cloze(workspace: Workspace, seed: int = 7) -> Source:
+    options = {"per_passage": 8, "seed": seed, "limit": 12_000}
+    return workspace.from_stories(f"large.cloze{seed}", "make-cloze", CHILDREN, **options)
 
 
 def real_questions(workspace: Workspace, count: int) -> Source:
@@ -59,6 +59,26 @@ def adapted(workspace: Workspace) -> TrainedModel:
     changes = {"learning_rate": 2.5e-4, "accumulate": 4, "cache_states": True}
     valid = workspace.official("tune")
     return workspace.trained("large.adapted", sources, valid, frozen(workspace), changes)
+
+
+@cache
+def refitted(workspace: Workspace) -> TrainedModel:
+    """A new head on those adapters, from questions that they have not met."""
+    written = _first(written_questions(workspace), 400, after=1500)
+    sources = [_first(made_cloze(workspace, 8), 2400), written]
+    changes = _HEAD_ONLY | {"new_head": True, "learning_rate": 1e-3, "accumulate": 4}
+    valid = workspace.official("tune")
+    return workspace.trained("large.refitted", sources * 2, valid, adapted(workspace), changes)
+
+
+@cache
+def adapted_again(workspace: Workspace) -> TrainedModel:
+    """A longer round, on new blanks and the rest of the model-written questions."""
+    written = _first(written_questions(workspace), 1100, after=1500)
+    sources = [made_cloze(workspace, 8), _first(made_cloze(workspace, 9), 4000), written]
+    changes = {"learning_rate": 2.5e-4, "accumulate": 4, "cache_states": True}
+    valid = workspace.official("tune")
+    return workspace.trained("large.again", sources, valid, refitted(workspace), changes)
 
 
 def on_tune(workspace: Workspace, start: TrainedModel, fold: int) -> TrainedModel:

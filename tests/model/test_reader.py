@@ -138,7 +138,8 @@ class CountTraining(Training):
     def learner(self, steps):
         return CountLearner(steps / self.settings.epochs)
 
-    def finish(self, weights, history, temperature, samples):
+    def finish(self, weights, run, temperature, samples):
+        history = [*(self._options.parent.history if self._options.parent else []), run]
         model = CountModel(self._options.out, "count", self.settings, history, temperature)
         return model, {"power": str(weights["power"]).encode()}
 

@@ -2,19 +2,22 @@
 
 import hashlib
 import zipfile
+from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.model.pretrained.reader import Encoder, head_inputs
+from cmrc.model.pretrained.reader import Encoder, Parts, head_inputs
 from cmrc.model.pretrained.sequence import with_all_blanks
-from cmrc.model.pretrained.training.passes import Labelled, group, teachable
+from cmrc.model.pretrained.training.passes import group, teachable
 from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.model.runtime.session import Network
-from cmrc.model.training import Dataset
+from cmrc.model.training import Dataset, Scored
+from cmrc.preprocess.candidates import candidate_keys
 from cmrc.support.arrays import Arrays, archive
 from cmrc.support.cache import cache_folder
 from cmrc.support.files import write_atomically
@@ -50,18 +53,27 @@ def with_cache(encoder: Encoder, prepared: Path, adapters: Arrays) -> Encoder:
     return Encoder(encoder.table, _cached(encoder.lower, folder), upper)
 
 
+class FrozenStages(NamedTuple):
+    """The stages that are not trained. They run in the loader's threads."""
+
+    encoder: Encoder
+    first_trained: str  # the stage from which the network itself runs
+    adapters: Arrays  # for the upper stage, if that runs here
+
+    def run(self, sequence: Arrays) -> Arrays:
+        if self.first_trained == "head":
+            return sequence | self.encoder.run(sequence, self.adapters)
+        arrays = sequence | self.encoder.table.look_up(sequence["tokens"])
+        return arrays | self.encoder.lower(arrays) if self.first_trained == "upper" else arrays
+
+
 class Passes(Dataset):
-    """One pass a batch. The stages that are not trained may run here, in the loader's threads."""
+    """One pass a batch."""
 
     def __init__(
-        self,
-        files: Sequence[QuestionFile],
-        most_blanks: int,
-        encoder: Encoder,
-        first_stage: str,  # that the network itself runs
-        adapters: Arrays,  # for the upper stage, if that runs here
+        self, files: Sequence[QuestionFile], most_blanks: int, frozen: FrozenStages
     ) -> None:
-        self._encoder, self._first_stage, self._adapters = encoder, first_stage, adapters
+        self._frozen = frozen
         self._passes = [(file, p) for file in files for p in group(file.stories, most_blanks)]
         self.questions = np.array([len(members) for _, members in self._passes])
         self.lengths = np.ones(len(self._passes), int)
@@ -72,15 +84,11 @@ class Passes(Dataset):
     ) -> Arrays:
         """Nothing, if no question of the pass has its answer in the window."""
         file, indices = self._passes[items[0]]
-        members, window = teachable(self._encoder.sequencer, [file[index] for index in indices])
+        members, window = teachable(self._frozen.encoder.sequencer, [file[i] for i in indices])
         if not members:
             return {}
         questions = [member.question for member in members]
-        arrays = self._encoder.inputs(questions, window)
-        if self._first_stage == "upper":
-            arrays |= self._encoder.lower(arrays)
-        elif self._first_stage == "head":
-            arrays = self._encoder.read_window(arrays, self._adapters)
+        arrays = self._frozen.run(self._frozen.encoder.sequencer.lay_out(questions, window))
         arrays |= head_inputs(questions, window)
         keys = with_all_blanks(questions)[0][window.start : window.end]
         answers = arrays["candidates"][[keys.index(member.answer) for member in members]] - 1
@@ -90,9 +98,8 @@ class Passes(Dataset):
 class Validation(Dataset):
     """Its batches hold only the questions' numbers. Each is read whole, as in prediction."""
 
-    def __init__(self, files: Sequence[QuestionFile]) -> None:
-        self._places = [(file, index) for file in files for index in range(len(file.stories))]
-        self.questions = self.lengths = np.ones(len(self._places), int)
+    def __init__(self, count: int) -> None:
+        self.questions = self.lengths = np.ones(count, int)
         self.batch_size = self.batch_length = _VALIDATED_AT_ONCE
 
     def load(
@@ -100,5 +107,24 @@ class Validation(Dataset):
     ) -> Arrays:
         return {"items": items}
 
-    def members(self, batch: Arrays) -> list[Labelled]:
-        return [file[index] for file, index in map(self._places.__getitem__, batch["items"])]
+    @abstractmethod
+    def head_inputs(self, parts: Parts, item: int) -> Arrays: ...
+
+    @abstractmethod
+    def score(self, parts: Parts, item: int) -> Scored: ...
+
+
+class WordValidation(Validation):
+    def __init__(self, files: Sequence[QuestionFile]) -> None:
+        self._places = [(file, index) for file in files for index in range(len(file.stories))]
+        super().__init__(len(self._places))
+
+    def head_inputs(self, parts: Parts, item: int) -> Arrays:
+        file, index = self._places[item]
+        return parts.encoder.read(file[index].question, parts.adapters)
+
+    def score(self, parts: Parts, item: int) -> Scored:
+        file, index = self._places[item]
+        question, answer = file[index]
+        probabilities = parts.head(self.head_inputs(parts, item))["probabilities"][0]
+        return Scored(probabilities, candidate_keys(question.keys).index(answer))

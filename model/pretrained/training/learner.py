@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import keras
 import numpy as np
@@ -10,13 +11,11 @@ from keras import ops
 from cmrc.model.attention import Tensor
 from cmrc.model.pretrained.in_keras import on_arrays, set_weights, weights_of
 from cmrc.model.pretrained.network import Network, Tensors, ports
-from cmrc.model.pretrained.reader import Encoder, adapter_inputs
+from cmrc.model.pretrained.reader import Encoder, Parts, adapter_inputs
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.training.dataset import Validation
-from cmrc.model.pretrained.training.passes import Labelled
 from cmrc.model.runtime.train_step import TrainStep
 from cmrc.model.training import Learner, Scored
-from cmrc.preprocess.candidates import candidate_keys
 from cmrc.support.arrays import Arrays
 from cmrc.support.processes import map_in_order
 
@@ -44,9 +43,8 @@ def _loss(_: Tensor, right: Tensor) -> Tensor:
 
 
 def _optimizer(settings: PretrainedSettings, passes: int) -> keras.Optimizer:
-    accumulate = min(
-        settings.accumulate, max(passes // settings.epochs, 1)
-    )  # a short run needs a step
+    # Even a short run needs a step.
+    accumulate = min(settings.accumulate, max(passes // settings.epochs, 1))
     # Keras counts the schedule in passes, and not in the updates that they add up to.
     steps = max(passes, 2)
     warmup = min(max(steps // 20, 1), 500 * accumulate)
@@ -78,7 +76,7 @@ class PretrainedLearner(Learner):
         model = _RightAnswers(network)
         model.compile(_optimizer(settings, passes), _loss, jit_compile=False, auto_scale_loss=False)
         model.optimizer.build(model.trainable_variables)
-        stages = ports(network.transformer.config, settings).values()
+        stages = [*ports(network.transformer.config, settings).values(), network.head.ports]
         shapes = {name: (1, *shape) for stage in stages for name, (_, shape) in stage.items()}
         self._step = TrainStep(model, shapes)
         seeds = [v for v in network.head.variables if not v.trainable]  # dropout's
@@ -90,20 +88,13 @@ class PretrainedLearner(Learner):
         loss = self._step({n: x[None] for n, x in batch.items()}, np.zeros((1, 1), np.float32))
         return loss / math.sqrt(len(batch["answers"]))
 
-    def clues(self, batch: Arrays) -> list[tuple[Arrays, int]]:
-        """For each of these validation questions, the head's inputs and the right candidate."""
+    def parts(self) -> Parts:
+        """As they are now."""
         adapters = adapter_inputs(self.weights())
-        encoder = self._encoder_with(adapters)
-
-        def read(member: Labelled) -> tuple[Arrays, int]:
-            question, answer = member
-            return encoder.read(question, adapters), candidate_keys(question.keys).index(answer)
-
-        return list(map_in_order(read, self._valid.members(batch)))
+        return Parts(self._encoder_with(adapters), adapters, on_arrays(self._network.head))
 
     def score(self, batch: Arrays) -> list[Scored]:
-        head = on_arrays(self._network.head)
-        return [Scored(head(x)["probabilities"][0], answer) for x, answer in self.clues(batch)]
+        return list(map_in_order(partial(self._valid.score, self.parts()), batch["items"]))
 
     def weights(self) -> Arrays:
         return weights_of(self._network)

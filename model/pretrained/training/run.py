@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cmrc.model.pretrained.model import PretrainedModel
+from cmrc.model.pretrained.model import LaterTask, PretrainedModel, trained_files
 from cmrc.model.pretrained.prepare import STAGES, TokenTable, prepare
 from cmrc.model.pretrained.reader import Encoder, adapter_inputs
 from cmrc.model.pretrained.settings import (
@@ -19,7 +19,14 @@ from cmrc.model.pretrained.settings import (
     PRESETS,
     PretrainedSettings,
 )
-from cmrc.model.pretrained.training.dataset import Passes, Validation, with_cache
+from cmrc.model.pretrained.training.dataset import (
+    FrozenStages,
+    Passes,
+    Validation,
+    WordValidation,
+    with_cache,
+)
+from cmrc.model.pretrained.training.later_tasks import ExampleFile, TaskPasses, TaskValidation
 from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.model.runtime.backend import has_bfloat16
 from cmrc.model.runtime.cpu_process import export_on_cpu
@@ -27,7 +34,8 @@ from cmrc.model.runtime.devices import Device
 from cmrc.model.training import Dataset, FileRecord, Learner, Training, TrainingOptions
 from cmrc.model.transformer.checkpoints import CONFIG, BertConfig, weight_files
 from cmrc.model.transformer.source import identify, locate
-from cmrc.preprocess.formats.sources import Source
+from cmrc.preprocess.example import Task
+from cmrc.preprocess.formats.sources import Source, usual_task
 from cmrc.support.arrays import Arrays
 from cmrc.support.errors import InputError
 
@@ -46,10 +54,22 @@ class PretrainedTraining(Training):
         self._parent = options.parent if isinstance(options.parent, PretrainedModel) else None
         self.settings = _choose_settings(options.preset, self._parent, options.changes)
 
+    def task(self, sources: Sequence[Source]) -> Task:
+        stated = self.settings.task
+        self._task = task = usual_task(sources) if stated == "auto" else Task(stated)
+        self.settings = dataclasses.replace(self.settings, task=str(task))
+        is_trained = self._parent and task in self._parent.tasks
+        if is_trained and "learning_rate" not in self._options.changes:
+            rate = self.settings.learning_rate * _ADAPTING_RATE
+            self.settings = dataclasses.replace(self.settings, learning_rate=rate)
+        return task
+
     def load(
         self, train: Sequence[Source], valid: Sequence[Source]
     ) -> tuple[list[FileRecord], list[FileRecord]]:
-        self._train, self._valid = list(map(QuestionFile, train)), list(map(QuestionFile, valid))
+        read = QuestionFile if self._task is Task.WORDS else ExampleFile
+        self._train: list[Any] = [read(source) for source in train]
+        self._valid: list[Any] = [read(source) for source in valid]
         return [file.record for file in self._train], [file.record for file in self._valid]
 
     def find_encoder(self) -> dict[str, str]:
@@ -95,15 +115,26 @@ class PretrainedTraining(Training):
 
         keras.utils.set_random_seed(self._options.seed)
         self._network = network = build_network(settings, table, self._checkpoint, stages, products)
-        if self._parent:
-            set_weights(network, self._parent.weights())
+        if self._parent and (start := self._starting_task()):
+            weights = self._parent.weights(start)
+            if settings.new_head:
+                weights |= {n: x for n, x in weights_of(network).items() if n.startswith("head.")}
+            set_weights(network, weights)
         if self._on_gpu:
             self._encoder = Encoder(table, on_arrays(network.lower), on_arrays(network.upper))
-        self._validation = Validation(self._valid)
         adapters = adapter_inputs(weights_of(network))
-        encoder = self._encoder_with(adapters)
-        passes = Passes(self._train, settings.blanks_per_pass, encoder, first_stage, adapters)
-        return passes, self._validation
+        frozen = FrozenStages(self._encoder_with(adapters), first_stage, adapters)
+        self._validation: Validation
+        if self._task is Task.WORDS:
+            self._validation = WordValidation(self._valid)
+            return Passes(self._train, settings.blanks_per_pass, frozen), self._validation
+        self._validation = TaskValidation(self._valid)
+        return TaskPasses(self._train, self._task, settings.window, frozen), self._validation
+
+    def _starting_task(self) -> Task | None:
+        """The starting model's weights for this task. New choices can start from its claims."""
+        wanted = [self._task, *([Task.CLAIMS] if self._task is Task.CHOICES else [])]
+        return next((task for task in wanted if self._parent and task in self._parent.tasks), None)
 
     def _encoder_with(self, adapters: Arrays) -> Encoder:
         """The encoder, behind the cache if that is asked for."""
@@ -122,17 +153,31 @@ class PretrainedTraining(Training):
     def finish(
         self,
         weights: Arrays,
-        history: list[dict[str, Any]],
+        run: dict[str, Any],
         temperature: float,
         samples: Sequence[Arrays],
     ) -> tuple[PretrainedModel, dict[str, bytes]]:
-        options, settings = self._options, self.settings
+        """The starting model's other tasks are kept as they are."""
+        options, parent, task = self._options, self._parent, self._task
+        encoder = self._source, self._size
         model = PretrainedModel(
-            options.out, options.preset, settings, history, temperature, self._source, self._size
+            options.out, options.preset, self.settings, [], 1.0, *encoder, False, {}
         )
-        clues = [self._learner.clues({"items": batch["items"][:1]})[0][0] for batch in samples]
-        head = export_on_cpu(_head_graph, settings, self._prepared, weights, clues)
-        return model, model.contents(weights, head, self._prepared)
+        if parent:
+            model = dataclasses.replace(parent, path=options.out)
+        start = self._starting_task()
+        history = [*(model.history_of(start) if start else []), run]
+        if task is Task.WORDS:
+            trained = {"history": history, "temperature": temperature, "has_words": True}
+            model = dataclasses.replace(model, settings=self.settings, **trained)  # type: ignore[arg-type]
+        else:
+            later = model.later_tasks | {task: LaterTask(history, temperature)}
+            model = dataclasses.replace(model, later_tasks=later)
+        parts = self._learner.parts()
+        inputs = [self._validation.head_inputs(parts, batch["items"][0]) for batch in samples]
+        head = export_on_cpu(_head_graph, self.settings, self._prepared, weights, inputs)
+        kept = parent.contents() if parent else {}
+        return model, kept | trained_files(task, weights, head, self._prepared)
 
 
 def _choose_settings(
@@ -141,8 +186,7 @@ def _choose_settings(
     if parent is None:
         return PRESETS[preset].changed(changes, "--set")
     fixed = {name: getattr(parent.settings, name) for name in NETWORK_SETTINGS}
-    rate = PRESETS[preset].learning_rate * _ADAPTING_RATE
-    return dataclasses.replace(PRESETS[preset], learning_rate=rate).adapted(changes, fixed)
+    return PRESETS[preset].adapted(changes, fixed)
 
 
 def _stage_graph(config: BertConfig, settings: PretrainedSettings, stage: str) -> bytes:

@@ -1,0 +1,1 @@
+"""The tasks of the later contests. Each has its own adapters and head, on the same encoder."""
