@@ -3,7 +3,7 @@
 import argparse
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +16,12 @@ from cmrc.model.reader import TrainedModel
 from cmrc.model.recurrent.model import RecurrentModel, as_recurrent
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.training import Tuning
+from cmrc.preprocess.example import Task
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source, checksums, sources_path
 from cmrc.preprocess.text.overlap import group_by_story
 from cmrc.support.errors import Faults, InputError
+from cmrc.support.files import write_atomically
 from cmrc.support.progress import say
 from cmrc.training.train import subsets, train
 
@@ -66,6 +68,11 @@ class Workspace:
             ]
 
         return part(False), part(True)
+
+    def json_lines(self, name: str, rows: Iterable[object]) -> Path:
+        with write_atomically(path := self.work / "data" / f"{name}.jsonl") as out:
+            out.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
+        return path
 
     def _make(self, name: str, command: str, paths: Sequence[Path], **options: Any) -> Source:
         source = Source(*labelled_paths(self.work / "data" / name))
@@ -122,13 +129,14 @@ class Workspace:
             start = str(init.path) if init else None
             return train(sources, valid, out, init=start, changes=changes, resume=True, **options)
         model = open_model(str(out))
-        run = model.history[-1]
+        task = Task(str(changes.get("task", Task.WORDS)))
+        *earlier, run = model.history_of(task)
         if (
             [(record["sha256"], record["answers_sha256"]) for record in run["train"]]
             != [tuple(checksums(source).values()) for source in sources]
             or run.get("subsets") != subsets([*sources, *valid])
             or run.get("changes") != changes
-            or model.history[:-1] != (init.history if init else [])
+            or (task is Task.WORDS and earlier != (init.history if init else []))
         ):
             raise InputError(f"{out}: was trained by another recipe. Delete it.")
         return model

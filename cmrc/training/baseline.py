@@ -19,6 +19,11 @@ def lacks_baseline(checkpoint: Checkpoint) -> bool:
     return bool(checkpoint.run["init_sha256"]) and _KEY not in checkpoint.run
 
 
+def skip_baseline(checkpoint: Checkpoint) -> None:
+    """For a task that the starting model cannot do."""
+    checkpoint.run[_KEY] = 0.0
+
+
 def record_baseline(checkpoint: Checkpoint, accuracy: float) -> None:
     checkpoint.run[_KEY] = accuracy
     say(f"before training: accuracy {accuracy:.1%}")

@@ -20,7 +20,13 @@ from cmrc.support.errors import InputError
 from cmrc.support.files import sha256
 from cmrc.support.parts import parts_of
 from cmrc.support.progress import say
-from cmrc.training.baseline import accuracy_as_saved, lacks_baseline, record_baseline, warn_if_worse
+from cmrc.training.baseline import (
+    accuracy_as_saved,
+    lacks_baseline,
+    record_baseline,
+    skip_baseline,
+    warn_if_worse,
+)
 from cmrc.training.batches import Batches
 from cmrc.training.calibration import fit_temperature
 from cmrc.training.holdout import hold_out
@@ -91,6 +97,8 @@ def train(
     device = load_keras(device)
     say(f"using {device}.")
     with explaining_memory(device, training.MEMORY_ADVICE):
+        if parent and task not in parent.capabilities.tasks:
+            skip_baseline(checkpoint)
         # The loop scores its own network, unless by then that is no longer the starting model.
         changed = finetune or tuned or checkpoint.position.step
         if parent and lacks_baseline(checkpoint) and (changed or preset != parent.preset):

@@ -37,7 +37,8 @@ def network(keras, model, tiny_roberta):
 def first_window(model, *examples):
     encoder, questions = Encoder.exported(model.prepared(None)), list(map(Question.of, examples))
     window = encoder.sequencer.windows(questions[0])[0]
-    return encoder.inputs(questions, window) | head_inputs(questions, window)
+    sequence = encoder.sequencer.lay_out(questions, window)
+    return sequence | encoder.table.look_up(sequence["tokens"]) | head_inputs(questions, window)
 
 
 def test_the_graphs_with_their_adapters_equal_the_network(model, network, tiny_roberta):

@@ -1,0 +1,75 @@
+"""The steps behind the later tasks of `large`. Each adds a task to the model that it is given."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from pathlib import Path
+
+from cmrc.model.reader import TrainedModel
+from cmrc.preprocess.formats.examples import read_examples
+from cmrc.preprocess.formats.sources import Source
+from cmrc.support.errors import Faults
+from recipes.tasks import training_sets as sets
+from recipes.tasks.measuring_sets import spans_file, unanswerable
+from recipes.workspace import Workspace
+
+
+def _sources(workspace: Workspace, named: Mapping[str, Iterable[sets.Row]]) -> list[Source]:
+    return [Source(workspace.json_lines(name, rows), None) for name, rows in named.items()]
+
+
+def _sample(path: Path, every: int) -> Source:
+    qids = [example.qid for example in read_examples(path, Faults(silent=True))]
+    return Source(path, None, only=frozenset(qids[::every]))
+
+
+def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    data = workspace.data
+    counts = {"cmrc2018_train": 2400, "drcd_dev": 150}
+    counts |= {"span_fairytaleqa": 150, "span_squad2_dev_half": 200}
+    named: dict[str, Iterable[sets.Row]] = {
+        **{name: islice(sets.public_spans(data, name), count) for name, count in counts.items()},
+        "cmrc2018_train.without_answers": islice(sets.without_answers(data, "cmrc2018_train"), 500),
+        "cmrc2018_train.blanks": islice(sets.as_blanks(data, "cmrc2018_train"), 100),
+        "model_written.spans": sets.written_spans(data),
+    }
+    refusals = workspace.json_lines("unanswerable.tune", unanswerable(data, "tune"))
+    valid = [_sample(spans_file(data, "tune"), 6), _sample(refusals, 6)]
+    changes = {"task": "spans", "learning_rate": 5e-4, "accumulate": 8, "window": 200}
+    return _step(workspace, "large.spans", _sources(workspace, named), valid, start, changes)
+
+
+def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    data = workspace.data
+    counts = {"nli_cad_snli": 3000, "nli_vitaminc": 2000, "nli_fm2": 200, "mc_boolq": 100}
+    named: dict[str, Iterable[sets.Row]] = {
+        **{name: islice(sets.public_claims(data, name), count) for name, count in counts.items()},
+        "model_written.claims": sets.written_claims(data),
+    }
+    sources = _sources(workspace, named)
+    valid = [Source(data / "claims" / "ocnli.tune.jsonl.gz", None)]
+    changes = {"task": "claims", "learning_rate": 6e-4, "accumulate": 2}
+    return _step(workspace, "large.claims", [*sources, sources[-1]], valid, start, changes)
+
+
+def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    """It starts from the weights for claims."""
+    data = workspace.data
+    named: dict[str, Iterable[sets.Row]] = {
+        "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 600),
+        "model_written.choices": sets.written_choices(),
+    }
+    sources = _sources(workspace, named)
+    valid = [Source(data / "choice" / "expmrc.tune.json.gz", None)]
+    changes = {"task": "choices", "learning_rate": 3e-4, "accumulate": 8}
+    return _step(workspace, "large.choices", [*sources, sources[-1]], valid, start, changes)
+
+
+def _step(
+    workspace: Workspace,
+    name: str,
+    sources: list[Source],
+    valid: list[Source],
+    start: TrainedModel,
+    changes: Mapping[str, object],
+) -> TrainedModel:
+    return workspace.trained(name, sources, valid, start, {**changes, "cache_states": True})
