@@ -40,13 +40,31 @@ class Reader:
         `encoder` is a folder of the encoder's files, in place of a download. What cannot be
         loaded raises `InputError`: a reader never falls back to another system.
         """
-        from cmrc.inference.system import load_system
-
         # Path("lite") is a folder, and not the shipped model.
         names = [n if isinstance(n, str) else str(Path(n).absolute()) for n in (system, *others)]
+        return cls._load(names, encoder)
+
+    @classmethod
+    def load_default(cls, *, encoder: str | os.PathLike[str] | None = None) -> Self:
+        """Load what the commands use when no system is named.
+
+        That is "large". If its encoder cannot be fetched or prepared, it warns on standard error
+        and falls back to the best system that is ready, which `name` then tells.
+        """
+        return cls._load([], encoder)
+
+    @classmethod
+    def _load(cls, names: Sequence[str], encoder: str | os.PathLike[str] | None) -> Self:
+        from cmrc.inference.system import load_system
+
         reader = cls.__new__(cls)
         reader._system = load_system(names, None if encoder is None else Path(encoder)).system
         return reader
+
+    @property
+    def name(self) -> str:
+        """The shipped system's name or the model folder's, or an ensemble's joined by " + "."""
+        return " + ".join(model.path.absolute().name for model in self._system.models)
 
     @property
     def tasks(self) -> frozenset[str]:

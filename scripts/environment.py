@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 # Each level holds all that the ones before it hold.
 LEVELS = ("predict", "train", "dev")
+# These go into .venv, but a Python of the user's own predicts and trains without them.
+SERVING_LIBRARIES = ("fastapi", "fastapi-offline", "pydantic", "starlette", "uvicorn")
 
 
 class SetupError(Exception):
@@ -34,7 +36,8 @@ def _requirements(level: str) -> list[str]:
     wanted: list[str] = project["dependencies"]
     for extra in LEVELS[1 : LEVELS.index(level) + 1]:
         wanted += [r for r in project["optional-dependencies"][extra] if not r.startswith("cmrc[")]
-    return wanted
+    spared = () if level == "dev" else SERVING_LIBRARIES
+    return [line for line in wanted if line.partition(">=")[0] not in spared]
 
 
 def _is_installed(requirement: str) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from cmrc import __version__
-from cmrc.cli import answering, cache, data, scoring, submission, training, verifying
+from cmrc.cli import answering, cache, data, scoring, serving, submission, training, verifying
 from cmrc.support.errors import InputError, tell
 
 
@@ -21,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cmrc {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (answering, verifying, training, scoring, data, submission, cache):
+    for group in (answering, verifying, serving, training, scoring, data, submission, cache):
         group.add_commands(commands)
     return parser
 

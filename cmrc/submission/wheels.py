@@ -11,7 +11,13 @@ from importlib import metadata, util
 from pathlib import Path
 
 from cmrc.support.errors import InputError, warn
-from cmrc.support.installation import Requirement, installed_version, numbers, requirements
+from cmrc.support.installation import (
+    SERVING_LIBRARIES,
+    Requirement,
+    installed_version,
+    numbers,
+    requirements,
+)
 from cmrc.support.progress import say
 
 # What `uname -s` and `uname -m` say there.
@@ -21,8 +27,8 @@ PLATFORMS = {
     "macos-arm64": ("Darwin", "arm64"),
     "macos-x86_64": ("Darwin", "x86_64"),
 }
-# These only fetch and prepare an encoder. A test keeps the rest of prediction free of them.
-_LEFT_OUT = ("huggingface-hub", "onnx", "safetensors")
+# These only fetch and prepare an encoder, or serve. A test keeps prediction free of them.
+_LEFT_OUT = ("huggingface-hub", "onnx", "safetensors", *SERVING_LIBRARIES)
 # These are published as source alone. They are pure Python, so a wheel built here runs anywhere.
 _TO_BUILD = ("jieba",)
 # These depend only on huggingface-hub, for downloads that a bundle never makes.

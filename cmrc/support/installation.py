@@ -17,6 +17,8 @@ from cmrc.support.processes import cores
 PACKAGE = Path(__file__).resolve().parents[1]
 # The newest for which the TensorFlow in requirements/train.txt has wheels.
 NEWEST_TRAINING_PYTHON = (3, 14)
+# Only `cmrc serve` imports these.
+SERVING_LIBRARIES = ("fastapi", "fastapi-offline", "pydantic", "starlette", "uvicorn")
 
 
 class Requirement(NamedTuple):

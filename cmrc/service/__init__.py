@@ -1,0 +1,1 @@
+"""HTTP and its page, over the public API alone."""

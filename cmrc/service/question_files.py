@@ -1,0 +1,100 @@
+"""Answer an uploaded question file, as one response or as a stream of its progress."""
+
+import asyncio
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import partial
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+
+from cmrc import InputError, Reader
+from cmrc.service.logs import FAILED, log_failure
+from cmrc.service.queues import WorkQueue
+from cmrc.service.responses import to_json
+
+JSON_LINES = "application/x-ndjson"
+MEDIA_TYPES = {".txt": "text/plain", ".csv": "text/csv", ".json": "application/json"}
+WARNINGS_HEADER = "Cmrc-Warnings"
+_REPORT_SECONDS = 0.2
+
+
+def unpacked_size(content: bytes, most: int) -> int:
+    """Counted to just over `most`. Damage is left for the reader to explain."""
+    size = 0
+    with suppress(OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile):
+        if content.startswith(b"\x1f\x8b"):
+            with gzip.open(io.BytesIO(content)) as stream:
+                while size <= most and (chunk := stream.read(1 << 20)):
+                    size += len(chunk)
+        elif content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+    return size
+
+
+class FileJob:
+    """The worker only notes its progress, so a client that reads slowly never holds it up."""
+
+    def __init__(
+        self, queue: WorkQueue, request: Request, reader: Reader, content: bytes, strict: bool
+    ) -> None:
+        self._progress: dict[str, int] | None = None
+        self._warnings: list[str] = []
+        self._is_over = False
+        on_fault = None if strict else self._warnings.append
+        work = partial(reader.answer_file, content, on_progress=self._advance, on_fault=on_fault)
+        self._task = asyncio.create_task(queue.run(request, work))
+        self._task.add_done_callback(self._end)
+
+    def _advance(self, done: int, total: int) -> None:
+        if self._is_over:
+            raise ClientDisconnect
+        self._progress = {"done": done, "total": total}
+
+    def _end(self, task: asyncio.Task[tuple[bytes, str]]) -> None:
+        self._is_over = True
+        if not task.cancelled():
+            task.exception()  # or, if the client has gone, asyncio would log its message
+
+    async def _is_running(self) -> bool:
+        done, _ = await asyncio.wait([self._task], timeout=_REPORT_SECONDS)
+        return not done
+
+    async def whole(self) -> Response:
+        answers, suffix = await self._task
+        headers = {
+            "Content-Disposition": f'attachment; filename="answers{suffix}"',
+            WARNINGS_HEADER: str(len(self._warnings)),
+        }
+        return Response(answers, headers=headers, media_type=MEDIA_TYPES[suffix])
+
+    async def streamed(self) -> Response:
+        """Start once the file has been checked, so that a bad one still gets its status."""
+        while self._progress is None:
+            if not await self._is_running():
+                self._task.result()
+                break
+        return StreamingResponse(self._lines(), media_type=JSON_LINES)
+
+    async def _lines(self) -> AsyncIterator[bytes]:
+        yield to_json(reported := self._progress) + b"\n"
+        while await self._is_running():
+            if self._progress != reported:
+                yield to_json(reported := self._progress) + b"\n"
+        yield to_json(self._outcome()) + b"\n"
+
+    def _outcome(self) -> dict[str, object]:
+        try:
+            answers, suffix = self._task.result()
+        except (InputError, ClientDisconnect) as error:
+            return {"detail": str(error)}
+        except Exception as error:
+            log_failure(error)
+            return {"detail": FAILED}
+        result = {"content": answers.decode(), "suffix": suffix, "warnings": self._warnings}
+        return {**(self._progress or {}), **result}

@@ -1,0 +1,50 @@
+"""Receive a whole body, within the limits, before its request takes a place in any queue."""
+
+import asyncio
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cmrc.service.limits import Limits
+from cmrc.service.responses import refusal
+
+
+def check_size(size: int, most: int, what: str = "the body") -> None:
+    if size > most:
+        raise HTTPException(413, f"{what} is over {most:,} bytes. Send it in smaller parts.")
+
+
+class UploadMiddleware:
+    """Starlette's own limit has no deadline, and gives no cause in JSON."""
+
+    def __init__(self, app: ASGIApp, limits: Limits) -> None:
+        self._app, self._limits = app, limits
+
+    async def _body(self, request: Request) -> bytes:
+        limits, body = self._limits, bytearray()
+        most = limits.file_bytes if request.scope["path"] == "/answer-file" else limits.json_bytes
+        check_size(int(request.headers.get("content-length", 0)), most)
+        try:
+            async with asyncio.timeout(limits.upload_seconds):
+                async for chunk in request.stream():
+                    body += chunk
+                    check_size(len(body), most)
+        except TimeoutError:
+            cause = (
+                f"the body took over {limits.upload_seconds:g} seconds to arrive. Send it again."
+            )
+            raise HTTPException(408, cause, {"Connection": "close"}) from None
+        return bytes(body)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            unread = [{"type": "http.request", "body": await self._body(Request(scope, receive))}]
+        except HTTPException as error:
+            response = refusal(scope["path"], error.status_code, error.detail, error.headers)
+            return await response(scope, receive, send)
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._app(scope, replay, send)
