@@ -28,8 +28,7 @@ from cmrc.support.installation import processor
 from scripts.serving import Running, serving
 
 _ROUNDS = 5
-# As many as in the official cloze validation file. They repeat, so the reader's caches of words,
-# which are bounded, fill in the first round and are not taken for a leak.
+# They repeat, so that the reader's bounded caches of words fill early, and do not pass for a leak.
 _MOST_MADE = 2_000
 _HEALTH_SECONDS = 0.25  # between calls
 _LEAST_SHARE, _MOST_GROWTH, _SLOWEST_HEALTH = 0.7, 0.1, 1.0

@@ -63,5 +63,6 @@ class WorkQueue:
             return results
         finally:
             self.accepted -= 1
-            for future in (gone, *pending):
+            gone.cancel()
+            for future in pending:
                 future.cancel()

@@ -22,7 +22,7 @@ from cmrc.service.queues import WorkQueue
 from cmrc.service.responses import Json, to_json
 from cmrc.service.uploads import check_size
 
-_REFUSALS = {
+_REFUSALS: dict[int | str, str] = {
     400: "The request is malformed, or asks what the system cannot do.",
     401: "The service has a token, and the request lacks it.",
     403: "The Host or the Origin is foreign.",
@@ -80,7 +80,7 @@ def _service(request: Request) -> Service:
     return service
 
 
-def _refusals(*statuses: int, model: type = schemas.Error) -> dict[int | str, dict[str, Any]]:
+def _refusals(*statuses: int | str, model: type = schemas.Error) -> dict[int | str, dict[str, Any]]:
     return {s: {"model": model, "description": _REFUSALS[s]} for s in statuses or _REFUSALS}
 
 

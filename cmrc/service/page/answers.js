@@ -86,6 +86,9 @@ export async function showAnswer(question, passage, pending) {
   } catch (error) {
     waiting.replaceWith(showProblem(element("p", { className: "error" }), error));
   }
+  // It has grown. If the user has scrolled away meanwhile, leave them there.
+  const { top } = article.getBoundingClientRect();
+  if (top > 0 && top < innerHeight) article.scrollIntoView({ block: "nearest" });
 }
 
 onPassageChange(() => select(null));

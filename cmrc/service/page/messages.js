@@ -27,7 +27,7 @@ export const MESSAGES = {
   passage: ["文章", "Passage"],
   passageHint: ["在这里粘贴文章，或拖入文本文件。", "Paste a Chinese passage here, or drop a text file."],
   examples: ["示例", "Examples"],
-  open: ["打开文件", "Open a file"],
+  open: ["打开文件", "Open…"],
   clear: ["清空", "Clear"],
   length: ["{0} 字", "Characters: {0}"],
   notText: [
@@ -99,5 +99,5 @@ export const MESSAGES = {
   cancel: ["取消", "Cancel"],
   cancelled: ["已取消。", "Cancelled."],
   download: ["下载答案", "Download the answers"],
-  warnings: ["有些题目有问题（{0} 条提示）", "Warnings about single questions: {0}"],
+  warnings: ["有些题目需要检查（{0} 条提示）", "Warnings: {0}"],
 };
