@@ -41,7 +41,7 @@ def test_the_public_names_are_few_and_import_nothing_heavy():
     names = "Alternative Answer Citation Documents Evidence InputError Reader Verdict"
     assert package.__all__ == names.split()
     names = [name for name in dir(Reader) if name[0] != "_"]
-    assert names == ["answer", "answer_file", "answer_many", "load", "tasks", "verify"]
+    assert names == "answer answer_file answer_many load load_default name tasks verify".split()
     script = "import sys, cmrc; print({'numpy', 'opencc', 'jieba', 'tqdm'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"set()\n"
 
