@@ -20,7 +20,8 @@ from cmrc.model.recurrent.dataset import RecurrentDataset
 from cmrc.model.recurrent.model import as_recurrent
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
 from cmrc.model.runtime.backend import load_keras
-from cmrc.model.runtime.devices import choose_device
+from cmrc.model.runtime.devices import Card, Device, choose_device
+from cmrc.model.training import TrainingOptions
 from cmrc.model.transformer.checkpoints import TOKENS
 from cmrc.model.transformer.source import identify
 from cmrc.preprocess.features.inputs import Inputs
@@ -29,7 +30,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.training.batches import Batches
 from cmrc.vocab.vocabulary import Vocabulary
 
-WORKS = (*PRESETS, "finetune")
+WORKS = (*PRESETS, "finetune", "large")
 
 
 def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
@@ -69,9 +70,37 @@ def _tuning_step(file: LabelledFile) -> None:
     )
 
 
+def _large_step(files: tuple[Path, Path]) -> None:
+    """The whole network in Keras and in float32, as on an older card, with the most blanks."""
+    from cmrc.model.pretrained.training.run import PretrainedTraining
+
+    changes = {"precision": "float32", "accumulate": 2}  # which still keeps summed gradients
+    training = PretrainedTraining(
+        TrainingOptions(Path(), 0, "large", None, changes, None, False, None)
+    )
+    training.task(sources := [Source(*files)])
+    training.load(sources, sources)
+    training.find_encoder()
+    passes, _ = training.prepare(Device(Card("any", "0")))
+    learner, batch = training.learner(2), passes.load(np.array([0]))
+    for _ in range(2):
+        learner.step(batch)
+
+
 def _step(work: str, wanted: str) -> None:
     """Take one training step, and on a GPU print its peak in bytes."""
-    device, settings = load_keras(choose_device(wanted)), PRESETS.get(work, PRESETS["full"])
+    device = load_keras(choose_device(wanted))
+    if work == "large":
+        with tempfile.TemporaryDirectory() as folder:
+            _large_step(generate(Path(folder, "longest"), 8, LONGEST, per_passage=8))
+    else:
+        _recurrent_step(work)
+    if device.card:
+        print(_peak_on_card())
+
+
+def _recurrent_step(work: str) -> None:
+    settings = PRESETS.get(work, PRESETS["full"])
     lexicon = as_recurrent(open_model("lite")).inputs().lexicon if settings.uses_lexicon else None
     inputs = Inputs(Vocabulary(map(str, range(settings.vocabulary_size))), lexicon)
     with tempfile.TemporaryDirectory() as folder:
@@ -82,8 +111,6 @@ def _step(work: str, wanted: str) -> None:
         _tuning_step(file)
     else:
         _reader_step(work, file, inputs)
-    if device.card:
-        print(_peak_on_card())
 
 
 def _peak_on_card() -> int:

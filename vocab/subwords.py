@@ -58,7 +58,7 @@ class Subwords:
     def __init__(self, path: Path) -> None:
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
+        tokenizer: Any = Tokenizer.from_str(path.read_text(encoding="utf-8"))
         # Before 1.0, which `transformers` still requires, there is nothing to compile.
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self._marks_spaces = self._tokenizer.token_to_id(_SPACE) is not None

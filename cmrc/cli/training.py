@@ -29,6 +29,14 @@ def add_commands(commands: Any) -> None:
         if args.valid_answers and not args.valid:
             raise InputError("--valid-answers: has no questions. Add --valid, or leave it out.")
         reading = (args.encoding, args.strict)
+        if args.documents:
+            from cmrc.verification.labelled import as_pairs
+
+            args.train, args.valid = (
+                [as_pairs(path, args.documents, *reading) for path in paths]
+                for paths in (args.train, args.valid)
+            )
+            reading = ("utf-8", args.strict)
         train(
             pair_sources(args.train, args.answers, "--answers", *reading),
             pair_sources(args.valid, args.valid_answers, "--valid-answers", *reading),
@@ -46,11 +54,12 @@ def add_commands(commands: Any) -> None:
     parser = command(commands, "train", "train a reader and write its model folder", run)
     add = parser.add_argument
     many: dict[str, Any] = {"type": Path, "nargs": "+", "action": "extend", "default": []}
-    add("--train", metavar="DOC_QUERY", required=True, help="or SQuAD-layout .json", **many)
+    add("--train", metavar="DOC_QUERY", required=True, help="or labelled JSON or CSV", **many)
     add("--answers", metavar="FILE", help="one for all --train files, or one for each", **many)
     picks = "picks the best epoch; default: some stories held out of --train"
     add("--valid", metavar="DOC_QUERY", help=picks, **many)
     add("--valid-answers", metavar="FILE", help="likewise, for --valid", **many)
+    add("--documents", metavar="PATH", help="for files of claims in FEVER's layout", **many)
     add("--out", metavar="DIR", type=Path, required=True, help="a new folder for the model")
     add("--preset", choices=list(PRESETS), help="default: lite, or that of --init")
     add("--init", metavar="NAME|DIR", help="start from this trained model")

@@ -1,5 +1,7 @@
 """Labelled claims in FEVER's layout, and their documents, as examples to train on."""
 
+import hashlib
+import json
 import reprlib
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -8,6 +10,7 @@ from pathlib import Path
 
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.fever import MOST_EVIDENCE, NOT_ENOUGH_INFO, Claim, read_claims
+from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
 from cmrc.verification.index import Index
 from cmrc.verification.judging import why_unreadable
@@ -69,3 +72,20 @@ def labelled_examples(
         if chosen:
             example = to_example(chosen, claim.text)
             yield replace(example, qid=str(claim.id), place=claim.place, answer=claim.label)
+
+
+def as_pairs(path: Path, documents: Sequence[Path], encoding: str | None, strict: bool) -> Path:
+    """Write those examples into the cache, as claims that carry their own evidence."""
+    rows = (
+        {"id": e.qid, "evidence": e.passage.source, "claim": e.question.source, "label": e.answer}
+        for e in labelled_examples(path, documents, Faults(strict), encoding)
+    )
+    content = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode()
+    folder, name = (
+        cache_folder() / "questions" / hashlib.sha256(content).hexdigest()[:32],
+        "pairs.jsonl",
+    )
+    if not is_built(folder):
+        with building(folder) as partial:
+            (partial / name).write_bytes(content)
+    return folder / name

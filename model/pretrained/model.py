@@ -39,7 +39,7 @@ class LaterTask(NamedTuple):
     temperature: float
 
 
-def _files_of(task: Task) -> tuple[str, str]:
+def files_of(task: Task) -> tuple[str, str]:
     """Its adapters and head as weights, and its head as a graph."""
     return ("weights.npz", "head.onnx") if task is Task.WORDS else (f"{task}.npz", f"{task}.onnx")
 
@@ -86,7 +86,7 @@ class PretrainedModel(TrainedModel):
         return self.later_tasks[task].history if task in self.later_tasks else []
 
     def files(self) -> list[str]:
-        own = [name for task in self.tasks for name in _files_of(task)]
+        own = [name for task in self.tasks for name in files_of(task)]
         return [*own, *(f"{stage}.onnx" for stage in STAGES)]
 
     @property
@@ -115,7 +115,7 @@ class PretrainedModel(TrainedModel):
         return PretrainedReader(parts(Task.WORDS) if self.has_words else None, later)
 
     def _exported(self, encoder: Encoder, task: Task, weights: Arrays) -> Parts:
-        return Parts(encoder, adapter_inputs(weights), Exported(self.path / _files_of(task)[1]))
+        return Parts(encoder, adapter_inputs(weights), Exported(self.path / files_of(task)[1]))
 
     def resources(self, encoder_folder: Path | None) -> Resources:
         name = identity(self.encoder_source, self.settings.upper_layers)
@@ -149,7 +149,7 @@ class PretrainedModel(TrainedModel):
         return prepare(self.encoder_source, encoder_folder, layers, self.encoder_bytes, self.graph)
 
     def weights(self, task: Task = Task.WORDS) -> Arrays:
-        with np.load(self.path / _files_of(task)[0], allow_pickle=False) as stored:
+        with np.load(self.path / files_of(task)[0], allow_pickle=False) as stored:
             return dict(stored)
 
     def contents(self) -> dict[str, bytes]:
@@ -159,4 +159,4 @@ class PretrainedModel(TrainedModel):
 def trained_files(task: Task, weights: Arrays, head: bytes, prepared: Path) -> dict[str, bytes]:
     """What a run on one task saves, by name."""
     graphs = {f"{stage}.onnx": (prepared / f"{stage}.graph").read_bytes() for stage in STAGES}
-    return dict(zip(_files_of(task), (archive(weights), head), strict=True)) | graphs
+    return dict(zip(files_of(task), (archive(weights), head), strict=True)) | graphs

@@ -6,7 +6,6 @@ Each step is kept in --work, so a stopped run continues where it was.
 """
 
 import argparse
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -19,13 +18,13 @@ from cmrc.model.pretrained.reader import PretrainedReader
 from cmrc.model.pretrained.training.dataset import with_cache
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import load_keras
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import Example, Task
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import to_query
 from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
-from cmrc.training.curves import PICTURE, TABLE
-from recipes.large.steps import adapted, frozen, on_tune
+from recipes.large.shipping import ship_task
+from recipes.large.steps import adapted, adapted_again, frozen, on_tune
 from recipes.workspace import FOLDS, Workspace, row, run_recipe
 
 _PARTS = {"over_attention": "No attention over attention", "rerank": "No re-ranking"}
@@ -75,9 +74,9 @@ def _scores(predictions: Sequence[Prediction]) -> list[str]:
 def steps(workspace: Workspace) -> None:
     row("On tune", "Cloze", "User")
     tune = _examples(workspace.official("tune"))
-    for model in (frozen(workspace), adapted(workspace)):
+    for model in (frozen(workspace), adapted(workspace), adapted_again(workspace)):
         row(model.path.name, *_scores(answer(model, tune)))
-    row("cross-validated", *_scores(cross_validated(workspace, adapted(workspace))))
+    row("cross-validated", *_scores(cross_validated(workspace, adapted_again(workspace))))
 
 
 def parts(workspace: Workspace) -> None:
@@ -90,7 +89,7 @@ def parts(workspace: Workspace) -> None:
 
 def hard(workspace: Workspace) -> None:
     row("Cross-validated", "Questions", "Accuracy")
-    predictions = cross_validated(workspace, adapted(workspace))
+    predictions = cross_validated(workspace, adapted_again(workspace))
     for title, belongs in _HARD.items():
         chosen = [found for found in predictions if belongs(found.example)]
         row(title, len(chosen), _accuracy(chosen))
@@ -108,11 +107,7 @@ def precision(workspace: Workspace) -> None:
 
 
 def ship(workspace: Workspace) -> None:
-    model, progress = (
-        on_tune(workspace, adapted(workspace), 0),
-        shutil.ignore_patterns(TABLE, PICTURE),
-    )
-    shutil.copytree(model.path, shipped_folder("large"), ignore=progress, dirs_exist_ok=True)
+    ship_task(on_tune(workspace, adapted_again(workspace), 0), Task.WORDS)
 
 
 WORK = {work.__name__: work for work in (ship, steps, parts, hard, precision)}

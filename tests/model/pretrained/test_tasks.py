@@ -15,7 +15,7 @@ from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.tasks.entailment import ChoiceSequencer, ClaimSequencer
 from cmrc.model.pretrained.tasks.spans import LONGEST_SPAN, SpanSequencer
 from cmrc.preprocess.example import LABELS, Example, Span, Task, Text
-from tests.helpers import ANIMALS, THINGS, write
+from tests.helpers import ANIMALS, STORY, THINGS, TINY_LARGE, write
 
 
 def asking(passage, question, task=Task.SPANS, **fields):
@@ -170,3 +170,22 @@ def test_packed_claims_and_options_do_not_see_each_other(subwords):
     assert sequence["tokens"][[one, other]].tolist() == [subwords.mask] * 2
     assert sequence["positions"][one] == sequence["positions"][other]
     assert sequence["visible"][other, 1] and not sequence["visible"][[other, 1], one].any()
+
+
+@pytest.mark.slow
+def test_claims_in_fevers_layout_train_a_model_of_that_task_alone(cmrc, tiny_roberta, tmp_path):
+    documents = write(tmp_path / "d.jsonl", json.dumps({"id": "兔子", "text": "兔子画了风筝。"}))
+    evidence = [[[None, None, "兔子", 0]]]
+    rows = [
+        {"id": 0, "claim": "兔子画了风筝", "label": "SUPPORTS", "evidence": evidence},
+        {"id": 1, "claim": "兔子没画风筝", "label": "REFUTES", "evidence": evidence},
+    ]
+    claims, out = write(tmp_path / "c.jsonl", "\n".join(map(json.dumps, rows))), tmp_path / "m"
+    files = "--train", claims, "--valid", claims, "--documents", documents
+    code, _, err = cmrc("train", *files, *TINY_LARGE, "--encoder", tiny_roberta, "--out", out)
+    assert code == 0 and "training on 2 questions" in err
+    reader = Reader.load(out)
+    assert reader.tasks == {"claims"}
+    assert reader.verify("兔子画了风筝", documents).evidence[0].text == "兔子画了风筝。"
+    code, _, err = cmrc("predict", STORY, tmp_path / "answers", "--system", out)
+    assert code == 2 and "Use the system large" in err
