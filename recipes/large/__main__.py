@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from cmrc.inference.system import System
-from cmrc.model.folder import open_model, shipped_folder
 from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.pretrained.reader import PretrainedReader
@@ -96,9 +95,9 @@ def hard(workspace: Workspace) -> None:
 
 
 def precision(workspace: Workspace) -> None:
-    """What int8 costs the shipped model, on the questions that it has not trained on."""
+    """What int8 costs, before the model has met `tune`."""
+    model, examples = adapted_again(workspace), _examples(workspace.official("tune"))
     load_keras()
-    model, examples = open_model(str(shipped_folder("large"))), _examples(workspace.fold(0)[1])
     int8 = answer(model, examples)
     float32 = list(map(System([model], in_keras=True).answer, examples))
     same = sum(one.answer == other.answer for one, other in zip(int8, float32, strict=True))
