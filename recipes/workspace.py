@@ -131,12 +131,13 @@ class Workspace:
         model = open_model(str(out))
         task = Task(str(changes.get("task", Task.WORDS)))
         *earlier, run = model.history_of(task)
+        start_task = Task.CLAIMS if task is Task.CHOICES else task
         if (
             [(record["sha256"], record["answers_sha256"]) for record in run["train"]]
             != [tuple(checksums(source).values()) for source in sources]
             or run.get("subsets") != subsets([*sources, *valid])
             or run.get("changes") != changes
-            or (task is Task.WORDS and earlier != (init.history if init else []))
+            or earlier != (init.history_of(start_task) if init else [])
         ):
             raise InputError(f"{out}: was trained by another recipe. Delete it.")
         return model

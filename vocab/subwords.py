@@ -75,6 +75,10 @@ class Subwords:
         """A word has at least one token, so that every word has a state."""
         return self.encode(word[:_MOST_WORD_CHARACTERS])[:_MOST_WORD_TOKENS] or [self._unknown]
 
+    def after_space(self, word: str) -> list[int]:
+        tokens, space = self.cut(word), self._tokenizer.token_to_id(_SPACE)
+        return tokens if space is None or re.match("[A-Za-z]", word) else [space, *tokens]
+
     def cut_all(self, words: Iterable[str]) -> list[int]:
         return [token for word in words for token in self.cut(word)]
 

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from cmrc import __version__
+from cmrc.inference.system import require
 from cmrc.model.folder import MANIFEST as MODEL_MANIFEST
 from cmrc.model.folder import default_model, encoder_folders, open_model, ready_model
 from cmrc.model.reader import TrainedModel
 from cmrc.model.transformer.source import EncoderUnavailableError
+from cmrc.preprocess.example import Task
 from cmrc.submission.description import accuracy, describe
 from cmrc.submission.provenance import MODEL_CARD, shipped_credits, training_files
 from cmrc.submission.trial import Validation, measure, why_unsuitable
@@ -47,6 +49,7 @@ def bundle(
     check_output(out, [path for pair in valid for path in pair])
     target = Target.choose(platform, python)
     models = list(map(open_model, systems)) or [_default(encoder_folder)]
+    require(models, Task.WORDS)  # which a bundle's own check asks for
     validations = [Validation.read(dev, gold, models, encoding, strict) for dev, gold in valid]
     for validation in validations:
         if trained := validation.overlap.trained:

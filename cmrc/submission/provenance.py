@@ -36,7 +36,8 @@ def fingerprint(example: Example) -> str:
 
 
 def _records(models: Sequence[TrainedModel], part: str) -> Iterator[dict[str, Any]]:
-    runs = [run for model in models for run in model.history]
+    tasks = ((model, task) for model in models for task in sorted(model.capabilities.tasks))
+    runs = [run for model, task in tasks for run in model.history_of(task)]
     names = (part, "encoder_tuned_on") if part == "train" else (part,)
     return (record for run in runs for name in names for record in run.get(name, ()))
 

@@ -23,8 +23,7 @@ def _validate(learner: Learner, batches: Batches) -> list[Scored]:
     return [scored for batch in batches for scored in learner.score(batch)]
 
 
-def _loss_and_accuracy(learner: Learner, batches: Batches) -> tuple[float, float]:
-    scored = _validate(learner, batches)
+def _loss_and_accuracy(scored: list[Scored]) -> tuple[float, float]:
     loss = -np.mean([np.log(row[answer] + _LEAST_PROBABILITY) for row, answer in scored])
     return float(loss), float(np.mean([row.argmax() == answer for row, answer in scored]))
 
@@ -45,15 +44,17 @@ class Trainer:
 
     def run(self, valid: Batches) -> list[Scored]:
         """Train to the end, and score the validation questions with the best epoch's weights."""
-        position = self._position
+        position, best_scored = self._position, None
         if lacks_baseline(self._checkpoint):
-            record_baseline(self._checkpoint, _loss_and_accuracy(self._learner, valid)[1])
+            record_baseline(
+                self._checkpoint, _loss_and_accuracy(_validate(self._learner, valid))[1]
+            )
         while (done := len(position.epochs)) < self._settings.epochs:
             if done and done - position.best_epoch >= self._settings.patience:
                 say(f"stopping early: no better score since epoch {position.best_epoch}.")
                 break
             self._train_epoch(done)
-            loss, accuracy = _loss_and_accuracy(self._learner, valid)
+            loss, accuracy = _loss_and_accuracy(scored := _validate(self._learner, valid))
             self._checkpointer.check(loss, "learning_rate")
             mean = position.loss_sum / self._steps[done]
             scores = {"valid_loss": loss, "valid_accuracy": accuracy}
@@ -62,14 +63,14 @@ class Trainer:
             for row in position.log[-1:]:
                 row.update(scores)
             if best := position.best_epoch == done + 1:
-                self._checkpoint.best_weights = self._learner.weights()
+                self._checkpoint.best_weights, best_scored = self._learner.weights(), scored
             self._save()
             say(
                 f"epoch {done + 1}: loss {mean:.3f}, validation loss {loss:.3f}, "
                 f"accuracy {accuracy:.1%}{' (best)' if best else ''}"
             )
         self._learner.set_weights(self._checkpoint.best_weights)
-        return _validate(self._learner, valid)
+        return best_scored or _validate(self._learner, valid)
 
     def _train_epoch(self, epoch: int) -> None:
         position, batches = self._position, self._train.shuffled(self._seed, epoch)

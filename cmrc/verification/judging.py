@@ -11,14 +11,17 @@ from cmrc.verification.premise import to_example
 from cmrc.verification.selection import select
 from cmrc.verification.terms import normalised
 
-MOST_CLAIM_CHARACTERS = 1_000
+_MOST_CLAIM_BYTES = 1_000
 UNDECIDED = Verdict(NOT_ENOUGH_INFO, 1.0, ())
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def why_unreadable(claim: str) -> str | None:
-    if len(claim) > MOST_CLAIM_CHARACTERS:
-        return f"the claim is over {MOST_CLAIM_CHARACTERS:,} characters long. Check a part of it."
+    if len(claim.encode(errors="replace")) > _MOST_CLAIM_BYTES:  # the reader would miss its start
+        return (
+            f"the claim is over {_MOST_CLAIM_BYTES:,} characters long, counting a Chinese one as "
+            "three. Check a part of it."
+        )
     if _SURROGATE.search(claim):
         return "the claim holds bytes that are not text. Give it in UTF-8."
     if not any(map(str.isalnum, normalised(claim))):

@@ -22,6 +22,8 @@ MOST_RAW_QUESTION_CHARACTERS = 1_500
 
 _MEASURE = re.compile(rf"(?<!\d)({NUMBER}) ?({UNIT})")
 _UNIT = re.compile(UNIT)
+_INSIDE_DATE = re.compile(r"(?<=\d[年月日])(?=\d)")
+_DOUBTFUL = -1.0  # log odds that a word ends
 
 
 class Cut(NamedTuple):
@@ -109,3 +111,17 @@ def cut(example: Example) -> Cut:
     query = to_query(example)
     parts = (part for word in words for part in _split(word, _asked_part(word, query)))
     return Cut(replace(example, passage=passage.with_words(parts)), odds)
+
+
+def cut_finely(example: Example) -> Example:
+    """For spans, whose ends must be those of words: cut dates too, and every doubtful gap."""
+    example, odds = cut(example)
+    passage = example.passage
+    gaps = {offset for offset, value in (odds or {}).items() if value > _DOUBTFUL}
+    gaps |= {match.start() for match in _INSIDE_DATE.finditer(passage.cleaned.text)}
+    parts = (
+        part
+        for word in passage.clean_words
+        for part in _split(word, sorted(gaps.intersection(range(word.start + 1, word.end))))
+    )
+    return replace(example, passage=passage.with_words(parts))

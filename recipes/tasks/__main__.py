@@ -26,7 +26,7 @@ def ship(workspace: Workspace, task: str) -> None:
     """Each task starts afresh, but choices from the shipped claims."""
     shipped = open_model(str(shipped_folder("large")))
     assert isinstance(shipped, PretrainedModel)
-    others = {name: one for name, one in shipped.later_tasks.items() if name != task}
+    others = {Task.CLAIMS: shipped.later_tasks[Task.CLAIMS]} if task == "choices" else {}
     start = replace(shipped, later_tasks=others, path=workspace.work / f"large.before_{task}")
     start.path.mkdir(exist_ok=True)
     save_model(start, {name: (shipped.path / name).read_bytes() for name in start.files()})

@@ -24,18 +24,19 @@ def _sample(path: Path, every: int) -> Source:
 
 def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     data = workspace.data
-    counts = {"cmrc2018_train": 2400, "drcd_dev": 150}
+    counts = {"cmrc2018_train": 2000, "drcd_dev": 150}
     counts |= {"span_fairytaleqa": 150, "span_squad2_dev_half": 200}
     named: dict[str, Iterable[sets.Row]] = {
         **{name: islice(sets.public_spans(data, name), count) for name, count in counts.items()},
-        "cmrc2018_train.without_answers": islice(sets.without_answers(data, "cmrc2018_train"), 500),
+        "cmrc2018_train.without_answers": islice(sets.without_answers(data, "cmrc2018_train"), 200),
+        "cmrc2018_train.near_pairs": islice(sets.near_pairs(data, "cmrc2018_train"), 700),
         "cmrc2018_train.blanks": islice(sets.as_blanks(data, "cmrc2018_train"), 100),
         "model_written.spans": sets.written_spans(data),
     }
     refusals = workspace.json_lines("unanswerable.tune", unanswerable(data, "tune"))
     valid = [_sample(spans_file(data, "tune"), 6), _sample(refusals, 6)]
     changes = {"task": "spans", "learning_rate": 5e-4, "accumulate": 8, "window": 200}
-    return _step(workspace, "large.spans", _sources(workspace, named), valid, start, changes)
+    return workspace.trained("large.spans", _sources(workspace, named), valid, start, changes)
 
 
 def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
@@ -48,7 +49,7 @@ def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     sources = _sources(workspace, named)
     valid = [Source(data / "claims" / "ocnli.tune.jsonl.gz", None)]
     changes = {"task": "claims", "learning_rate": 6e-4, "accumulate": 2}
-    return _step(workspace, "large.claims", [*sources, sources[-1]], valid, start, changes)
+    return workspace.trained("large.claims", sources, valid, start, changes)
 
 
 def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
@@ -56,20 +57,9 @@ def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     data = workspace.data
     named: dict[str, Iterable[sets.Row]] = {
         "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 600),
-        "model_written.choices": sets.written_choices(),
+        "model_written.choices": sets.written_choices(data),
     }
     sources = _sources(workspace, named)
     valid = [Source(data / "choice" / "expmrc.tune.json.gz", None)]
     changes = {"task": "choices", "learning_rate": 3e-4, "accumulate": 8}
-    return _step(workspace, "large.choices", [*sources, sources[-1]], valid, start, changes)
-
-
-def _step(
-    workspace: Workspace,
-    name: str,
-    sources: list[Source],
-    valid: list[Source],
-    start: TrainedModel,
-    changes: Mapping[str, object],
-) -> TrainedModel:
-    return workspace.trained(name, sources, valid, start, {**changes, "cache_states": True})
+    return workspace.trained("large.choices", sources, valid, start, changes)

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cmrc.preprocess.example import BLANK_KEY, Example
+from cmrc.preprocess.example import BLANK_KEY, Example, Span
 from cmrc.preprocess.formats.examples import read_examples
 from cmrc.preprocess.formats.layouts.record import LETTERS
-from cmrc.preprocess.query import to_query
+from cmrc.preprocess.query import has_question_word, to_query
 from cmrc.support.errors import Faults
 from cmrc.support.files import read_text
 
@@ -20,7 +20,6 @@ Row = dict[str, Any]
 
 WRITTEN = Path(__file__).with_name("model_written")
 _SENTENCE = re.compile("[^。！？]+[。！？]*[”’」]?")
-_NEAR = 2  # sentences on each side of the answer's, in a passage that is made to lack it
 _FILLED_KINDS = ("who", "what", "where", "when", "number")
 
 
@@ -71,34 +70,54 @@ def public_spans(data: Path, name: str) -> Iterator[Row]:
             yield span_row(example.passage.source, example.question.source, example.answer_span)
 
 
+def _answered(data: Path, name: str, part: int) -> Iterator[tuple[Example, Span]]:
+    """One of three parts, from the end of the order in which `public_spans` takes them."""
+    for example in _shuffled(_find(data, name))[::-1][part::3]:
+        if example.answer_span and example.answer:
+            yield example, example.answer_span
+
+
+def _around(example: Example, span: Span) -> tuple[list[str], str, list[str]]:
+    """The sentences before the answer's, its own, and those after. No other holds the answer."""
+    source, own = example.passage.source, ""
+    before: list[str] = []
+    after: list[str] = []
+    for sentence in _SENTENCE.finditer(source):
+        if sentence.end() > span.start and sentence.start() < span.end:
+            own += sentence[0]
+        elif source[slice(*span)] not in sentence[0]:
+            (after if own else before).append(sentence[0])
+    return before, own, after
+
+
 def without_answers(data: Path, name: str) -> Iterator[Row]:
-    """Each question with the sentences around its answer, less every one that holds the answer."""
-    for example in reversed(_shuffled(_find(data, name))):
-        if not (example.answer_span and example.answer):
-            continue
-        sentences = list(_SENTENCE.finditer(example.passage.source))
-        start, end = example.answer_span
-        own = [i for i, s in enumerate(sentences) if s.end() > start and s.start() < end]
-        near = (
-            range(max(own[0] - _NEAR, 0), min(own[-1] + _NEAR + 1, len(sentences))) if own else ()
-        )
-        kept = (sentences[index][0] for index in sorted({0, *near}.difference(own)))
-        if len(passage := "".join(s for s in kept if example.answer not in s)) >= 80:
-            yield span_row(passage, example.question.source, None)
+    """Each question with all of its passage but the sentences that hold the answer."""
+    for example, span in _answered(data, name, 0):
+        before, _, after = _around(example, span)
+        if before and after:
+            yield span_row("".join([*before, *after]), example.question.source, None)
+
+
+def near_pairs(data: Path, name: str) -> Iterator[Row]:
+    """Each question twice, on four sentences: with the answer's, and with a neighbour instead."""
+    for example, span in _answered(data, name, 1):
+        (before, own, after), answer = _around(example, span), example.answer or ""
+        if len(before) >= 3 and after and own.count(answer) == 1:
+            lead, question = before[0] + before[-1], example.question.source
+            start = len(lead) + own.index(answer)
+            yield span_row(lead + own + after[0], question, (start, start + len(answer)))
+            yield span_row(before[0] + before[-2] + before[-1] + after[0], question, None)
 
 
 def as_blanks(data: Path, name: str) -> Iterator[Row]:
-    """Questions turned into sentences with a blank."""
-    examples = _shuffled(_find(data, name))
-    for example in examples[len(examples) // 2 :]:
-        query = to_query(example)
-        if (
-            example.answer_span
-            and query.kind in _FILLED_KINDS
-            and query.blank + 2 >= len(query.keys)
-        ):
-            sentence = "".join(query.keys).replace(BLANK_KEY, "____").replace("?", "。")
-            yield span_row(example.passage.source, sentence, example.answer_span)
+    """Questions with a short answer, turned into sentences with a blank."""
+    for example, span in _answered(data, name, 2):
+        source, query = example.question.source.rstrip("？?"), to_query(example)
+        before, _, after = "".join(query.keys).rstrip("?").partition(BLANK_KEY)
+        sentence = f"{source[: len(before)]}____{source[len(source) - len(after) :]}。"
+        is_plain = source.isalnum() and not has_question_word(before + after)
+        if is_plain and query.kind in _FILLED_KINDS and span.end - span.start <= 10:
+            yield span_row(example.passage.source, sentence, span)
 
 
 def written_spans(data: Path) -> Iterator[Row]:
@@ -117,6 +136,7 @@ def public_claims(data: Path, name: str, most_characters: int = 500) -> Iterator
 
 def written_claims(data: Path) -> Iterator[Row]:
     yield from written_table("pairs.train")
+    yield from written_table("close_pairs.train")
     for row in written_table("claims.train"):
         claim = row["question"] or row["claim"]
         yield {"evidence": _stretch(data, row), "claim": claim, "label": row["label"]}
@@ -134,7 +154,9 @@ def public_choices(data: Path, name: str, most_characters: int = 800) -> Iterato
             yield _choice_row(e.passage.source, e.question.source, options, options.index(e.answer))
 
 
-def written_choices() -> Iterator[Row]:
-    for row in written_table("choices.train"):
+def written_choices(data: Path) -> Iterator[Row]:
+    for row in [*written_table("choices.train"), *written_table("story_choices.train")]:
         options, answer = row["options"].split("|"), LETTERS.index(row["answer"])
-        yield _choice_row(row["passage"], row["question"], options, answer)
+        yield _choice_row(
+            row.get("passage") or _stretch(data, row), row["question"], options, answer
+        )

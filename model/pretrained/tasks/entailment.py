@@ -7,8 +7,10 @@ Axes: N tokens, K statements.
 """
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,22 +22,28 @@ from cmrc.preprocess.text.dictionary import HAN
 from cmrc.support.arrays import Arrays
 from cmrc.vocab.script import to_simplified
 
-_MOST_STATEMENT_TOKENS = 96
+# The most of the encoder's positions that each may take. A longer one keeps its end.
+_CLAIM_SHARE, _QUESTION_SHARE, _OPTION_SHARE = 0.6, 0.3, 0.25
 _OVERLAP = 96  # tokens that two windows share
-_WORD_SPACE = re.compile(rf"(?<={HAN})\s++|(?<!\s)\s++(?={HAN})")
+_WORD_SPACE = re.compile(rf"(?<={HAN}) ++|(?<! ) ++(?={HAN})")
 
 
-def _arrays(sequences: Sequence[Branching], verdicts: Sequence[Sequence[int]]) -> Arrays:
-    """Sequences end to end, none of which sees another, with the rows of their masks."""
-    starts = list(accumulate((len(one.tokens) for one in sequences), initial=0))
-    visible = np.zeros((starts[-1], starts[-1]), bool)
-    masks = []
-    for one, rows, (start, end) in zip(sequences, verdicts, pairwise(starts), strict=True):
-        visible[start:end, start:end] = one.visible()
-        masks += [start + row for row in rows]
+class _Sequence(NamedTuple):
+    passage: list[int]  # its window's tokens
+    whole: Branching
+    verdicts: list[int]  # the rows of its masks
+
+
+def _arrays(sequences: Sequence[_Sequence]) -> Arrays:
+    """Sequences end to end, none of which sees another."""
+    starts = list(accumulate((len(one.whole.tokens) for one in sequences), initial=0))
+    visible, masks = np.zeros((starts[-1], starts[-1]), bool), []
+    for one, (start, end) in zip(sequences, pairwise(starts), strict=True):
+        visible[start:end, start:end] = one.whole.visible()
+        masks += [start + row for row in one.verdicts]
     numbers = {
-        "tokens": [token for one in sequences for token in one.tokens],
-        "positions": [position for one in sequences for position in one.positions],
+        "tokens": [token for one in sequences for token in one.whole.tokens],
+        "positions": [position for one in sequences for position in one.whole.positions],
         "verdicts": masks,
         # The upper stage needs a word and a blank. What it says of these is not used.
         "masks": [[0] * MASKS],
@@ -49,8 +57,20 @@ class _EntailmentSequencer(TaskSequencer):
     def _tokens(self, text: Text) -> list[int]:
         return self.subwords.encode(to_simplified(_WORD_SPACE.sub("", text.cleaned.text)))
 
-    def _statement(self, text: Text) -> list[int]:
-        return self._tokens(text)[: min(_MOST_STATEMENT_TOKENS, self.positions // 5)]
+    def _statement(self, text: Text, share: float) -> list[int]:
+        return self._tokens(text)[-int(share * self.positions) :]
+
+    @abstractmethod
+    def _sequences(self, example: Example) -> Iterator[_Sequence]:
+        """One for each window."""
+
+    def for_prediction(self, example: Example) -> Iterator[Arrays]:
+        return (_arrays([one]) for one in self._sequences(example))
+
+    def _likest(self, example: Example, text: str) -> _Sequence:
+        """Of a long passage's windows, the one that shares most with what it is to bear out."""
+        wanted = set(self._tokens(Text(text)))
+        return max(self._sequences(example), key=lambda one: len(wanted.intersection(one.passage)))
 
     def _verdict(self) -> list[int]:
         """Its mask is the last token but one."""
@@ -70,12 +90,10 @@ class ClaimSequencer(_EntailmentSequencer):
 
     MOST_IN_A_PASS = 16
 
-    def _sequences(self, example: Example) -> Iterator[Branching]:
-        claim = [*self._statement(example.question), *self._verdict()]
-        return (Branching([*part, *claim]) for part in self._windows(example.passage, len(claim)))
-
-    def for_prediction(self, example: Example) -> Iterator[Arrays]:
-        return (_arrays([one], [[len(one.tokens) - 2]]) for one in self._sequences(example))
+    def _sequences(self, example: Example) -> Iterator[_Sequence]:
+        claim = [*self._statement(example.question, _CLAIM_SHARE), *self._verdict()]
+        for part in self._windows(example.passage, len(claim)):
+            yield _Sequence(part, Branching([*part, *claim]), [len(part) + len(claim) - 2])
 
     def candidates(
         self, example: Example, read: Sequence[tuple[Arrays, Logits]], temperature: float
@@ -88,24 +106,22 @@ class ClaimSequencer(_EntailmentSequencer):
     def for_training(
         self, examples: Sequence[Example], most_tokens: int, generator: np.random.Generator
     ) -> Arrays:
-        sequences = [next(self._sequences(example)) for example in examples]
+        sequences = [self._likest(example, example.question.source) for example in examples]
         answers = np.array([LABELS.index(example.answer or "") for example in examples], np.int32)
-        verdicts = [[len(one.tokens) - 2] for one in sequences]
-        return _arrays(sequences, verdicts) | {"answers": answers}
+        return _arrays(sequences) | {"answers": answers}
 
 
 class ChoiceSequencer(_EntailmentSequencer):
     """The head's logits are (1, K), for the options in sorted order: int8 rounds by position."""
 
-    def for_prediction(self, example: Example) -> Iterator[Arrays]:
-        question = self._statement(example.question)
-        options = [
-            [*self._statement(Text(option)), *self._verdict()] for option in _sorted(example)
-        ]
+    def _sequences(self, example: Example) -> Iterator[_Sequence]:
+        question = self._statement(example.question, _QUESTION_SHARE)
+        texts = map(Text, _sorted(example))
+        options = [[*self._statement(text, _OPTION_SHARE), *self._verdict()] for text in texts]
         for part in self._windows(example.passage, len(question) + max(map(len, options))):
-            sequence = Branching([*part, *question])
-            after = range(len(sequence.tokens), len(sequence.tokens))
-            yield _arrays([sequence], [[sequence.add(option, after)[-2] for option in options]])
+            whole = Branching([*part, *question])
+            after = range(len(whole.tokens), len(whole.tokens))
+            yield _Sequence(part, whole, [whole.add(option, after)[-2] for option in options])
 
     def candidates(
         self, example: Example, read: Sequence[tuple[Arrays, Logits]], temperature: float
@@ -119,7 +135,9 @@ class ChoiceSequencer(_EntailmentSequencer):
     ) -> Arrays:
         (example,) = examples
         answers = np.array([_sorted(example).index(example.answer or "")], np.int32)
-        return next(self.for_prediction(example)) | {"answers": answers}
+        return _arrays([self._likest(example, f"{example.question.source} {example.answer}")]) | {
+            "answers": answers
+        }
 
 
 def _sorted(example: Example) -> list[str]:

@@ -6,6 +6,7 @@ pretrained attention from those masks points at the answer from the start, as it
 Axes: N tokens, D words of a window, L lengths of a span.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -16,9 +17,11 @@ from numpy.typing import NDArray
 from cmrc.model.prediction import Candidate
 from cmrc.model.pretrained.sequence import QUERY_TOKENS, Window, simplified, word_arrays
 from cmrc.model.pretrained.tasks.base import Logits, TaskSequencer, likeliest_first, softmax
-from cmrc.preprocess.example import BLANK, Example, Span, is_answerable
-from cmrc.preprocess.text.unsegmented import cut
+from cmrc.preprocess.example import BLANK, Example, Span, Text, is_answerable
+from cmrc.preprocess.text.dictionary import HAN
+from cmrc.preprocess.text.unsegmented import cut_finely
 from cmrc.support.arrays import Arrays
+from cmrc.vocab.subwords import Subwords
 
 LONGEST_SPAN = 64  # words
 WORD_FEATURES = 8
@@ -26,6 +29,8 @@ _BLANK_MASKS = 3
 _MOST_QUESTION_TOKENS = 96
 _OVERLAP = 96  # tokens that two windows share, so that nearly every answer is whole in one
 _KEPT = 20  # candidates
+_WHOLE_SHARE = 0.1  # of training windows, which are full whatever the setting, as in prediction
+_HAN = re.compile(HAN)
 
 
 def _word_features(keys: list[str], asked: list[str]) -> NDArray[np.float32]:
@@ -49,13 +54,27 @@ def _word_features(keys: list[str], asked: list[str]) -> NDArray[np.float32]:
     )
 
 
+def _pieces(subwords: Subwords, text: Text) -> list[list[int]]:
+    """Each word's tokens, after a space where that means something: in 5 1990, or after a title."""
+    source, pieces = text.cleaned.text, []
+    for position, word in enumerate(simplified(text)):
+        start = text.clean_words[position].start
+        before = source[text.clean_words[position - 1].end - 1] if position else ""
+        if position in text.line_starts:
+            is_apart = before.isalnum()
+        else:
+            is_apart = source[start - 1 : start].isspace() and not _HAN.search(before + word[0])
+        pieces.append(subwords.after_space(word) if is_apart else subwords.cut(word))
+    return pieces
+
+
 class _Question:
     """An example in tokens."""
 
     def __init__(self, sequencer: TaskSequencer, example: Example) -> None:
-        example, self._subwords = cut(example).example, sequencer.subwords
+        example, self._subwords = cut_finely(example), sequencer.subwords
         self.words, keys = example.passage.words, example.passage.keys
-        self._pieces = [self._subwords.cut(word) for word in simplified(example.passage)]
+        self._pieces = _pieces(self._subwords, example.passage)
         self._features = _word_features(keys, example.question.keys)
         self.ends = np.cumsum([0, *map(len, self._pieces)])
 
@@ -117,10 +136,10 @@ class SpanSequencer(TaskSequencer):
     def candidates(
         self, example: Example, read: Sequence[tuple[Arrays, Logits]], temperature: float
     ) -> list[Candidate]:
-        # One window that has the answer is enough, so the surest of those speaks for all.
-        scores: dict[Span | None, float] = {None: min(float(logits[0, 0]) for _, logits in read)}
+        # Each window has a softmax of its own, so its scores count from that of no answer.
+        scores: dict[Span | None, float] = {None: 0.0}
         for sequence, logits in read:
-            offsets, spans = sequence["offsets"].tolist(), logits[0, 1:]
+            offsets, spans = sequence["offsets"].tolist(), logits[0, 1:] - logits[0, 0]
             for index in np.argsort(-spans, kind="stable")[: 10 * _KEPT].tolist():
                 first, length = divmod(index, LONGEST_SPAN)
                 if first + length < len(offsets):
@@ -134,7 +153,8 @@ class SpanSequencer(TaskSequencer):
             alike[example.passage.key(*span)].append(place)
         pooled = [
             likeliest_first(places)[0]._replace(probability=sum(p.probability for p in places))
-            for places in alike.values()
+            for key, places in alike.items()
+            if is_answerable(key)
         ]
         return likeliest_first([*likeliest_first(pooled)[:_KEPT], Candidate("", none)])
 
@@ -144,7 +164,9 @@ class SpanSequencer(TaskSequencer):
         """A window, placed by chance, that holds the answer."""
         (example,) = examples
         question = _Question(self, example)
-        size = min(most_tokens, question.room)
+        size = question.room
+        if generator.random() > _WHOLE_SHARE:
+            size = min(most_tokens, size)
         if example.answer_span is None:
             window = question.window(int(generator.integers(len(question.words))) // 2, size)
             return question.lay_out(window) | {"answers": np.zeros(1, np.int32)}

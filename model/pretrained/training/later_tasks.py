@@ -1,5 +1,6 @@
 """Labelled spans, choices and claims, as training and validation take them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from cmrc.support.arrays import Arrays
 from cmrc.support.errors import Faults, InputError
 
 _MARKS = 8  # tokens of a sequence that are not its text
+_PUNCTUATION = re.compile(r"(?!(?<=\d)\.\d)[\W_]")
 
 
 def _is_usable(example: Example, task: Task) -> bool:
@@ -97,4 +99,4 @@ class TaskValidation(Validation):
 
 
 def _compared(answer: str, task: Task) -> str:
-    return "".join(filter(str.isalnum, Text(answer).folded)) if task is Task.SPANS else answer
+    return _PUNCTUATION.sub("", Text(answer).folded) if task is Task.SPANS else answer

@@ -130,6 +130,7 @@ def test_windows_fit_the_encoder_and_overlap_to_cover_the_passage(subwords, sent
 @pytest.mark.parametrize("start", [0, 143, 343])
 def test_a_training_window_points_at_its_answer(subwords, start):
     example = asking("兔子画了风筝。" * 50, "什么？", answer_span=Span(start, 7 * (start // 7 + 1)))
+    sizes = []
     for seed in range(5):
         taught = SpanSequencer(subwords, 128).for_training(
             [example], 40, np.random.default_rng(seed)
@@ -138,16 +139,17 @@ def test_a_training_window_points_at_its_answer(subwords, start):
         span = taught["offsets"][first, 0], taught["offsets"][first + length, 1]
         # The last stop is left out, and a start inside a word takes the whole word.
         assert span[0] <= start < span[0] + 2 and span[1] == example.answer_span.end - 1
-        assert (taught["owners"] >= 0).sum() <= 40
+        sizes.append((taught["owners"] >= 0).sum())
+    assert 36 <= np.median(sizes) <= 40
 
 
-def test_spans_that_read_alike_are_pooled_and_one_window_with_an_answer_is_enough(subwords):
+def test_spans_that_read_alike_are_pooled_and_each_window_counts_from_its_no_answer(subwords):
     def window(offsets, none, scores):
         logits = np.full((len(offsets), LONGEST_SPAN), -1e9)
         logits[: len(scores), 0] = np.log(scores)
         return {"offsets": np.array(offsets)}, np.array([[np.log(none), *logits.ravel()]])
 
-    read = [window([(0, 2), (2, 4)], 90, [1, 3]), window([(2, 4), (4, 6)], 2, [1, 4])]
+    read = [window([(0, 2), (2, 4)], 20, [10, 30]), window([(2, 4), (4, 6)], 2, [1, 4])]
     found = SpanSequencer(subwords, 128).candidates(asking("小熊兔子小熊", "谁？"), read, 1.0)
     assert [(one.text, one.span) for one in found[:3]] == [
         ("小熊", (4, 6)),
@@ -155,6 +157,21 @@ def test_spans_that_read_alike_are_pooled_and_one_window_with_an_answer_is_enoug
         ("", None),
     ]
     assert [one.probability for one in found[:3]] == pytest.approx([0.5, 0.3, 0.2])
+
+
+def test_a_span_may_end_inside_a_date_and_numbers_and_lines_stay_apart(subwords):
+    passage = "题目\n\n1949年5月下了雨，比分是12 95。"
+    (window,) = SpanSequencer(subwords, 128).for_prediction(asking(passage, "什么？"))
+    words = [passage[start:end] for start, end in window["offsets"]]
+    is_spaced = window["tokens"][window["pieces"][:, 0]] == subwords.after_space("，")[0]
+    assert np.array(words)[is_spaced].tolist() == ["1949年", "95"] and "5月" in words
+
+
+def test_a_long_passage_teaches_a_claim_by_the_window_most_like_it(subwords):
+    passage = "兔子画了风筝。" * 40 + "小熊买了苹果。"
+    example = asking(passage, "小熊买了苹果", Task.CLAIMS, answer="SUPPORTS")
+    taught = ClaimSequencer(subwords, 128).for_training([example], 512, np.random.default_rng(0))
+    assert taught["tokens"].tolist().count(subwords.cut("苹果")[0]) == 2
 
 
 def test_packed_claims_and_options_do_not_see_each_other(subwords):
