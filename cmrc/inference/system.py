@@ -88,10 +88,11 @@ def require(models: Sequence[TrainedModel], task: Task, place: str = "") -> None
     """Refuse a task that any of the models lacks."""
     for model in models:
         if task not in model.capabilities.tasks:
-            raise InputError(
-                f"{place}{': ' if place else ''}{model.path.name} cannot {_DOING[task]}. "
-                "Use the system large, which can."
-            )
+            name, remedy = model.path.name, "Use the system large, which can."
+            if name == "large":
+                remedy = "Train it for that with 'cmrc train --init large'."
+            where = f"{place}: " if place else ""
+            raise InputError(f"{where}{name} cannot {_DOING[task]}. {remedy}")
 
 
 class System:
