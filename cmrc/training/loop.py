@@ -46,9 +46,8 @@ class Trainer:
         """Train to the end, and score the validation questions with the best epoch's weights."""
         position, best_scored = self._position, None
         if lacks_baseline(self._checkpoint):
-            record_baseline(
-                self._checkpoint, _loss_and_accuracy(_validate(self._learner, valid))[1]
-            )
+            _, accuracy = _loss_and_accuracy(_validate(self._learner, valid))
+            record_baseline(self._checkpoint, accuracy)
         while (done := len(position.epochs)) < self._settings.epochs:
             if done and done - position.best_epoch >= self._settings.patience:
                 say(f"stopping early: no better score since epoch {position.best_epoch}.")

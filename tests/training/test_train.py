@@ -143,11 +143,12 @@ def test_paper_preset_stops_early_and_keeps_the_best_epoch(cmrc, toy, keras, tmp
 
     accuracies, weights = iter([0.3, 0.6, 0.5, 0.4, 0.9]), []
 
-    def score(learner, batches):
+    def validate(learner, batches, real=loop._validate):
         weights.append(learner.weights())
-        return 1.0, next(accuracies)
+        return real(learner, batches)
 
-    monkeypatch.setattr(loop, "_loss_and_accuracy", score)
+    monkeypatch.setattr(loop, "_validate", validate)
+    monkeypatch.setattr(loop, "_loss_and_accuracy", lambda scored: (1.0, next(accuracies)))
     code, _, err = cmrc("train", *toy, *TINY, "--preset", "paper", "--out", tmp_path / "m")
     assert code == 0 and "stopping early" in err
     model = open_model(str(tmp_path / "m"))
