@@ -172,7 +172,8 @@ def test_a_killed_run_removes_its_libraries(unpacked, tmp_path):
     with (tmp_path / "dev").open("wb"):  # opens once the run is reading
         assert list((tmp_path / "tmp").iterdir())
         process.send_signal(signal.SIGTERM)
-        assert finish(process)[0] == 143
+    # Python sees a signal that comes just before a read only once the read ends, so end it.
+    assert finish(process)[0] == 143
     assert not list((tmp_path / "tmp").iterdir())
 
 
