@@ -3,14 +3,12 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.reader import TrainedModel, check_run, impossible
-from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.support.errors import InputError
 from cmrc.support.files import sha256, write_atomically
 
@@ -19,9 +17,24 @@ MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.npz"
 
 SHIPPED = ("large", "full", "lite")  # the most accurate first
-READERS: dict[str, type[TrainedModel]] = {
-    "recurrent": RecurrentModel,
-    "pretrained": PretrainedModel,
+
+
+def _recurrent() -> type[TrainedModel]:
+    from cmrc.model.recurrent.model import RecurrentModel
+
+    return RecurrentModel
+
+
+def _pretrained() -> type[TrainedModel]:
+    from cmrc.model.pretrained.model import PretrainedModel
+
+    return PretrainedModel
+
+
+# A command imports only the reader that it uses.
+READERS: dict[str, Callable[[], type[TrainedModel]]] = {
+    "recurrent": _recurrent,
+    "pretrained": _pretrained,
 }
 
 
@@ -115,7 +128,7 @@ def open_model(system: str) -> TrainedModel:
                 f"{', '.join(READERS)}. Upgrade cmrc."
             )
         _check_values(manifest, manifest_path)
-        model = READERS[reader].from_manifest(path, manifest, str(manifest_path))
+        model = READERS[reader]().from_manifest(path, manifest, str(manifest_path))
         checksums = {name: manifest["sha256"][name] for name in model.files()}
     except InputError:
         raise

@@ -79,7 +79,7 @@ class ScriptedModel(TrainedModel):
 
 
 def write_scripted(folder, monkeypatch, script=SCRIPT):
-    monkeypatch.setitem(READERS, "scripted", ScriptedModel)
+    monkeypatch.setitem(READERS, "scripted", lambda: ScriptedModel)
     folder.mkdir()
     save_model(ScriptedModel.from_manifest(folder, {}, ""), {"script": json.dumps(script).encode()})
     return folder

@@ -145,7 +145,7 @@ def _reader_of(preset: str, parent: TrainedModel | None) -> type[TrainedModel]:
         raise InputError(
             f"--preset {preset}: {parent.path} is {parent.preset}. Leave --preset out."
         )
-    return READERS[reader]
+    return READERS[reader]()
 
 
 def _check_out(out: Path, resume: bool) -> None:

@@ -146,7 +146,7 @@ class CountTraining(Training):
 
 @pytest.fixture
 def counting(cmrc, toy, tmp_path, monkeypatch):
-    monkeypatch.setitem(READERS, "count", CountModel)
+    monkeypatch.setitem(READERS, "count", lambda: CountModel)
     monkeypatch.setitem(PRESETS, "count", CountSettings(epochs=1))
     assert cmrc("train", *toy, "--preset", "count", "--out", tmp_path / "m")[0] == 0
     return tmp_path / "m"
