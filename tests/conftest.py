@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from cmrc.cli.main import main
 from cmrc.model.runtime.backend import load_keras
@@ -23,6 +24,15 @@ from tests.helpers import (
 
 # The toy task's loss falls to nothing. On these questions it stays high enough to compare.
 _HARD = ["--valid", STORY, "--valid-answers", STORY_ANSWERS]
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
 
 
 def pytest_addoption(parser):
@@ -46,6 +56,19 @@ def _private_cache(tmp_path_factory):
         patch.setenv("CMRC_CACHE", str(tmp_path_factory.mktemp("cache")))
         # Other tests pin what a CPU gives. Those of the GPU ask for it, in processes of their own.
         patch.setenv("CMRC_DEVICE", "cpu")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _same_examples():
+    """Hypothesis also draws the literals of our imported modules, and has no setting against it.
+
+    Its examples would then change with any edit, and with the tests that ran before.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "hypothesis.internal.conjecture.providers.is_local_module_file", lambda path: False
+        )
         yield
 
 

@@ -33,7 +33,7 @@ def inputs():
     return open_model("lite").inputs()
 
 
-@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@settings(max_examples=150)
 @given(st.lists(st.builds(example, texts, texts), min_size=2, max_size=6))
 def test_arrays_are_the_same_to_the_bit(inputs, examples):
     for one, together in zip(examples, inputs.encode_each(examples), strict=True):

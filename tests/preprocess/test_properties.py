@@ -19,7 +19,7 @@ from cmrc.vocab.fold import fold
 from tests.helpers import STORY
 from tests.saving import ENCODINGS, LINE_ENDS, SPACING
 
-quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
+quick = settings(max_examples=60)
 
 words = st.sampled_from("小熊 蜂蜜 爺爺 蘋果樹 一 吃 的 2013年 3.5% OK XX 哈利·波特".split())
 # A file of only two or three different characters does not show its encoding.

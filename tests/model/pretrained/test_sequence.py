@@ -73,7 +73,7 @@ def test_a_persons_question_follows_as_a_statement_with_three_branches(subwords)
     assert np.flatnonzero(visible[18]).tolist() == [*range(7), 13, *range(14, 21)]
 
 
-@settings(deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(st.integers(1, 400), st.integers(0, 400), st.booleans(), st.integers(1, 60))
 def test_windows_cover_every_word_and_fit_the_encoder(subwords, size, blank, cloze, asked_size):
     words = [["小熊", "买", "苹果", "兔子" * 9][index % 4] for index in range(size)]

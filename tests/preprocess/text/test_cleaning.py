@@ -13,7 +13,7 @@ from cmrc.preprocess.text.sentences import offsets, sentences
 from cmrc.preprocess.text.unsegmented import cut
 from cmrc.vocab.fold import fold
 
-quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+quick = settings(max_examples=150)
 
 STORY = "周末，Zoë骑马去看啄木鸟，门票是12.5元。她画了一只飞鱼，送给安娜·李。"
 MARKS = "\u200b\u200c\u200d\u2060\ufeff\xad\u200e\u200f\u202a\u202c\u2066\ufe0f\x1f\ufffc"
