@@ -65,8 +65,9 @@ class Server:
 
     def wait(self) -> None:
         """Until a signal's handler raises."""
-        while not self._ended.wait(_POLL_SECONDS):
-            pass
+        # An exception within `Event.wait` can leave its lock held, and `__exit__` would then hang.
+        while not self._ended.is_set():
+            time.sleep(_POLL_SECONDS)
         raise RuntimeError("the server's thread ended by itself.")
 
     def _hang_up(self) -> None:
