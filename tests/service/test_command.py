@@ -17,7 +17,7 @@ from scripts import environment
 from scripts.serving import serving
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, write
 from tests.scripted import PASSAGE
-from tests.service.helpers import FALSE, TOKEN, Client
+from tests.service.helpers import FALSE, TOKEN, Client, until
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +28,7 @@ def _no_token(monkeypatch):
 def test_sigterm_lets_a_file_finish():
     with serving("--system", "lite") as server:
         assert server.url.startswith("http://127.0.0.1:")
+        until(lambda: b"ready with lite" in server.log.read_bytes())
         question = {"passage": "冬天，松鼠请刺猬来做客。", "question": "松鼠请谁来做客？"}
         content = f"{json.dumps(question)}\n" * 200
         connection = Client(server.url).send("/answer-file", content, Accept="application/x-ndjson")
@@ -37,7 +38,7 @@ def test_sigterm_lets_a_file_finish():
         assert list(answers.values()) == ["刺猬"] * 200
         assert server.process.wait(60) == 0
         log = server.log.read_text("utf-8")
-    assert "ready with lite" in log and "POST /answer-file 200" in log and "松鼠" not in log
+    assert "POST /answer-file 200" in log and "松鼠" not in log
 
 
 def test_documents_and_the_token_are_served(cmrc, scripted_folder, tmp_path, monkeypatch):

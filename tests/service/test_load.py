@@ -35,7 +35,8 @@ def test_a_slow_upload_takes_no_place_and_is_given_up(serve, scripted):
     slow = call.send("/answer", b"{", Content_Length=2)
     assert call("/answer", WHY).status == 200
     slow.close()
-    assert serve(scripted, upload_seconds=0.05)("/answer", b"{", Content_Length=2).refusal[0] == 408
+    # The headers alone, since a second write could come after the server has hung up.
+    assert serve(scripted, upload_seconds=0.05)("/answer", b"", Content_Length=2).refusal[0] == 408
 
 
 def test_a_full_queue_refuses_while_health_answers(serve, gated):

@@ -164,6 +164,7 @@ def test_loading_waiting_and_errors_are_in_words(visit, serve, gated):
         ask(page, *asked)
         expect(page.locator("#ask-error")).to_contain_text(words)
     expect(ask(page, WHY["question"])).to_contain_text("Reading…")
+    until(lambda: gated.begun)  # or the next question could overtake it
     expect(ask(page, WHY["question"])).to_contain_text("The service is busy.")
     page.locator("#passage").fill(f"从前，{PASSAGE}")
     gated.open()
@@ -236,6 +237,7 @@ def test_the_descriptions_page_works_offline(visit, serve, lite):
     page = visit(serve(lite), "/docs")
     page.locator(".opblock-summary-control").first.click()
     page.get_by_role("button", name="Try it out").click()
+    expect(page.locator(".opblock textarea")).to_have_value(re.compile("松鼠"))
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"answer": "刺猬"')
 
