@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -25,16 +24,19 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Li
 
 
 def run(*arguments, megabytes=800, seconds=30, closing=None, **options):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_DATA, (megabytes * 10**6,) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds,) * 2)
-        os.sched_setaffinity(0, list(os.sched_getaffinity(0))[:2])  # each thread reserves memory
-        if closing:
-            os.close(closing)
-
-    command = [sys.executable, *map(str, arguments)]
+    # Not `preexec_fn`, which can deadlock in a fork of a process with TensorFlow's threads.
+    limit = f"""
+import os, resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, ({megabytes * 10**6},) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, ({seconds},) * 2)
+os.sched_setaffinity(0, list(os.sched_getaffinity(0))[:2])  # each thread reserves memory
+if {closing}:
+    os.close({closing})
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+    command = [sys.executable, "-S", "-c", limit, sys.executable, *map(str, arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run(command, cwd=ROOT, preexec_fn=limit, encoding="utf-8", **options)
+    return subprocess.run(command, cwd=ROOT, encoding="utf-8", **options)
 
 
 def test_a_passage_of_19000_different_words_fits_in_800_mb(tmp_path):

@@ -122,6 +122,8 @@ def test_the_index_follows_changes_and_cuts_only_what_is_new(indexes, cut):
 
     status = note.stat()
     write(note, "骆驼怕冷。")
+    while note.stat().st_ctime_ns == status.st_ctime_ns:  # the file system's clock is coarse
+        note.touch()
     os.utime(note, ns=(status.st_atime_ns, status.st_mtime_ns))
     (folder / "a.jsonl").unlink()
     write_lines(folder / "b.jsonl", records(CHINESE | {"bridge": "桥塌了。"})[1:])

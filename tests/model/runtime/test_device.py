@@ -123,13 +123,17 @@ def test_card_that_keras_cannot_use_gets_one_line_and_the_cpu(stand_in_cards):
         ("import os; assert os.environ['CUDA_VISIBLE_DEVICES'] == 'MIG-c7'", ""),
         ("import sys; print('no kernel image'); sys.exit('chatter')", "no kernel image"),
         ("import os; os.kill(os.getpid(), 9)", "a trial crashed: Killed"),
-        ("import time; time.sleep(60)", "a trial did not end in 2 seconds"),
     ],
 )
 def test_probe_survives_its_child(monkeypatch, script, problem):
     monkeypatch.setattr(probe, "_COMMAND", [sys.executable, "-S", "-c", script])
-    monkeypatch.setattr(probe, "_MOST_SECONDS", 2)
     assert probe.probe(Card("T4", "MIG-c7")) == problem
+
+
+def test_probe_gives_up_on_a_child_that_hangs(monkeypatch):
+    monkeypatch.setattr(probe, "_COMMAND", [sys.executable, "-c", "import time; time.sleep(600)"])
+    monkeypatch.setattr(probe, "_MOST_SECONDS", 0.1)
+    assert probe.probe(Card("T4", "0")) == "a trial did not end in 0.1 seconds"
 
 
 def test_probes_computation_passes_on_the_cpu_and_notices_wrong_results(keras, monkeypatch):
