@@ -18,6 +18,7 @@ def test_model_that_ends_below_its_start_says_so(cmrc, toy, tiny_lite, tmp_path)
     assert code == 0 and "worse than its start" in last and "against 100.0%" in last
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tiny_full", "tiny_tuned"])
 def test_start_is_the_saved_model_even_if_the_run_changes_it_first(
     request, cmrc, toy, tiny_lite, name

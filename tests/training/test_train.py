@@ -99,6 +99,7 @@ def test_large_file_is_encoded_in_processes_to_the_same_arrays(toy, tmp_path, mo
         assert file.instance(index) == to_instance(example)
 
 
+@pytest.mark.slow
 def test_init_inherits_the_weights_vocabulary_and_record(cmrc, toy, tiny_lite, tmp_path):
     data = ["--train", STORY, "--answers", STORY_ANSWERS, *toy[4:]]
     options = ["--init", tiny_lite, "--set", "epochs=1", "--set", "learning_rate=1e-6"]

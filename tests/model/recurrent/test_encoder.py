@@ -71,6 +71,7 @@ def either_encoder(request):
     return open_model(str(request.getfixturevalue(request.param))).encoder()
 
 
+@pytest.mark.slow
 def test_tiny_bert_and_its_export_match_the_reference(keras, tiny_bert, encoder, tmp_path):
     bert, config = keras_bert(tiny_bert)
     assert_matches_reference(bert, config, PINNED["tiny"])
@@ -123,6 +124,7 @@ def test_language_scores_use_each_words_own_length():
     assert scores[:, 0].tolist() == [-1, -6 - 11, -13 - 16 - 22]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats", [1, 10, 11, 12, 60])
 @pytest.mark.parametrize("blank", ["first", "middle", "last", "none"])
 def test_every_word_of_a_long_passage_is_encoded(either_encoder, repeats, blank):
@@ -143,6 +145,7 @@ def test_every_word_of_a_long_passage_is_encoded(either_encoder, repeats, blank)
     assert len(arrays["query_states"]) == len(asked.question.words)
 
 
+@pytest.mark.slow
 def test_user_questions_share_a_pass_at_no_loss_and_cloze_ones_in_groups(encoder):
     story = "小熊 买 了 苹果 。 兔子 画 了 小熊 和 苹果 。"
     asked = [example(story, question) for question in ("谁 买 了 苹果", "兔子 画 了 谁")]
@@ -166,6 +169,7 @@ def test_user_questions_share_a_pass_at_no_loss_and_cloze_ones_in_groups(encoder
     np.testing.assert_array_equal(first["passage_states"], second["passage_states"])
 
 
+@pytest.mark.slow
 def test_encoding_resumes_at_the_missing_shard(encoder, tiny_full, toy, tmp_path, monkeypatch):
     monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
     (file,) = load_labelled([Source(toy[1], toy[3])], open_model(str(tiny_full)).inputs())
@@ -181,6 +185,7 @@ def test_encoding_resumes_at_the_missing_shard(encoder, tiny_full, toy, tmp_path
     np.testing.assert_array_equal(file[300]["passage_clues"], expected)
 
 
+@pytest.mark.slow
 def test_only_the_held_out_questions_of_a_file_are_encoded(
     encoder, tiny_full, toy, tmp_path, monkeypatch
 ):
@@ -195,6 +200,7 @@ def test_only_the_held_out_questions_of_a_file_are_encoded(
     assert [len(EncodedFile(shard)) for shard in tmp_path.glob("states/*/*")] == [2, 2]
 
 
+@pytest.mark.slow
 def test_states_that_the_disk_cannot_hold_are_streamed(
     either_encoder, toy, tiny_full, tmp_path, monkeypatch, capsys
 ):
@@ -210,10 +216,12 @@ def test_states_that_the_disk_cannot_hold_are_streamed(
         np.testing.assert_equal(files[1][index], files[0][index])
 
 
+@pytest.mark.slow
 def test_full_model_scores_as_in_training(toy, tiny_full):
     assert_loss_is_as_in_training(toy, tiny_full)
 
 
+@pytest.mark.slow
 def test_encoder_folder_is_needed_once_and_must_match(
     cmrc, tiny_full, tiny_bert, tmp_path, monkeypatch
 ):
@@ -227,6 +235,7 @@ def test_encoder_folder_is_needed_once_and_must_match(
     assert cmrc(*command)[0] == 0
 
 
+@pytest.mark.slow
 def test_an_earlier_releases_copy_serves_until_the_encoder_can_be_had(
     cmrc, tiny_full, tiny_bert, tmp_path, monkeypatch
 ):

@@ -81,6 +81,7 @@ def test_packed_questions_keep_their_answer_and_cannot_see_each_other(tiny_bert,
     assert found == {"小熊", "雨伞"} and len(arrays["tokens"]) < 70
 
 
+@pytest.mark.slow
 def test_tuning_teaches_the_pointer_and_merging_keeps_it(tiny_tuned, tiny_bert, toy, tmp_path):
     from cmrc.model.recurrent.bert_features.training.finetune import build_pointer_model
 
@@ -99,6 +100,7 @@ def test_tuning_teaches_the_pointer_and_merging_keeps_it(tiny_tuned, tiny_bert, 
     np.testing.assert_allclose(merged["pointer"], pointer.bert(passes[0])["pointer"], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_tuned_model_scores_as_in_training_from_its_folder_alone(
     toy, tiny_tuned, tiny_bert, tmp_path, monkeypatch
 ):

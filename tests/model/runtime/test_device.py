@@ -160,7 +160,10 @@ def test_prediction_on_a_card_grows_to_its_cap_and_keeps_float32(keras, monkeypa
     assert seen == [7.5, "2", "true", "0"]
 
 
-@pytest.mark.parametrize("name", ["tiny_lite", "tiny_full", "tiny_tuned"])
+@pytest.mark.parametrize(
+    "name",
+    ["tiny_lite", *(pytest.param(n, marks=pytest.mark.slow) for n in ("tiny_full", "tiny_tuned"))],
+)
 def test_prediction_in_keras_agrees_with_the_export(request, name, toy, tiny_bert):
     model = open_model(str(request.getfixturevalue(name)))
     systems = System([model], tiny_bert), System([model], tiny_bert, in_keras=True)
