@@ -6,29 +6,26 @@ Choose on `tune`. `report` is for the published figures only.
 """
 
 import argparse
-import csv
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from cmrc.cli.main import main as cmrc
 from cmrc.evaluation.claims import ClaimScore, mark
 from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO, ClaimPrediction, read_claims
-from cmrc.support.files import read_text, write_atomically
 from cmrc.verification.selection import select
 from cmrc.verification.sentences import split_sentences
 from cmrc.verification.sources import index_of
+from recipes.tasks import training_sets
+from recipes.tasks.measuring_sets import spans_file
 from recipes.workspace import Workspace, run_recipe
 
 PARTS = ("tune", "report")
-WRITTEN = Path(__file__).parent / "tasks" / "model_written"
 
 
 def passages(data: Path) -> dict[str, str]:
     """Those of both parts, without their titles."""
-    files = (json.loads(read_text(data / "spans" / f"cmrc2018.{p}.json.gz")) for p in PARTS)
-    articles = (article for file in files for article in file["data"])
-    return {one["id"]: one["context"] for article in articles for one in article["paragraphs"]}
+    tune, report = (training_sets.texts(spans_file(data, part)) for part in PARTS)
+    return tune | report
 
 
 def sentence_numbers(text: str, group: str) -> list[int]:
@@ -41,22 +38,17 @@ def sentence_numbers(text: str, group: str) -> list[int]:
     ]
 
 
-def fever_claims(path: Path, texts: Mapping[str, str]) -> Iterator[dict[str, object]]:
-    with path.open(encoding="utf-8", newline="") as lines:
-        for number, row in enumerate(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)):
-            page = row["passage"]
-            groups: list[object] = [
-                [[None, None, page, sentence] for sentence in sentence_numbers(texts[page], group)]
-                for group in filter(None, row["evidence"].split("|"))
-            ]
-            evidence = groups or [[[None] * 4]]
-            yield {"id": number, "claim": row["claim"], "label": row["label"], "evidence": evidence}
-
-
-def _write(path: Path, records: Iterable[object]) -> Path:
-    with write_atomically(path) as out:
-        out.writelines(f"{json.dumps(one, ensure_ascii=False)}\n".encode() for one in records)
-    return path
+def fever_claims(
+    rows: Iterable[Mapping[str, str]], texts: Mapping[str, str]
+) -> Iterator[dict[str, object]]:
+    for number, row in enumerate(rows):
+        page = row["passage"]
+        groups: list[object] = [
+            [[None, None, page, sentence] for sentence in sentence_numbers(texts[page], group)]
+            for group in filter(None, row["evidence"].split("|"))
+        ]
+        evidence = groups or [[[None] * 4]]
+        yield {"id": number, "claim": row["claim"], "label": row["label"], "evidence": evidence}
 
 
 def _score_evidence(claims_path: Path, documents: Path) -> None:
@@ -80,11 +72,11 @@ def _verify(claims: Path, out: Path, *options: object) -> None:
 
 
 def main(workspace: Workspace, args: argparse.Namespace) -> None:
-    texts, folder = passages(workspace.data), workspace.work / "data"
+    texts = passages(workspace.data)
     records = ({"id": name, "text": text} for name, text in texts.items())
-    documents = _write(folder / "documents.jsonl", records)
-    written = fever_claims(WRITTEN / f"claims.{args.part}.tsv", texts)
-    claims = _write(folder / f"claims.{args.part}.jsonl", written)
+    documents = workspace.json_lines("documents", records)
+    name = f"claims.{args.part}"
+    claims = workspace.json_lines(name, fever_claims(training_sets.written_table(name), texts))
     if args.evidence:
         _score_evidence(claims, documents)
         return
