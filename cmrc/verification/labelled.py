@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import reprlib
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,13 +11,17 @@ from pathlib import Path
 
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.fever import MOST_EVIDENCE, NOT_ENOUGH_INFO, Claim, read_claims
+from cmrc.preprocess.formats.sources import sources_path
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
+from cmrc.support.files import sha256
 from cmrc.verification.index import Index
 from cmrc.verification.judging import why_unreadable
 from cmrc.verification.premise import to_example
 from cmrc.verification.selection import Selected, select
 from cmrc.verification.sources import index_of
+
+_PAIRS = "pairs.jsonl"
 
 
 def _find(index: Index, page: str, number: int) -> Selected | None:
@@ -74,6 +79,14 @@ def labelled_examples(
             yield replace(example, qid=str(claim.id), place=claim.place, answer=claim.label)
 
 
+def _checksum(path: Path) -> str:
+    """Of a folder, that of its files' checksums."""
+    if not path.is_dir():
+        return sha256(path)
+    files = sorted(file for file in path.rglob("*") if file.is_file() and os.access(file, os.R_OK))
+    return hashlib.sha256("".join(map(sha256, files)).encode()).hexdigest()
+
+
 def as_pairs(path: Path, documents: Sequence[Path], encoding: str | None, strict: bool) -> Path:
     """Write those examples into the cache, as claims that carry their own evidence."""
     rows = (
@@ -81,11 +94,12 @@ def as_pairs(path: Path, documents: Sequence[Path], encoding: str | None, strict
         for e in labelled_examples(path, documents, Faults(strict), encoding)
     )
     content = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode()
-    folder, name = (
-        cache_folder() / "questions" / hashlib.sha256(content).hexdigest()[:32],
-        "pairs.jsonl",
-    )
+    # So that the model's record, and a bundle, name the user's own files.
+    made = {"from": {one.absolute().name: _checksum(one) for one in (path, *documents)}}
+    note = json.dumps({"sha256": hashlib.sha256(content).hexdigest(), "made": made}).encode()
+    folder = cache_folder() / "questions" / hashlib.sha256(note).hexdigest()[:32]
     if not is_built(folder):
         with building(folder) as partial:
-            (partial / name).write_bytes(content)
-    return folder / name
+            (partial / _PAIRS).write_bytes(content)
+            sources_path(partial / _PAIRS).write_bytes(note)
+    return folder / _PAIRS

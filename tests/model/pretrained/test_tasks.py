@@ -15,6 +15,7 @@ from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.tasks.entailment import ChoiceSequencer, ClaimSequencer
 from cmrc.model.pretrained.tasks.spans import LONGEST_SPAN, SpanSequencer
 from cmrc.preprocess.example import LABELS, Example, Span, Task, Text
+from cmrc.submission.provenance import training_files
 from tests.helpers import ANIMALS, STORY, THINGS, TINY_LARGE, write
 
 
@@ -203,6 +204,8 @@ def test_claims_in_fevers_layout_train_a_model_of_that_task_alone(cmrc, tiny_rob
     assert code == 0 and "training on 2 questions" in err
     reader = Reader.load(out)
     assert reader.tasks == {"claims"}
+    declared = [file["file"] for file in training_files([open_model(str(out))])]
+    assert declared == [claims.name, documents.name]
     assert reader.verify("兔子画了风筝", documents).evidence[0].text == "兔子画了风筝。"
     code, _, err = cmrc("predict", STORY, tmp_path / "answers", "--system", out)
     assert code == 2 and "Use the system large" in err
