@@ -15,6 +15,8 @@ class Exported:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.intra_op_num_threads = threads
+        # In the graph's own order, each layer's attention is freed before the next is made.
+        options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
         if isinstance(model, Path) and not str(model).isascii():
             model = model.read_bytes()  # in some locales, it cannot open such a path itself
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
