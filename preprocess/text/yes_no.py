@@ -19,19 +19,25 @@ _LABELS = {
 }
 
 # These all run on folded text.
-_SLOT = r"[(\[【] *[)\]】]"  # where a pupil writes a tick or a cross
+_NUMBER = r"^\W*(?:\d+\W+)?"
 _TRUE_OR_FALSE = re.compile(
-    r"^\W*(?:\d+\W+)?请?(?:判断(?:题|对错|正误|是非)|是非题|对错题|判断[^。:]{0,12}:|判断\W)"
-    r"|^true or false"
-    rf"|\((?:判断[^)]{{0,4}}|对[/或]错)\)\W*$|[。!] *{_SLOT} *$"
+    rf"{_NUMBER}请?(?:判断(?:题|对错|正误|是非)|是非题|对错题)|^true or false"
+    r"|\((?:判断[^)]{0,4}|对[/或]错)\)\W*$"
 )
+_SLOT = r"[(\[【] *[)\]】]"  # where a pupil writes a tick, a cross or any other answer
+_TO_JUDGE = re.compile(rf"{_NUMBER}请?判断(?:[^。:]{{0,12}}:|\W)|[。!] *{_SLOT} *$")
+# 他不知道谁来了 states something, and asks nothing.
+_REPORTED = re.compile(r"不(?:知道|明白|清楚|记得)[^,。;!?]*")
 _TAG = re.compile(
     r"(?:[,。] *(?:是吗|是不是|是吧)|对吗|对吧|对不对|对否|正确吗|是否正确|是真的吗"
     r"|(?:对|正确)的?还是错误?的?|真的?还是假的?)[呢呀啊]?$"
 )
 _QUOTED = re.compile(r'“[^“”]*”|《[^《》]*》|"[^"]*"')
 _NOTE = re.compile(r"\([^()]*\)\W*$")  # such as the marks that a question is worth
-_PARTICLE = re.compile(r"(?:(?<!干)[吗嘛]|(?<![什甚怎那这多要])么|吧)$")
+# Before these a question word is indefinite: in 他吃了什么吗, 什么 is "anything".
+_PARTICLE = re.compile(r"(?:(?<!干)吗|(?<![什甚怎那这多要])么)$")
+# These also end requests, other questions, and nouns such as 酒吧.
+_WEAK_PARTICLE = re.compile(r"(?:(?<![干喇])嘛|吧)$")
 # 你知道他是谁吗 asks who, and only politely.
 _REQUEST = re.compile(r"^(?:请问,?)?(?:[你您]们?还?(?:知道|记得|能|可以)|(?:能|可以)(?:告诉|说))")
 _A_NOT_A = re.compile(
@@ -41,6 +47,12 @@ _A_NOT_A = re.compile(
 _OPEN = re.compile(r"(?:(?<!是不)(?<!但)是|(?<![因认以行])为|(?<!没)有|叫|在于)$|,还是")
 _ENGLISH = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)(?:n't)? (?!.* or )"
+)
+# Who, when and where may only open a clause, as in "Did it fly when it rained?". They ask at the
+# end, after a request, and after the name Will.
+_ENGLISH_QUESTION_WORD = re.compile(
+    r"\b(?:what|which|whom|whose|why|how)\b|\b(?:who|when|where)\W*$"
+    r"|^(?:will|can|could|would|do you) .*\b(?:who|when|where)\b"
 )
 
 
@@ -55,14 +67,20 @@ def are_verdicts(options: Sequence[str]) -> bool:
     return set(labels) == set(LABELS[: len(labels)]) and 2 <= len(labels) <= len(LABELS)
 
 
+def _asks_openly(text: str) -> bool:
+    return has_question_word(_REPORTED.sub("", _QUOTED.sub("“”", text)))
+
+
 def is_yes_no(question: Text) -> bool:
     text = question.folded.strip()
     if _TRUE_OR_FALSE.search(text) and not (text.endswith("?") and has_question_word(text)):
         return True
+    if _TO_JUDGE.search(text) and not _asks_openly(text):
+        return True
     if BLANK_KEY in question.keys or typed_blanks(question):
         return False
     if _ENGLISH.match(text):
-        return True
+        return not _ENGLISH_QUESTION_WORD.search(_QUOTED.sub("“”", text))
     # What a character asks, or a title, is not what the question asks.
     text = "".join(_QUOTED.sub("“”", _NOTE.sub("", text)).split()).rstrip("?。.!:")
     if _TAG.search(text):
@@ -71,4 +89,6 @@ def is_yes_no(question: Text) -> bool:
     text = text.rpartition("?")[2]
     if _PARTICLE.search(text):
         return not (_REQUEST.match(text) and has_question_word(text))
+    if _WEAK_PARTICLE.search(text):
+        return not _asks_openly(text)
     return bool(_A_NOT_A.search(text)) and not (has_question_word(text) or _OPEN.search(text))
