@@ -13,7 +13,7 @@ from cmrc.preprocess.formats.doc_query import (
 )
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.formats.layouts.detect import read_records
-from cmrc.preprocess.formats.layouts.record import LETTERS, Layout, Record, lettered
+from cmrc.preprocess.formats.layouts.record import LETTERS, Layout, Record, lettered, with_ids
 from cmrc.preprocess.text.blanks import typed_blanks
 from cmrc.preprocess.text.yes_no import are_verdicts, is_yes_no, label_of
 from cmrc.support.errors import Faults, InputError
@@ -50,12 +50,12 @@ def to_examples(
     """Number the questions that have no id, from 0, and give each its task and its answer."""
     passage = Text("")
     seen: set[str] = set()
-    for number, record in enumerate(records):
+    for record in with_ids(records):
         # Text beyond a limit is not worth cutting into words.
         if (source := record.passage[: MOST_PASSAGE_CHARACTERS + 1]) != passage.source:
             passage = Text(source)
         question = Text(record.question[: MOST_QUESTION_CHARACTERS + 1])
-        qid = record.qid or str(number)
+        qid = record.qid
         if qid in seen:
             raise InputError(
                 f"{record.place}: the id {qid} is repeated, so its answer would be ambiguous. "

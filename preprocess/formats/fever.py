@@ -11,6 +11,7 @@ from typing import Any
 
 from cmrc.preprocess.example import LABELS
 from cmrc.preprocess.formats.json_text import parse_json
+from cmrc.preprocess.formats.layouts.record import fill_ids
 from cmrc.support.errors import InputError
 from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines, read_text
 
@@ -80,8 +81,8 @@ def _values(path: Path, encoding: str | None) -> Iterator[tuple[str, Any]]:
         yield f"{path}:{number}", parse_json(line, path, number)
 
 
-def _id(record: Mapping[str, Any], position: int, place: str) -> str | int:
-    found: str | int = record.get("id", position)
+def _id(record: Mapping[str, Any], default: str | int, place: str) -> str | int:
+    found: str | int = record.get("id", default)
     if not is_id(found):
         raise InputError(f'{place}: "id" is {reprlib.repr(found)}. Give a string or an integer.')
     return found
@@ -124,12 +125,15 @@ def _groups(evidence: object, place: str) -> tuple[frozenset[SentenceId], ...]:
 def read_claims(path: Path, encoding: str | None = None, labelled: bool = False) -> list[Claim]:
     """Labels and groups are read only if they are asked for. A missing id is the position."""
     claims: dict[str, Claim] = {}
-    for position, (place, record) in enumerate(read_objects(path, encoding)):
+    objects = list(read_objects(path, encoding))
+    filled = fill_ids([str(record.get("id", "")) for _, record in objects])
+    for position, (place, record) in enumerate(objects):
         if not isinstance(text := record.get("claim"), str):
             raise InputError(
                 f'{place}: has no "claim" text. Write each line as {{"id": 1, "claim": "..."}}.'
             )
-        name, evidence = _id(record, position, place), record.get("evidence") or []
+        default = position if filled[position] == str(position) else filled[position]
+        name, evidence = _id(record, default, place), record.get("evidence") or []
         if earlier := claims.get(str(name)):
             raise InputError(
                 f"{place}: the id {reprlib.repr(name)} is also at {earlier.place}. "

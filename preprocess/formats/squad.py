@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.formats.layouts.detect import read_records
-from cmrc.preprocess.formats.layouts.record import Layout
+from cmrc.preprocess.formats.layouts.record import Layout, with_ids
 from cmrc.preprocess.text.cleaning import clean
 from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import InputError
@@ -30,12 +30,12 @@ def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
             f"{path}:1: this is not JSON, or a table with a header. "
             "Repair it, or end the name of a doc_query file otherwise."
         )
-    for number, record in enumerate(records):
+    for record in with_ids(records):
         passage, words = _segmented(record.passage)
         answers = [clean(reference.text).text.strip() for reference in record.references]
         question = Text.from_lines(segment(record.question))
         yield Example(
-            f"<{record.qid or number}>",
+            f"<{record.qid}>",
             passage,
             question,
             record.place,

@@ -5,6 +5,7 @@ import pytest
 
 from cmrc.preprocess.example import LABELS, Task
 from cmrc.preprocess.formats.examples import layout_of, read_examples
+from cmrc.preprocess.formats.fever import read_claims
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.squad import read_squad
 from cmrc.support.errors import Faults, InputError
@@ -117,6 +118,26 @@ def test_claims_and_yes_no_questions_get_labels(tmp_path):
     assert {one.task for one in found} == {Task.CLAIMS}
     assert [one.answer for one in found] == [LABELS[1], LABELS[0], LABELS[1], LABELS[2], None]
     assert [one.qid for one in found] == list("01234")
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (["1", "", "3"], ["1", "1_1", "3"]),
+        (["", "0", "0_1"], ["0_2", "0", "0_1"]),
+        (["a", "", ""], ["a", "1", "2"]),
+        (["", "", ""], ["0", "1", "2"]),
+    ],
+)
+def test_a_missing_id_is_none_of_those_given(tmp_path, given, expected):
+    table = "id,文章,问题\n" + "".join(f"{qid},{PASSAGE},{WHERE}\n" for qid in given)
+    assert [one.qid for one in read(tmp_path, table)] == expected
+    assert [one.qid[1:-1] for one in read_squad(tmp_path / "questions")] == expected
+    c3 = [[[PASSAGE], [C3], qid] for qid in given]
+    for choices in (c3, {"data": [ARTICLE | {"id": qid} for qid in given]}):
+        assert [one.qid for one in read(tmp_path, dumps(choices))] == [f"{q}-0" for q in expected]
+    claims = lines(*({"claim": "海鸥会飞。"} | ({"id": qid} if qid else {}) for qid in given))
+    assert [str(one.id) for one in read_claims(write(tmp_path / "claims", claims))] == expected
 
 
 def test_unanswerable_is_told_from_unlabelled(tmp_path):

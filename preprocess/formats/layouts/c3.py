@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from cmrc.preprocess.formats.layouts.record import Node, Record
+from cmrc.preprocess.formats.layouts.record import Node, Record, fill_ids
 
 _NEEDS = "a list of [lines, questions, id], and for each question its 'question' and 'choice'"
 
 
 def records(document: Node) -> Iterator[Record]:
-    for number, article in enumerate(document.expecting("C3", _NEEDS)):
+    articles = list(document.expecting("C3", _NEEDS))
+    names = fill_ids(["".join(part.text() for part in list(one)[2:3]) for one in articles])
+    for name, article in zip(names, articles, strict=True):
         parts = list(article)
         if len(parts) not in (2, 3):
             raise article.error("it is not a list of two or three")
-        name = "".join(part.text() for part in parts[2:]) or number
         passage = "\n".join(line.text() for line in parts[0].one_or_more())
         for index, entry in enumerate(parts[1]):
             if not (options := entry.need("choice").texts()):

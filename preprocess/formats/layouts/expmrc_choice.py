@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from cmrc.preprocess.formats.layouts.record import Node, Record, Reference, lettered
+from cmrc.preprocess.formats.layouts.record import Node, Record, Reference, fill_ids, lettered
 
 _NEEDS = "data > article, questions, and a list of options for each question"
 
 
 def records(document: Node) -> Iterator[Record]:
-    for number, article in enumerate(document.expecting("ExpMRC choice", _NEEDS).need("data")):
-        name, passage = article.get("id").text() or number, article.need("article").text()
+    articles = list(document.expecting("ExpMRC choice", _NEEDS).need("data"))
+    names = fill_ids([article.get("id").text() for article in articles])
+    for name, article in zip(names, articles, strict=True):
+        passage = article.need("article").text()
         questions, options = list(article.need("questions")), list(article.need("options"))
         answers, evidences = list(article.get("answers")), list(article.get("evidences"))
         lists = [options, *filter(None, (answers, evidences))]

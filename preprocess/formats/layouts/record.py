@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from cmrc.support.errors import InputError
@@ -135,6 +136,23 @@ def reference(text: str, start: str = "") -> Reference:
     if not re.fullmatch(r"-?[0-9]{1,9}", start):
         return Reference(text.strip())
     return Reference(text.strip(), int(start) + len(text) - len(text.lstrip()))
+
+
+def fill_ids(given: Sequence[str]) -> list[str]:
+    """A missing id becomes its position, with a suffix if another has been given that id."""
+    taken = set(given)
+
+    def unused(position: int) -> str:
+        names = chain([str(position)], (f"{position}_{suffix}" for suffix in count(1)))
+        return next(name for name in names if name not in taken)
+
+    return [name or unused(position) for position, name in enumerate(given)]
+
+
+def with_ids(records: Iterable[Record]) -> list[Record]:
+    listed = list(records)
+    qids = fill_ids([record.qid for record in listed])
+    return [record._replace(qid=qid) for record, qid in zip(listed, qids, strict=True)]
 
 
 def lettered(answer: str, options: tuple[str, ...]) -> str:
