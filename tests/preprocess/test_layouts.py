@@ -86,6 +86,8 @@ C3 = {"question": WHERE, "choice": OPTIONS, "answer": "灯塔"}
                 "A,B,C,D",
                 "选项A,选项B,选项C,选项D",
                 "option_1,option_2,option_3,option_4",
+                "option_0,option_1,option_2,option_3",
+                "选项一,选项二,选项三,选项四",
             )
         ),
     ],
@@ -193,6 +195,11 @@ def test_offsets_hold_in_a_passage_with_invisible_marks(tmp_path):
         (f"文章,问题\n海鸥来了,又走了,{WHERE}", ":2: this row has more cells"),
         (f'文章,问题\n"{PASSAGE},{WHERE}\n', ":2: this row is not CSV"),
         (f"文章,问题,问题\n{PASSAGE},{WHERE},{WHERE}", "two columns are headed 问题"),
+        *(
+            (f"文章,问题,A,{name}\n{PASSAGE},{WHERE},山洞,灯塔", f":1: .* the column {name} holds")
+            for name in ("选项", "Options", "choice_9", "选项甲")
+        ),
+        (f"文章,问题,选项A,选项1\n{PASSAGE},{WHERE},山洞,灯塔", "the column 选项1 holds"),
     ],
 )
 def test_a_bad_file_is_refused_by_place_and_cause(tmp_path, text, message):

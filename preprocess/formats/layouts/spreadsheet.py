@@ -23,19 +23,8 @@ _HEADINGS = {
     "answer": "answer answers 答案 参考答案 正确答案 标准答案".split(),
     "start": ["answerstart"],
     "evidence": "evidence 证据 依据".split(),
-} | {
-    letter: [
-        *(
-            name + mark
-            for name in ("option", "choice", "选项")
-            for mark in (letter.lower(), str(n))
-        ),
-        f"{letter.lower()}选项",
-        letter.lower(),
-    ]
-    for n, letter in enumerate(LETTERS, 1)
 }
-_KNOWN = {heading for headings in _HEADINGS.values() for heading in headings}
+_OPTION = ("option", "choice", "选项")
 _DELIMITERS = ",\t;"
 _MOST_TITLE_ROWS = 20
 # A spreadsheet reads a cell that starts so as a formula, unless an apostrophe comes first.
@@ -52,9 +41,20 @@ class Header(NamedTuple):
         names = list(map(_name, self.cells))
         return {
             field: names.index(found[0])
-            for field, headings in _HEADINGS.items()
+            for field, headings in _headings(names).items()
             if (found := [heading for heading in headings if heading in names])
         }
+
+
+def _headings(names: Sequence[str]) -> dict[str, list[str]]:
+    """With those of the options, whose numbers count from 0 if a column's does."""
+    first = 0 if any(f"{word}0" in names for word in _OPTION) else 1
+    headings = dict(_HEADINGS)
+    for index, letter in enumerate(LETTERS.lower()):
+        marks = letter, str(first + index), "一二三四五六七八"[index]
+        spelt_out = [word + mark for word in _OPTION for mark in marks]
+        headings[letter.upper()] = [*spelt_out, f"{letter}选项", letter]
+    return headings
 
 
 def _name(cell: str) -> str:
@@ -77,7 +77,8 @@ def find_header(text: str, *fields: str) -> Header | None:
 def rows(text: str, header: Header, path: Path) -> Iterator[tuple[str, dict[str, str]]]:
     """The place and the fields of each row below the header that has any."""
     columns, names = header.columns, list(map(_name, header.cells))
-    if twice := [name for name in names if name in _KNOWN and names.count(name) > 1]:
+    known = {heading for headings in _headings(names).values() for heading in headings}
+    if twice := [name for name in names if name in known and names.count(name) > 1]:
         raise InputError(f"{path}:{header.line}: two columns are headed {twice[0]}. Rename one.")
     lines = islice(io.StringIO(text), header.line, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
@@ -103,8 +104,21 @@ def rows(text: str, header: Header, path: Path) -> Iterator[tuple[str, dict[str,
         ) from None
 
 
+def _check_options(header: Header, path: Path) -> None:
+    """Skipping such a column would lose an option, or turn a choice into a span question."""
+    read = header.columns.values()
+    for column, cell in enumerate(header.cells):
+        if _name(cell).startswith(_OPTION) and column not in read:
+            raise InputError(
+                f"{path}:{header.line}: cannot tell which option the column {cell.strip()} holds. "
+                f"Give each option one column, headed {LETTERS[0]} to {LETTERS[-1]}, "
+                "or rename a column that holds none."
+            )
+
+
 def records(text: str, header: Header, path: Path) -> Iterator[Record]:
     table = list(rows(text, header, path))
+    _check_options(header, path)
     is_labelled = any(row.get("answer", "").strip() for _, row in table)
     passage = ""
     for place, row in table:
