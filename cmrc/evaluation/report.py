@@ -24,6 +24,7 @@ from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.preprocess.formats.examples import to_examples
 from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
+from cmrc.preprocess.text.blanks import split_answer
 from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.errors import Faults, InputError, some, warn
 from cmrc.support.files import check_output, write_atomically
@@ -138,6 +139,7 @@ def _marked_question(marked: Marked) -> Json:
     error = None
     if credit is not None and credit < 1:
         error = "missing" if found is None else "partial" if credit else "wrong"
+    right = split_answer(example.question, next(iter(example.references), ""))
     quotes = example.task in (Task.SPANS, Task.WORDS)
     item: Json = {
         "qid": example.qid,
@@ -149,12 +151,13 @@ def _marked_question(marked: Marked) -> Json:
         "error": error,
         "f1": marked.marks.get("f1"),
         "answerPlaces": [],
-        "referencePlaces": _places(example, example.references[:1]) if quotes else [],
+        "referencePlaces": _places(example, right) if quotes else [],
     }
     if found:
         item["evidence"] = _places(example, found.evidence)
         if quotes:
-            item["answerPlaces"] = found.spans or _places(example, [found.answer])
+            given = split_answer(example.question, found.answer)
+            item["answerPlaces"] = found.spans or _places(example, given)
         if found.probability is not None:
             item["probability"] = found.probability
         if credit == 1 and item["answerPlaces"]:

@@ -11,7 +11,7 @@ from cmrc.inference.rationale import rationale
 from cmrc.inference.system import System
 from cmrc.model.prediction import Candidate
 from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
-from cmrc.preprocess.text.blanks import with_typed_blanks
+from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_typed_blanks
 from cmrc.preprocess.text.yes_no import ANSWERS, label_of
 
 _LATER_BLANK = "某某"  # "so-and-so"
@@ -99,7 +99,7 @@ def _fill_blanks(system: System, example: Example, must_answer: bool) -> Answer:
         return Answer("", round(min(refusals), 4), (), ())
     places = _quoted(example, (part.span for part in parts if part.span))
     return Answer(
-        "；".join(part.text for part in parts),
+        BETWEEN_ANSWERS.join(part.text for part in parts),
         round(math.prod(part.probability for part in parts), 4),
         (),
         _quoted(example, _merged(evidence)),

@@ -14,7 +14,7 @@ from cmrc.preprocess.formats.doc_query import (
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import LETTERS, Layout, Record, lettered, with_ids
-from cmrc.preprocess.text.blanks import typed_blanks
+from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, count_blanks, split_answer, typed_blanks
 from cmrc.preprocess.text.yes_no import are_verdicts, is_yes_no, label_of
 from cmrc.support.errors import Faults, InputError
 
@@ -121,6 +121,8 @@ def _with_answer(example: Example, texts: list[str], faults: Faults) -> Example:
                 f"is ignored. Give one of {', '.join(options)}, or its letter.",
             )
             texts = [text for text in texts if text in options]
+    elif example.readable:
+        texts = [BETWEEN_ANSWERS.join(split_answer(example.question, text)) for text in texts]
     answer = texts[0] if texts else None
     if example.task is Task.CLAIMS:
         labels = (label_of(text) if text else LABELS[2] for text in texts)
@@ -138,9 +140,15 @@ def _with_span(example: Example, record: Record, faults: Faults) -> Example:
                     f"at {span.start}, which is used. Correct it.",
                 )
             return replace(example, answer=text, answer_span=span)
-    faults.report(
-        example.place,
-        f"the answer of question {example.qid}, {example.answer}, is not in its passage. "
-        "Copy it from there.",
-    )
+    if count_blanks(example.question) > 1:
+        problem = (
+            f"question {example.qid} has several blanks, so training leaves it out. "
+            "Write a question for each blank, with the others filled in."
+        )
+    else:
+        problem = (
+            f"the answer of question {example.qid}, {example.answer}, is not in its passage. "
+            "Copy it from there."
+        )
+    faults.report(example.place, problem)
     return example

@@ -15,6 +15,7 @@ _TYPED = re.compile(
 )
 # After a question mark, brackets are where a pupil writes the answer.
 _ANSWER_SLOT = re.compile(r"\?[\s”’]*(?:答案?:\s*)?$")
+BETWEEN_ANSWERS = "；"  # to a question with several blanks
 _CONTEXT = 2  # characters
 
 
@@ -26,6 +27,16 @@ def typed_blanks(text: Text) -> list[Word]:
         if _ANSWER_SLOT.search(before) and not any(map(str.isalnum, after)):
             found.pop()
     return found
+
+
+def count_blanks(question: Text) -> int:
+    return question.keys.count(BLANK_KEY) or len(typed_blanks(question))
+
+
+def split_answer(question: Text, answer: str) -> list[str]:
+    """What it gives for each of several blanks, or else the whole answer."""
+    parts = [part.strip() for part in re.split(f"[;{BETWEEN_ANSWERS}]", answer)]
+    return parts if all(parts) and 1 < len(parts) == count_blanks(question) else [answer]
 
 
 def with_typed_blanks(example: Example) -> Example:

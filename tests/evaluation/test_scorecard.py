@@ -112,3 +112,14 @@ def test_files_that_cannot_be_scored_are_named(cmrc, tmp_path):
     ]:
         code, _, err = cmrc("evaluate", *arguments)
         assert code == 2 and message in err
+
+
+@pytest.mark.parametrize("reference", ["松鼠；刺猬", "松鼠; 刺猬"])
+def test_an_answer_for_several_blanks_is_scored_and_shown(cmrc, tmp_path, reference):
+    table = f"文章,问题,答案\n松鼠请刺猬来做客。,____请____来做客。,{reference}\n"
+    files = save(tmp_path / "mine", {"0": "松鼠；刺猬"}), write(tmp_path / "dev", table)
+    code, out, _ = cmrc("evaluate", *files, "--json", "--strict")
+    assert (code, json.loads(out)["em"], json.loads(out)["f1"]) == (0, 1, 1)
+    assert cmrc("report", *files, "--out", tmp_path / "page.html", "--strict")[0] == 0
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert '"referencePlaces":[[0,2],[3,5]]' in page.replace(" ", "")

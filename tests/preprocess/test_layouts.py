@@ -168,6 +168,12 @@ def test_answers_are_found_in_the_text_and_wrong_offsets_are_counted(tmp_path, c
     assert "qas[1]: the answer_start of question 1 is 14" in capsys.readouterr().err
 
 
+def test_training_says_why_it_leaves_out_several_blanks(tmp_path):
+    row = ROW | {"question": "____养了____。", "answer": "海鸥；螃蟹"}
+    with pytest.raises(InputError, match="question a has several blanks, so training leaves"):
+        read(tmp_path, lines(row))
+
+
 def test_offsets_hold_in_a_passage_with_invisible_marks(tmp_path):
     (one,) = read(tmp_path, lines(ROW | {"context": f"\u200b{PASSAGE}", "answer": "灯塔"}))
     assert one.answer_span == (11, 13)
