@@ -24,6 +24,7 @@ from cmrc.preprocess.text.dictionary import tag
 from cmrc.preprocess.text.overlap import StoryIndex
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import check_output, sha256, write_atomically
+from cmrc.support.parts import join_parts
 from cmrc.support.progress import progress, say
 
 Maker = Callable[[Sentences, int, random.Random], Iterator[Example]]
@@ -78,6 +79,7 @@ def make(
     strict: bool = False,
 ) -> dict[str, float]:
     """Write PREFIX.doc_query, PREFIX.answer and PREFIX.sources.json, and return statistics."""
+    paths, exclude = join_parts(paths), join_parts(exclude)
     question_path, answer_path = labelled_paths(prefix)
     for output in (question_path, answer_path, sources_path(question_path)):
         check_output(output, [*paths, *exclude, *([answers] if answers else [])])

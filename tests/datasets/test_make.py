@@ -16,7 +16,7 @@ from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import Faults
 from cmrc.vocab.vocabulary import Vocabulary
 from recipes.workspace import CHILDREN
-from tests.helpers import ROOT, write
+from tests.helpers import ROOT, write, write_parts
 
 STORIES = ROOT / "examples" / "stories.txt"
 TEXTS = [story.text for story in read_stories(STORIES, Faults())]
@@ -71,6 +71,14 @@ def test_excluded_story_is_recognised_in_a_question_file(make, tmp_path):
     other = write(tmp_path / "dev", f"1 ||| {excerpt}\n<qid_0> ||| 谁 ？\n")
     examples = make("make-cloze", STORIES, "--exclude", other)
     assert {joined(example)[:6] for example in examples} == {"灯塔上的海鸥"}
+
+
+def test_parts_are_one_file_of_stories_or_of_exclusions(make, tmp_path):
+    inside_a_character = len(TEXTS[0].encode()) // 6 * 3 + 1
+    parts = write_parts(tmp_path, TEXTS[0].encode(), inside_a_character)
+    assert make("make-cloze", *parts) == make("make-cloze", write(tmp_path / "whole", TEXTS[0]))
+    examples = make("make-cloze", STORIES, "--exclude", *parts)
+    assert {joined(example)[:5] for example in examples} == {"刺猬的邮包"}
 
 
 def test_training_records_the_stories_behind_made_questions(make, tmp_path):
