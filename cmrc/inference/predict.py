@@ -21,9 +21,9 @@ from cmrc.model.folder import MANIFEST
 from cmrc.model.runtime.backend import explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.preprocess.example import Example, Task
-from cmrc.preprocess.formats.doc_query import answer_line, holds_passages, read_questions
+from cmrc.preprocess.formats.doc_query import answer_line, read_questions
 from cmrc.preprocess.formats.examples import to_examples
-from cmrc.preprocess.formats.layouts.detect import read_records
+from cmrc.preprocess.formats.layouts.detect import holds_questions, read_records
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.predictions import suffix_of, to_bytes
 from cmrc.preprocess.text.unsegmented import why_too_long
@@ -216,12 +216,13 @@ def _check_outputs(
 def _protect_questions(output: Path, encoding: str | None) -> None:
     try:
         is_question_file = (
-            output != STANDARD
-            and output.is_file()
-            and (holds_passages(output, encoding) or any(read_records(output, encoding)[1]))
+            output != STANDARD and output.is_file() and holds_questions(output, encoding)
         )
-    except InputError:
-        return  # not text that we can read, so not a question file
+    except InputError:  # such as a damaged archive, or a spreadsheet's own file
+        raise InputError(
+            f"{output}: cannot be checked for questions, and is not overwritten. "
+            "Remove it, or name another file to write."
+        ) from None
     if is_question_file:
         raise InputError(
             f"{output}:1: holds questions, and is not overwritten. "

@@ -1,6 +1,7 @@
 """JSON and CSV question files get their answers in the layouts that scorers read."""
 
 import csv
+import gzip
 import io
 import json
 
@@ -61,6 +62,36 @@ def test_each_layout_gets_its_own_answer_file(cmrc, system, tmp_path, text, expe
     assert Reader.load(system).answer_file(text.encode()) == (out.read_bytes(), ".json")
     code, _, err = cmrc("predict", STORY, questions, "--system", "lite")
     assert code == 2 and "holds questions, and is not overwritten" in err
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "文章,问题\n海鸥来了,又走了,谁来了？\n".encode(),
+        '练习\n文章;问题\n"海鸥来了。;谁来了？\n'.encode("utf-16"),
+        "故事,问题\n海鸥来了。,谁来了？\n".encode(),
+        "文章,问题,选项\n海鸥来了。,谁来了？,海鸥\n".encode() + b"\xff\0",
+        b'{"context": "A gull came.", "question": "Who?"}\n{"context"',
+        b'// mine\n{"data": [{"paragraphs": [',
+        b'{"id": 1, "claim": "Gulls fly.", "evidence": [[[null, null, "Gull", 0]]]}\n',
+        b'{"id": 1, "claim": "Gulls fly."}\n',
+        b'[[["' + b"A gull came. " * 3000 + b'"], [{"question": "Who?"}]]]',
+        gzip.compress(b"passage,question\nA gull came.,Who?\n")[:-9],
+    ],
+    ids=range(10),
+)
+def test_a_faulty_question_file_is_not_overwritten(cmrc, tmp_path, content):
+    (other := tmp_path / "other").write_bytes(content)
+    for outputs in ([other], [other, "--encoding", "utf-8"], ["-", "--details", other]):
+        code, _, err = cmrc("predict", STORY, *outputs, "--system", "lite")
+        assert code == 2 and "questions, and is not overwritten" in err
+    assert other.read_bytes() == content
+
+
+def test_answers_in_csv_are_overwritten(cmrc, system, tmp_path):
+    questions = write(tmp_path / "q", f"文章,问题\n{PASSAGE},{TEA}\n")
+    for _ in range(2):
+        assert cmrc("predict", questions, tmp_path / "out", "--system", system)[0] == 0
 
 
 def test_no_cell_of_a_csv_answer_file_is_a_formula(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cmrc.preprocess.formats.entries import SENTENCE
+from cmrc.preprocess.formats.entries import SENTENCE, holds_passages
 from cmrc.preprocess.formats.json_text import parse_json
 from cmrc.preprocess.formats.layouts import (
     c3,
@@ -20,16 +20,20 @@ from cmrc.support.errors import InputError
 from cmrc.support.files import open_text, read_text
 
 _HEAD_CHARACTERS = 20_000
+_KEYS_WITHIN = 2_000_000  # characters: past the longest passage, even if it is all escapes
 _MOST_LINES_ABOVE = 5
+_QUESTION_KEY = re.compile(
+    r'"(?:questions?|query_text|claim|context|context_text|passage|article|paragraphs)"\s*:'
+)
 _JSON = re.compile(r"""\{\s*["'}]|\[\s*[\[{\]]""")
 # One object ends its line and the next begins, which never happens inside a JSON document.
 _NEXT_OBJECT = re.compile(r"\}\s*\n[\s\ufeff]*\{")
 
 
-def head_of(path: Path, encoding: str | None = None) -> str:
+def head_of(path: Path, encoding: str | None = None, size: int = _HEAD_CHARACTERS) -> str:
     """A file's first characters. Whoever reads the rest names any damage."""
     with open_text(path, encoding) as text, suppress(UnicodeError):
-        return text.read(_HEAD_CHARACTERS).replace("\ufeff", "")
+        return text.read(size).replace("\ufeff", "")
     return ""
 
 
@@ -47,6 +51,10 @@ def json_rows(text: str, path: Path) -> Iterator[Node]:
             yield Node(parse_json(line, path, number), f"{path}:{number}:")
 
 
+def _is_json_below_a_title(head: str) -> bool:
+    return any(is_json(head.split("\n", above)[-1]) for above in range(1, _MOST_LINES_ABOVE))
+
+
 def _header(head: str, path: Path) -> spreadsheet.Header | None:
     """A table's header. What is nearly a table, or nearly JSON, is refused for what it lacks."""
     lines = head.split("\n")
@@ -60,9 +68,8 @@ def _header(head: str, path: Path) -> spreadsheet.Header | None:
                 f"{path}:{header.line}: has a column of {found}s, but none headed {lacking}. "
                 "Add that column, or rename it."
             )
-    for above in range(1, _MOST_LINES_ABOVE):
-        if is_json("\n".join(lines[above:])):
-            raise InputError(f"{path}:1: JSON may have no comment or title above it. Remove that.")
+    if _is_json_below_a_title(head):
+        raise InputError(f"{path}:1: JSON may have no comment or title above it. Remove that.")
     return None
 
 
@@ -93,3 +100,28 @@ def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Itera
     if header := _header(head, path):
         return Layout.CSV, spreadsheet.records(read_text(path, encoding), header, path)
     return Layout.DOC_QUERY, ()
+
+
+def _names_questions(head: str) -> bool:
+    if is_json(head) or _is_json_below_a_title(head):
+        return bool(_QUESTION_KEY.search(head))
+    head = head[:_HEAD_CHARACTERS]
+    asked = spreadsheet.find_header(head, "question")
+    # The answers that we write as CSV repeat their questions.
+    if asked and "probability" in asked.cells and "passage" not in asked.columns:
+        return False
+    both = spreadsheet.find_header(head, "passage", "question")
+    headers = both, asked, spreadsheet.find_header(head, "passage")
+    return any(header and len(header.cells) > 1 for header in headers)
+
+
+def holds_questions(path: Path, encoding: str | None = None) -> bool:
+    """Tell a file of questions or claims by its header or its keys, whatever its faults."""
+    # The encoding that the user names is that of another file.
+    for attempt in dict.fromkeys([encoding, None]):
+        if _names_questions(head_of(path, attempt, _KEYS_WITHIN)):
+            return True
+        with suppress(InputError):  # it is not text
+            if holds_passages(path, attempt):
+                return True
+    return False
