@@ -77,6 +77,13 @@ def to_examples(
         if problem := _why_unreadable(example):
             faults.report(record.place, f"question {qid} {problem}")
             example = replace(example, readable=False)
+        for text, _, rival in record.references:
+            if rival is not None:
+                faults.report(
+                    record.place,
+                    f"the answer of question {qid} may be the option {rival}, but is taken to "
+                    f"count from 0, to the option {text}. Give its letter, or its text in quotes.",
+                )
         yield _with_answer(example, [reference.text for reference in record.references], faults)
     if not seen:
         raise InputError(f"{path}:1: holds no questions. Add some, or name another file.")
@@ -131,7 +138,7 @@ def _with_answer(example: Example, texts: list[str], faults: Faults) -> Example:
 
 
 def _with_span(example: Example, record: Record, faults: Faults) -> Example:
-    for text, start in record.references:
+    for text, start, _ in record.references:
         if span := locate(example, text, start):
             if start not in (None, span.start):
                 faults.report(

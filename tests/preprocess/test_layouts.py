@@ -99,12 +99,23 @@ def test_every_choice_layout_gives_the_same_example(tmp_path, layout, text):
     assert (one.passage.source, list(one.options)) == (PASSAGE, OPTIONS)
 
 
-def test_a_number_counts_the_options_unless_they_are_numbers(tmp_path):
-    rows = (
-        {"context": PASSAGE, "question": HOW_MANY, "options": options, "answer": 2}
-        for options in (["2", "3", "4"], [2, 3, 4])
-    )
-    assert [one.answer for one in read(tmp_path, lines(*rows))] == ["4", "2"]
+@pytest.mark.parametrize("kind", [str, int])
+@pytest.mark.parametrize(
+    ("rows", "expected", "fault_count"),
+    [
+        ([([3, 2, 1], 1)], ["2"], 1),
+        ([([3, 2, 1], "1")], ["1"], 0),
+        ([([0, 1, 2], 1)], ["1"], 0),  # both ways agree
+        ([([3, 2, 1], 1), ([7, 8], 0)], ["2", "7"], 0),  # this file counts
+        ([([3, 2, 1], 1), ([7, 8], 8)], ["1", "8"], 0),  # this one does not
+        ([([3, 2, 1], 1), ([7, 8], 0), ([7, 8], 8)], ["2", "7", "8"], 1),
+    ],
+)
+def test_a_number_among_numeric_options(tmp_path, kind, rows, expected, fault_count):
+    asked, faults = {"context": PASSAGE, "question": HOW_MANY}, Faults()
+    text = lines(*(asked | {"options": list(map(kind, o)), "answer": a} for o, a in rows))
+    assert [one.answer for one in read(tmp_path, text, faults)] == expected
+    assert faults.count == fault_count
 
 
 def test_claims_and_yes_no_questions_get_labels(tmp_path):

@@ -1,6 +1,7 @@
 """An object for each question: a span's, as `datasets` writes it, a choice's, or a claim's."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from cmrc.preprocess.example import LABELS
 from cmrc.preprocess.formats.layouts.record import NO_ANSWER, Node, Record, Reference
@@ -9,19 +10,24 @@ from cmrc.support.errors import InputError
 
 _PASSAGE = ("context", "passage")
 _ANSWER = ("answers", "answer")
+_OPTIONS = ("options", "choices")
 _NEEDS = "an object on each line, with context and question, or with evidence and claim"
+
+_Way = Literal["index", "text"]  # in which a number may name an option
 
 
 def records(rows: Iterable[Node]) -> Iterator[Record]:
-    for row in rows:
-        row = row.expecting("JSON Lines", _NEEDS)
+    rows = [row.expecting("JSON Lines", _NEEDS) for row in rows]
+    readings = [_readings(row) for row in rows]
+    usual = {way for one in readings if len(one) == 1 for way in one}
+    for row, reading in zip(rows, readings, strict=True):
         place, qid = row.place.removesuffix(":"), row.get("id", "qid").text()
         if row.has("claim") and not row.has("question"):
             yield _claim(row, place, qid)
             continue
         passage, question = row.need(*_PASSAGE).text(), row.need("question").text()
-        options = row.get("options", "choices").texts()
-        references = _choice(row, options) if options else _answers(row)
+        options = row.get(*_OPTIONS).texts()
+        references = _choice(row, reading, usual) if options else _answers(row)
         evidences = row.get("evidences", "evidence").texts()
         yield Record(place, qid, passage, question, references, options, evidences)
 
@@ -42,11 +48,21 @@ def _answers(row: Node) -> tuple[Reference, ...]:
     return () if answers.value is None else answers.references() or NO_ANSWER
 
 
-def _choice(row: Node, options: tuple[str, ...]) -> tuple[Reference, ...]:
-    """A whole number counts the options from 0, unless they are numbers themselves."""
-    answer = row.get(*_ANSWER, "label")
-    given = [option.value for option in row.get("options", "choices").one_or_more()]
-    is_index = type(answer.value) in (int, float) and answer.value in range(len(options))
-    if is_index and answer.value not in given:
-        return (Reference(options[int(answer.value)]),)
-    return answer.references()
+def _readings(row: Node) -> dict[_Way, str]:
+    """The options that an answer may mean if it is a number, the one that it counts to first."""
+    answer, options = row.get(*_ANSWER, "label"), row.get(*_OPTIONS).texts()
+    found: dict[_Way, str] = {}
+    if type(answer.value) in (int, float):
+        if answer.value in range(len(options)):
+            found["index"] = options[int(answer.value)]
+        if answer.text() in options:
+            found["text"] = answer.text()
+    return found
+
+
+def _choice(row: Node, reading: dict[_Way, str], usual: set[_Way]) -> tuple[Reference, ...]:
+    """A number that can be read both ways is read as the file's other numbers must be."""
+    if not reading:
+        return row.get(*_ANSWER, "label").references()
+    meant = [option for way, option in reading.items() if way in usual] or list(reading.values())
+    return (Reference(meant[0], rival=meant[-1] if meant[-1] != meant[0] else None),)

@@ -39,6 +39,7 @@ class Layout(StrEnum):
 class Reference(NamedTuple):
     text: str  # "" if the passage does not say
     start: int | None = None
+    rival: str | None = None  # another option that the file's number may mean
 
 
 NO_ANSWER = (Reference(""),)
