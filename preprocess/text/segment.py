@@ -7,11 +7,12 @@ from itertools import pairwise
 
 from cmrc.preprocess.text.cleaning import clean
 from cmrc.preprocess.text.dictionary import dictionary, tag, tokenizer
+from cmrc.preprocess.text.punctuation import STOPS
 from cmrc.preprocess.text.terms import find_terms, inside_dotted_names, shape
 from cmrc.vocab.fold import fold_in_context
 
 # The contest's files end a sentence at its stop, so a closing quote opens the next line.
-_LINE = re.compile(r"[^。！？!?\n]+[。！？!?]*")
+_LINE = re.compile(rf"[^{STOPS}\n]+[{STOPS}]*")
 
 # The contest's segmenter, LTP, cuts these where jieba does not.
 _FINER = re.compile(

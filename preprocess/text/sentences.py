@@ -1,17 +1,15 @@
-"""The sentences of a text, for every reader and for evidence."""
+"""The sentences of a text, as runs of words, for the evidence of an answer that is a word."""
 
 from cmrc.preprocess.example import Text, is_answerable
-
-_STOPS = "。!?"
-_CLOSERS = "”’)】》"
+from cmrc.preprocess.text.punctuation import CLOSERS, STOPS
 
 
 def sentences(text: Text) -> list[range]:
     """The words of each sentence. One ends with its stop and closing marks, or with its line."""
     found, first, stopped, quoting = [], 0, False, False
     for position, word in enumerate(text.words):
-        is_stop = word.key[0] in _STOPS or word.key == "."
-        closes = word.key[0] in _CLOSERS or (word.key == '"' and quoting)
+        is_stop = word.key[0] in STOPS or word.key == "."
+        closes = word.key[0] in CLOSERS or (word.key == '"' and quoting)
         quoting ^= word.key == '"'
         if position in text.line_starts or (stopped and not (is_stop or closes)):
             found.append(range(first, position))

@@ -35,6 +35,21 @@ def test_a_span_is_supported_by_the_clauses_that_the_question_needs(question, an
     assert PASSAGE[slice(*found)] == expected
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Mr. Gull bought a lighthouse from Dr. J. Crab.",
+        "Gull came at 5 p.m. and bought a lighthouse.",
+        'Gull said "I bought a lighthouse."',
+    ],
+)
+def test_evidence_is_a_whole_english_sentence(sentence):
+    passage = f"Spring came. {sentence} It rained."
+    start = passage.index("lighthouse")
+    found = rationale(Example("", Text(passage), Text("What is it?")), Span(start, start + 10))
+    assert passage[slice(*found)] == sentence
+
+
 def test_the_chosen_option_leads_to_its_evidence():
     example = Example("", Text(PASSAGE), Text("下面哪句正确？"))
     found = [PASSAGE[slice(*rationale(example, option))] for option in ("海鷗有燈塔", "现在是春天")]
