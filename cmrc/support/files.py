@@ -43,6 +43,12 @@ _UNDECODABLE = "\udc80"
 codecs.register_error("cmrc-mark", lambda error: (_UNDECODABLE, cast(UnicodeError, error).end))  # type: ignore[attr-defined]
 # Byte-order marks, zero-width spaces, DOS's end of file, and a terminal's colour codes.
 _INVISIBLE = re.compile(r"[\ufeff\u200b\x1a]|\x1b\[[0-9;]*m")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def has_surrogate(text: str) -> bool:
+    """Python makes these of bytes that it cannot decode, and of half a JSON escape."""
+    return bool(_SURROGATE.search(text))
 
 
 def _visible(line: str) -> str:
@@ -222,9 +228,12 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrap
 
 
 def read_lines(
-    path: Path, encoding: str | None = None, longest: int = MOST_LINE_CHARACTERS
+    path: Path,
+    encoding: str | None = None,
+    longest: int = MOST_LINE_CHARACTERS,
+    verbatim: bool = False,
 ) -> Iterator[tuple[int, str]]:
-    """Yield numbered lines without surrounding space."""
+    """Yield numbered lines, without surrounding space and invisible marks unless `verbatim`."""
     with open_text(path, encoding) as text:
         number, line = 1, ""
         try:
@@ -236,15 +245,15 @@ def read_lines(
                         f"{path}:{number}: this line is over {longest:,} characters long. "
                         "Put each sentence on a line of its own."
                     )
-                yield number, _visible(line)
+                yield number, line if verbatim else _visible(line)
                 number += 1
         except UnicodeError:
             message = f"{path}:{number}: {_why(line, text.encoding)}"
             raise UndecodableError(message, number, line) from None
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A whole file, with the spaces and marks that `read_lines` drops, so that offsets hold."""
+def check_text(path: Path, encoding: str | None = None) -> None:
+    """Refuse, at its line, a file that is damaged or too long to hold."""
     size = 0
     for number, line in read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS):
         if (size := size + len(line) + 1) > MOST_DOCUMENT_CHARACTERS + 1:
@@ -252,6 +261,11 @@ def read_text(path: Path, encoding: str | None = None) -> str:
                 f"{path}:{number}: the file is over {MOST_DOCUMENT_CHARACTERS:,} characters long. "
                 "Split it."
             )
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A whole file, with the spaces and marks that `read_lines` drops, so that offsets hold."""
+    check_text(path, encoding)
     with open_text(path, encoding) as text:
         return text.read(2 * MOST_DOCUMENT_CHARACTERS).lstrip("\ufeff").rstrip("\x1a")
 

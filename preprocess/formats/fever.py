@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.preprocess.example import LABELS
-from cmrc.preprocess.formats.json_text import parse_json
+from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.formats.layouts.record import fill_ids
 from cmrc.support.errors import InputError
-from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines, read_text
 
 SentenceId = tuple[str, int]  # a document, and the number of one of its sentences
 NOT_ENOUGH_INFO = LABELS[2]
@@ -59,26 +58,6 @@ def sentence_id(page: str | int, number: int) -> SentenceId:
 
 def is_id(value: object) -> bool:
     return type(value) in (str, int)
-
-
-def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object of JSON Lines or of one JSON array, with its place."""
-    for place, value in _values(path, encoding):
-        if not isinstance(value, dict):
-            raise InputError(f"{place}: this is not a JSON object. Write one on each line.")
-        yield place, value
-
-
-def _values(path: Path, encoding: str | None) -> Iterator[tuple[str, Any]]:
-    """JSON Lines are not held whole, since a file of documents may be large."""
-    lines = (pair for pair in read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS) if pair[1])
-    for index, (number, line) in enumerate(lines):
-        if index == 0 and (line == "{" or line.startswith("[")):
-            whole = parse_json(read_text(path, encoding), path)
-            for item, value in enumerate(whole if isinstance(whole, list) else [whole], 1):
-                yield f"{path}, item {item}", value
-            return
-        yield f"{path}:{number}", parse_json(line, path, number)
 
 
 def _id(record: Mapping[str, Any], default: str | int, place: str) -> str | int:

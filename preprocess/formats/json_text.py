@@ -1,13 +1,19 @@
-"""JSON from a user's file, which may be too large or too deep to parse."""
+"""JSON and JSON Lines from a user's file, which may be too large or too deep to parse."""
 
 import json
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from cmrc.support.errors import InputError
+from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines, read_text
+
+# Joined files leave these between lines. Inside a line they stay, so that offsets hold.
+_MARKS = "\ufeff\u200b\x1a"
 
 
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+def _parse(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -17,3 +23,30 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     except ValueError:
         line, finding = first_line, "this JSON has a number with too many digits"
     raise InputError(f"{path}:{line}: {finding}. Repair or fetch it again.")
+
+
+def read_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
+    """The one value of a JSON file, or each of JSON Lines, with the line on which it starts.
+
+    JSON Lines are not held whole, since a file of documents may be large.
+    """
+    given = read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS, verbatim=True)
+    lines = ((n, line) for n, raw in given if (line := raw.strip().strip(_MARKS).strip()))
+    first = list(islice(lines, 2))
+    # Inside a JSON value, a line can break only beside a bracket, a comma or a colon.
+    if len(first) == 2 and (first[0][1][-1] in "[{,:" or first[1][1][0] in "]},:"):
+        yield first[0][0], _parse(read_text(path, encoding), path)
+    else:
+        yield from ((number, _parse(line, path, number)) for number, line in chain(first, lines))
+
+
+def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object of JSON Lines or of one JSON array, with its place."""
+    for index, (number, value) in enumerate(read_values(path, encoding)):
+        placed = [(f"{path}:{number}", value)]
+        if index == 0 and isinstance(value, list):
+            placed = [(f"{path}, item {item}", one) for item, one in enumerate(value, 1)]
+        for place, one in placed:
+            if not isinstance(one, dict):
+                raise InputError(f"{place}: this is not a JSON object. Write one on each line.")
+            yield place, one

@@ -54,7 +54,7 @@ def read_predictions(path: Path) -> Iterator[Predicted]:
     """Read what `to_bytes` writes, whatever the layout of the questions, or a --details file."""
     head = head_of(path)
     if is_json(head):
-        for row in json_rows(read_text(path), path):
+        for row in json_rows(path):
             yield from _from_json(row.expecting("prediction", _NEEDS))
     elif spreadsheet.find_header(head, "passage", "question"):
         raise _swapped(f"{path}:1:")
@@ -77,7 +77,7 @@ def _swapped(place: str) -> InputError:
 
 
 def _from_json(row: Node) -> Iterator[Predicted]:
-    if isinstance(row.value, list) or row.has("context", "passage", "claim", "data"):
+    if not isinstance(row.value, dict) or row.has("context", "passage", "claim", "data"):
         raise _swapped(row.place)
     if row.has("answer") and row.has("qid", "id"):
         yield _predicted(row.get("qid", "id").text(), row)

@@ -1,6 +1,5 @@
 """Stories from text, JSON Lines or question files, and passages of the contest's length."""
 
-import json
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,9 +7,10 @@ from pathlib import Path
 
 from cmrc.preprocess.example import BLANK_KEY, Example
 from cmrc.preprocess.formats.doc_query import holds_passages, read_questions
+from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import Faults, InputError
-from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines
+from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, has_surrogate, read_lines
 from cmrc.vocab.fold import fold
 
 Sentences = list[list[str]]
@@ -48,23 +48,16 @@ def read_stories(path: Path, faults: Faults, encoding: str | None = None) -> lis
     lines = list(read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS))
     first = next((line for _, line in lines if line), "")
     is_json = first.startswith("{") or {".jsonl", ".json"} & set(path.suffixes)
-    texts = list(_json_texts(path, lines) if is_json else _plain_texts(lines))
+    texts = list(_json_texts(path, encoding) if is_json else _plain_texts(lines))
     if not texts:
         raise InputError(f"{path}:1: holds no story. Name a file of plain text or JSON Lines.")
     return [Story(text) for text in texts]
 
 
-def _json_texts(path: Path, lines: list[tuple[int, str]]) -> Iterator[str]:
-    for number, line in lines:
-        if not line:
-            continue
-        try:
-            record = json.loads(line)
-            text = record["text"].encode().decode()  # fails on a lone surrogate
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise InputError(
-                f'{path}:{number}: this is not a story. Write each line as {{"text": "..."}}.'
-            ) from None
+def _json_texts(path: Path, encoding: str | None) -> Iterator[str]:
+    for place, record in read_objects(path, encoding):
+        if not isinstance(text := record.get("text"), str) or has_surrogate(text):
+            raise InputError(f'{place}: this is not a story. Write each line as {{"text": "..."}}.')
         yield text.replace("\0", "").strip()  # a NUL would make the question file unreadable
 
 

@@ -1,12 +1,12 @@
 """Tell a question file's layout from its content, and read its records."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from cmrc.preprocess.formats.entries import SENTENCE, holds_passages
-from cmrc.preprocess.formats.json_text import parse_json
+from cmrc.preprocess.formats.json_text import read_values
 from cmrc.preprocess.formats.layouts import (
     c3,
     cmrc2018,
@@ -17,7 +17,7 @@ from cmrc.preprocess.formats.layouts import (
 )
 from cmrc.preprocess.formats.layouts.record import Layout, Node, Record
 from cmrc.support.errors import InputError
-from cmrc.support.files import open_text, read_text
+from cmrc.support.files import check_text, open_text, read_text
 
 _HEAD_CHARACTERS = 20_000
 _KEYS_WITHIN = 2_000_000  # characters: past the longest passage, even if it is all escapes
@@ -26,8 +26,6 @@ _QUESTION_KEY = re.compile(
     r'"(?:questions?|query_text|claim|context|context_text|passage|article|paragraphs)"\s*:'
 )
 _JSON = re.compile(r"""\{\s*["'}]|\[\s*[\[{\]]""")
-# One object ends its line and the next begins, which never happens inside a JSON document.
-_NEXT_OBJECT = re.compile(r"\}\s*\n[\s\ufeff]*\{")
 
 
 def head_of(path: Path, encoding: str | None = None, size: int = _HEAD_CHARACTERS) -> str:
@@ -41,14 +39,13 @@ def is_json(head: str) -> bool:
     return bool(_JSON.match(head.lstrip()))
 
 
-def json_rows(text: str, path: Path) -> Iterator[Node]:
+def json_rows(path: Path, encoding: str | None = None) -> list[Node]:
     """The values of JSON Lines, or else the one value of a JSON file."""
-    if not _NEXT_OBJECT.search(text) or not text.lstrip().partition("\n")[0].rstrip().endswith("}"):
-        yield Node(parse_json(text, path), f"{path}:")
-        return
-    for number, line in enumerate(text.split("\n"), 1):
-        if line := line.strip("\ufeff").strip():
-            yield Node(parse_json(line, path, number), f"{path}:{number}:")
+    check_text(path, encoding)
+    values = list(read_values(path, encoding))
+    if len(values) == 1:
+        return [Node(values[0][1], f"{path}:")]
+    return [Node(value, f"{path}:{number}:") for number, value in values]
 
 
 def _is_json_below_a_title(head: str) -> bool:
@@ -96,7 +93,7 @@ def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Itera
     """What is neither JSON nor a table is taken for a doc_query file, and gives no records."""
     head = head_of(path, encoding)
     if is_json(head):
-        return _from_json(list(json_rows(read_text(path, encoding), path)))
+        return _from_json(json_rows(path, encoding))
     if header := _header(head, path):
         return Layout.CSV, spreadsheet.records(read_text(path, encoding), header, path)
     return Layout.DOC_QUERY, ()
