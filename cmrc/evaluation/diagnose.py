@@ -10,14 +10,12 @@ from pathlib import Path
 
 from cmrc.evaluation.score import Score, accuracy_json, bare
 from cmrc.evaluation.statistics import wilson_interval
-from cmrc.preprocess.example import Example, Text
+from cmrc.preprocess.example import Example, Span, Text
 from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.preprocess.query import KINDS, to_query
 from cmrc.preprocess.text.unsegmented import is_unsegmented
 from cmrc.support.errors import Faults, InputError, some
 from cmrc.vocab.lexicon import Lexicon, shipped_lexicon
-
-Span = tuple[int, int]
 
 # An error is of the first kind that fits.
 ERRORS = {
@@ -38,14 +36,14 @@ def _matches(text: Text, answer: str) -> list[Span]:
     """Everywhere that a text has these characters, whatever the script and the spaces."""
     pattern = r"[^\S\n]*".join(map(re.escape, bare(answer)))
     matches = re.finditer(pattern, text.folded) if pattern else ()
-    return [text.cleaned.to_source(*match.span()) for match in matches]
+    return [Span(*text.cleaned.to_source(*match.span())) for match in matches]
 
 
 def _whole_words(text: Text, spans: list[Span]) -> list[Span]:
     if is_unsegmented(text):
         return spans
     starts, ends = {word.start for word in text.words}, {word.end for word in text.words}
-    return [(start, end) for start, end in spans if start in starts and end in ends]
+    return [span for span in spans if span.start in starts and span.end in ends]
 
 
 def places(text: Text, answer: str) -> list[Span]:

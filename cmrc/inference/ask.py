@@ -1,7 +1,6 @@
 """One question about plain text, for `cmrc ask` and for `Reader`."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -22,12 +21,9 @@ from cmrc.preprocess.formats.examples import task_of, why_bad_options
 from cmrc.preprocess.text.blanks import typed_blanks
 from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.errors import InputError, printable
-from cmrc.support.files import open_text, read_lines
+from cmrc.support.files import has_surrogate, read_text
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import say
-
-# What Python makes of bytes that it could not decode, as in a command's arguments.
-_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 def _text(name: str, source: str, most_characters: int, most_words: int) -> Text:
@@ -35,7 +31,7 @@ def _text(name: str, source: str, most_characters: int, most_words: int) -> Text
         raise TypeError(f"the {name} is of type {type(source).__name__}. Pass a str.")
     if len(source) > most_characters:
         raise InputError(f"the {name} is over {most_characters:,} characters long. Shorten it.")
-    if _UNDECODED.search(source):
+    if has_surrogate(source):
         raise InputError(f"the {name} holds bytes that are not text. Give it in UTF-8.")
     text = Text.from_segmented(source)
     if len(text.words) > most_words:
@@ -55,7 +51,7 @@ def _options(given: Iterable[str] | None) -> tuple[str, ...]:
     for option in options:
         if not isinstance(option, str):
             raise TypeError(f"an option is of type {type(option).__name__}. Pass a str.")
-        if _UNDECODED.search(option):
+        if has_surrogate(option):
             raise InputError("an option holds bytes that are not text. Give it in UTF-8.")
     if problem := why_bad_options(options):
         raise InputError(f"the question {problem}")
@@ -96,11 +92,7 @@ def read_passage(path: Path, encoding: str | None) -> str:
     """A text file's characters, indents and all, so that offsets hold in the file."""
     if holds_passages(path, encoding):
         raise InputError(f"{path}:1: is a question file. Answer it with 'cmrc predict'.")
-    # `read_lines` names the line of any damage, but strips what it yields.
-    for _ in read_lines(path, encoding):
-        pass
-    with open_text(path, encoding) as text:
-        return text.read(2 * MOST_PASSAGE_CHARACTERS).lstrip("\ufeff")
+    return read_text(path, encoding)
 
 
 def _scored(text: str, probability: float) -> str:

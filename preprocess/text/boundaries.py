@@ -8,12 +8,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import Example, Span
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.text.gaps import Counts
 from cmrc.vocab.fold import fold, fold_in_context
-
-Span = tuple[int, int]  # offsets into a passage
 
 _MOST_JOINED_WORDS = 3
 _LONGEST = 8  # characters in a join, or in a word that has parts
@@ -33,9 +31,9 @@ class Boundaries:
 
     def spans(self, position: int) -> list[Span]:
         """A word, then the joins that hold it, then its beginnings and endings, in the source."""
-        return [self._cleaned.to_source(*span) for span in self._clean_spans(position)]
+        return [Span(*self._cleaned.to_source(*span)) for span in self._clean_spans(position)]
 
-    def _clean_spans(self, position: int) -> Iterator[Span]:
+    def _clean_spans(self, position: int) -> Iterator[tuple[int, int]]:
         word = self._words[position]
         yield word.start, word.end
         for size in range(2, _MOST_JOINED_WORDS + 1):

@@ -9,9 +9,9 @@ from itertools import chain, count
 from typing import Any, NamedTuple
 
 from cmrc.support.errors import InputError
+from cmrc.support.files import has_surrogate
 
 LETTERS = "ABCDEFGH"  # of the options, and so the most that a question may have
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Layout(StrEnum):
@@ -112,7 +112,7 @@ class Node:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         text = "" if value is None else str(value)
-        if _SURROGATE.search(text):
+        if has_surrogate(text):
             raise InputError(f"{self.place}: holds half of a character's \\u escape. Remove it.")
         return text
 
