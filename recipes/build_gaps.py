@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.preprocess.example import Text
-from cmrc.preprocess.text.gaps import (
+from cmrc.preprocess.segmentation.gaps import (
     WEIGHT_STEP,
     Counts,
     Gap,

@@ -21,9 +21,9 @@ from cmrc.inference.evidence import supporting
 from cmrc.inference.system import System, load_system
 from cmrc.model.prediction import Prediction
 from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
-from cmrc.preprocess.text.boundaries import Boundaries
+from cmrc.preprocess.segmentation.boundaries import Boundaries
+from cmrc.preprocess.segmentation.unsegmented import cut
 from cmrc.preprocess.text.sentences import offsets, sentences
-from cmrc.preprocess.text.unsegmented import cut
 from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress

@@ -13,7 +13,7 @@ from cmrc.evaluation.statistics import wilson_interval
 from cmrc.preprocess.example import Example, Span, Text
 from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.preprocess.query import KINDS, to_query
-from cmrc.preprocess.text.unsegmented import is_unsegmented
+from cmrc.preprocess.segmentation.unsegmented import is_unsegmented
 from cmrc.support.errors import Faults, InputError, some
 from cmrc.vocab.lexicon import Lexicon, shipped_lexicon
 

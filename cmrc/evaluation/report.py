@@ -24,8 +24,8 @@ from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.preprocess.formats.examples import to_examples
 from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
+from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.preprocess.text.blanks import split_answer
-from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.errors import Faults, InputError, some, warn
 from cmrc.support.files import check_output, write_atomically
 from cmrc.support.processes import map_in_order

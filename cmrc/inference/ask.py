@@ -18,8 +18,8 @@ from cmrc.preprocess.formats.doc_query import (
 )
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.formats.examples import task_of, why_bad_options
+from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.preprocess.text.blanks import typed_blanks
-from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.errors import InputError, printable
 from cmrc.support.files import has_surrogate, read_text
 from cmrc.support.processes import map_in_order

@@ -12,7 +12,7 @@ from cmrc.inference.system import System
 from cmrc.model.prediction import Prediction
 from cmrc.preprocess.candidates import candidate_keys
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.text.unsegmented import cut
+from cmrc.preprocess.segmentation.unsegmented import cut
 
 _MOST_WORDS = 1_000  # in a passage that shares a batch
 # A runner-up with this share of the best probability is a close call. Rounding is near 1e-6.

@@ -26,7 +26,7 @@ from cmrc.preprocess.formats.examples import to_examples
 from cmrc.preprocess.formats.layouts.detect import holds_questions, read_records
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.predictions import suffix_of, to_bytes
-from cmrc.preprocess.text.unsegmented import why_too_long
+from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.support.errors import Faults, InputError, counted
 from cmrc.support.files import STANDARD, check_output, sha256, temporary_file, write_atomically
 from cmrc.support.progress import progress, say

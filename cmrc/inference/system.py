@@ -17,8 +17,8 @@ from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Example, Task
-from cmrc.preprocess.text.boundaries import Boundaries
-from cmrc.preprocess.text.unsegmented import Cut, cut
+from cmrc.preprocess.segmentation.boundaries import Boundaries
+from cmrc.preprocess.segmentation.unsegmented import Cut, cut
 from cmrc.support.cache import place_downloads
 from cmrc.support.errors import InputError, warn
 from cmrc.training.calibration import soften

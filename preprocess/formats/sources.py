@@ -15,7 +15,7 @@ from cmrc.preprocess.formats.entries import has_id_lines
 from cmrc.preprocess.formats.examples import layout_of, read_examples
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.squad import is_squad, read_squad
-from cmrc.preprocess.text.unsegmented import cut, why_too_long
+from cmrc.preprocess.segmentation.unsegmented import cut, why_too_long
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import rereadable, sha256
 from cmrc.support.parts import join_parts

@@ -7,8 +7,8 @@ from pathlib import Path
 from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout, with_ids
+from cmrc.preprocess.segmentation.segment import segment
 from cmrc.preprocess.text.cleaning import clean
-from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import InputError
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from cmrc.preprocess.example import BLANK_KEY, Example
 from cmrc.preprocess.formats.doc_query import holds_passages, read_questions
 from cmrc.preprocess.formats.json_text import read_objects
-from cmrc.preprocess.text.segment import segment
+from cmrc.preprocess.segmentation.segment import segment
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, has_surrogate, read_lines
 from cmrc.vocab.fold import fold

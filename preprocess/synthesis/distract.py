@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
+from cmrc.preprocess.segmentation.segment import segment
+from cmrc.preprocess.segmentation.unsegmented import cut, is_unsegmented
 from cmrc.preprocess.synthesis.cloze import answer_weight
-from cmrc.preprocess.text.segment import segment
-from cmrc.preprocess.text.unsegmented import cut, is_unsegmented
 from cmrc.vocab.fold import fold
 
 # A whole statement with no quotation mark, which would leave the passage inside a speech.

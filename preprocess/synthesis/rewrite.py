@@ -13,9 +13,9 @@ from functools import cache
 import opencc
 
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
+from cmrc.preprocess.segmentation.unsegmented import cut
 from cmrc.preprocess.synthesis.questions import _LIVING_ENDINGS
 from cmrc.preprocess.text.dictionary import dictionary, tag
-from cmrc.preprocess.text.unsegmented import cut
 from cmrc.vocab.fold import fold
 
 _NAME = re.compile("[\u4e00-\u9fff]{2,4}")

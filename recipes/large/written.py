@@ -16,8 +16,8 @@ from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source, sources_path
 from cmrc.preprocess.formats.stories import read_stories
+from cmrc.preprocess.segmentation.segment import segment
 from cmrc.preprocess.text.overlap import StoryIndex
-from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import Faults
 from cmrc.support.files import sha256
 from recipes.workspace import CHILDREN, Workspace

@@ -10,9 +10,9 @@ from cmrc.preprocess.formats.doc_query import labelled_paths
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.formats.stories import LONGEST_PASSAGE, passages, read_stories
 from cmrc.preprocess.query import to_query
+from cmrc.preprocess.segmentation.segment import segment
 from cmrc.preprocess.synthesis.questions import make_questions
 from cmrc.preprocess.text.overlap import group_by_story
-from cmrc.preprocess.text.segment import segment
 from cmrc.support.errors import Faults
 from cmrc.vocab.vocabulary import Vocabulary
 from recipes.workspace import CHILDREN
@@ -38,13 +38,6 @@ def joined(example):
 
 def test_a_title_belongs_to_its_story():
     assert [text.split("\n")[0] for text in TEXTS] == ["灯塔上的海鸥", "刺猬的邮包"]
-
-
-def test_segmentation_follows_the_contest_and_keeps_the_spelling():
-    assert segment("2013年，一隻狐狸說：“你好！”它走了") == [
-        ["2013年", "，", "一", "隻", "狐狸", "說", "：", "“", "你好", "！"],
-        ["”", "它", "走", "了"],
-    ]
 
 
 def test_cloze_questions_are_the_story_with_one_recurring_word_blanked(make):

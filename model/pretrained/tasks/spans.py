@@ -18,8 +18,8 @@ from cmrc.model.prediction import Candidate
 from cmrc.model.pretrained.sequence import QUERY_TOKENS, Window, simplified, word_arrays
 from cmrc.model.pretrained.tasks.base import Logits, TaskSequencer, likeliest_first, softmax
 from cmrc.preprocess.example import BLANK, Example, Span, Text, is_answerable
+from cmrc.preprocess.segmentation.unsegmented import cut_finely
 from cmrc.preprocess.text.dictionary import HAN
-from cmrc.preprocess.text.unsegmented import cut_finely
 from cmrc.support.arrays import Arrays
 from cmrc.vocab.subwords import Subwords
 

@@ -13,8 +13,8 @@ from cmrc.model.pretrained.training.dataset import FrozenStages, Validation
 from cmrc.model.training import Dataset, FileRecord, Scored
 from cmrc.preprocess.example import Example, Task, Text
 from cmrc.preprocess.formats.sources import Source, checksums, made_from
+from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.preprocess.text.blanks import with_typed_blanks
-from cmrc.preprocess.text.unsegmented import why_too_long
 from cmrc.support.arrays import Arrays
 from cmrc.support.errors import Faults, InputError
 

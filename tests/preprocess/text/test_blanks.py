@@ -3,7 +3,7 @@ import pytest
 from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.preprocess.query import to_query
-from cmrc.preprocess.text.unsegmented import cut
+from cmrc.preprocess.segmentation.unsegmented import cut
 from cmrc.support.errors import Faults
 from tests.helpers import write
 

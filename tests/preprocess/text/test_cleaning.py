@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmrc.preprocess.example import Example, Text
+from cmrc.preprocess.segmentation.unsegmented import cut
 from cmrc.preprocess.text.cleaning import clean
 from cmrc.preprocess.text.sentences import offsets, sentences
-from cmrc.preprocess.text.unsegmented import cut
 from cmrc.vocab.fold import fold
 
 quick = settings(max_examples=150)

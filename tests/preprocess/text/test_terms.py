@@ -3,8 +3,8 @@
 import pytest
 
 from cmrc.preprocess.example import Example, Text, is_answerable
-from cmrc.preprocess.text.segment import segment
-from cmrc.preprocess.text.unsegmented import cut
+from cmrc.preprocess.segmentation.segment import segment
+from cmrc.preprocess.segmentation.unsegmented import cut
 
 NUMBERS = (
     "-3.2% +8 −15℃ 37.5°C 1,234,567 ２，４００ 9:05 ９：０５ 2/3 $4.99 0.5‰ 3-5天 零下7度 2.5公斤 "

@@ -19,8 +19,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cmrc.preprocess.example import BLANK_KEY, Text
+from cmrc.preprocess.segmentation.segment import cut_sentence
 from cmrc.preprocess.text.dictionary import HAN, dictionary
-from cmrc.preprocess.text.segment import cut_sentence
 from cmrc.preprocess.text.words import Run, runs
 from cmrc.vocab.fold import fold_in_context
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from cmrc.preprocess.example import Example, Span
 from cmrc.preprocess.query import to_query
-from cmrc.preprocess.text.gaps import Counts
+from cmrc.preprocess.segmentation.gaps import Counts
 from cmrc.vocab.fold import fold, fold_in_context
 
 _MOST_JOINED_WORDS = 3

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cmrc.preprocess.example import Example, Text, Word
 from cmrc.preprocess.query import Query, to_query
+from cmrc.preprocess.segmentation.gaps import Counts, log_odds, runs_of
 from cmrc.preprocess.text.blanks import with_typed_blanks
-from cmrc.preprocess.text.gaps import Counts, log_odds, runs_of
 from cmrc.preprocess.text.terms import NUMBER, UNIT, inside_dotted_names, shape
 from cmrc.preprocess.text.words import Run
 

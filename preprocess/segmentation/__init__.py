@@ -1,0 +1,1 @@
+"""Plain Chinese text, cut into words as the contest's files are."""
