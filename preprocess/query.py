@@ -65,7 +65,7 @@ def to_instance(example: Example) -> Instance:
     )
 
 
-def with_all_blanks(questions: Sequence[Instance]) -> list[str]:
+def keys_with_all_blanks(questions: Sequence[Instance]) -> list[str]:
     """The passage that these questions share, with the blank of each."""
     keys = list(questions[0].keys)
     for question in questions:

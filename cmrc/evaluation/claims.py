@@ -17,8 +17,8 @@ from cmrc.preprocess.formats.fever import (
     NOT_ENOUGH_INFO,
     Claim,
     ClaimPrediction,
+    read_claim_predictions,
     read_claims,
-    read_predictions,
 )
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
 from cmrc.support.errors import Faults, some
@@ -141,7 +141,7 @@ def _predictions(
 ) -> Mapping[str, ClaimPrediction]:
     known = {str(claim.id) for claim in claims}
     found: dict[str, ClaimPrediction] = {}
-    for one in read_predictions(path, [claim.id for claim in claims]):
+    for one in read_claim_predictions(path, [claim.id for claim in claims]):
         if str(one.id) in found:
             faults.report(one.place, f"claim {one.id} is repeated. Keep one prediction for each.")
         elif str(one.id) not in known:

@@ -8,7 +8,7 @@ from cmrc.datasets.subsets import select, warn_of_tune
 from cmrc.evaluation.claims import ClaimComparison, ClaimScore, evaluate_claims, is_fever
 from cmrc.evaluation.compare import Comparison, compare
 from cmrc.evaluation.diagnose import Diagnosis, diagnose
-from cmrc.evaluation.score import Reference, Score
+from cmrc.evaluation.score import AnswerKey, Score
 from cmrc.evaluation.scorecard import Contest, Scorecard, check_references, mark
 from cmrc.preprocess.formats.doc_query import read_reference
 from cmrc.preprocess.formats.examples import to_examples
@@ -88,7 +88,7 @@ def evaluate_words(
     if not subset:
         warn_of_tune(whole, reference_path)
     scored = select(whole, subset, reference_path) if subset else whole
-    reference = Reference(reference_path, scored, whole, subset)
+    reference = AnswerKey(reference_path, scored, whole, subset)
     score = reference.score(predictions, faults)
     other = reference.score(against, faults) if against else None
     diagnosis = diagnose(score, questions, faults, encoding) if questions else None

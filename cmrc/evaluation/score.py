@@ -88,7 +88,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Reference:
+class AnswerKey:
     path: Path
     answers: Mapping[str, str]  # those to be scored
     known: Container[str]  # every id of the file, in the subset or not

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from cmrc import __version__
 from cmrc.inference.journal import open_journal
-from cmrc.inference.records import Record, Wanted, answer_all, answer_in_threads
+from cmrc.inference.records import AnswerRecord, Wanted, answer_all, answer_in_threads
 from cmrc.inference.system import MORE_MEMORY, System, load_system
 from cmrc.inference.tasks import assign, to_unit, warn_of_yes_no, why_too_many_blanks
 from cmrc.model.folder import MANIFEST
@@ -108,7 +108,7 @@ class _QuestionFile:
         """Tell this once all its examples have been read."""
         return self._second is not None and self._second.content.hexdigest() != self.content
 
-    def answer_file(self, records: Iterable[Record]) -> Iterable[bytes]:
+    def answer_file(self, records: Iterable[AnswerRecord]) -> Iterable[bytes]:
         if self.layout is Layout.DOC_QUERY:
             return (answer_line(record["qid"], record["answer"]) for record in records)
         return [to_bytes(self.layout, self._given, records)]
@@ -175,7 +175,7 @@ def predict_in_memory(
     """The answer file and its suffix. It keeps no journal, and starts no process."""
     with temporary_file(content, "questions") as path:
         file = _QuestionFile(path, faults, None, unit)
-        examples, records = file.examples(system), list[Record]()
+        examples, records = file.examples(system), list[AnswerRecord]()
         on_progress(0, file.total)
         for record in answer_in_threads(system, examples, file.wanted(False)):
             records.append(record)

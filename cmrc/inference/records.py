@@ -12,7 +12,7 @@ from cmrc.inference.system import System
 from cmrc.preprocess.example import Example, is_answerable
 from cmrc.support.processes import map_in_order, map_in_processes
 
-Record = dict[str, Any]
+AnswerRecord = dict[str, Any]
 
 # The official scorer crashes on an empty answer. This one means "none".
 _NO_ANSWER = "无"
@@ -29,7 +29,7 @@ class Wanted(NamedTuple):
 
 def answer_all(
     system: System, examples: Iterable[Example], count: int, wanted: Wanted
-) -> Iterator[Record]:
+) -> Iterator[AnswerRecord]:
     if system.in_keras or not system.capabilities.batches or count < _WORTH_PROCESSES:
         return answer_in_threads(system, examples, wanted)
     return map_in_processes(partial(_records, system, wanted), examples)
@@ -37,11 +37,11 @@ def answer_all(
 
 def answer_in_threads(
     system: System, examples: Iterable[Example], wanted: Wanted
-) -> Iterator[Record]:
+) -> Iterator[AnswerRecord]:
     return map_in_order(partial(_record, system, wanted), examples)
 
 
-def _records(system: System, wanted: Wanted, examples: list[Example]) -> list[Record]:
+def _records(system: System, wanted: Wanted, examples: list[Example]) -> list[AnswerRecord]:
     if wanted.detailed:  # its probabilities are exact only without a batch
         return [_record(system, wanted, example) for example in examples]
     answers = iter(
@@ -53,7 +53,7 @@ def _records(system: System, wanted: Wanted, examples: list[Example]) -> list[Re
     ]
 
 
-def _record(system: System, wanted: Wanted, example: Example) -> Record:
+def _record(system: System, wanted: Wanted, example: Example) -> AnswerRecord:
     if not example.readable:
         found = _guess(example) if wanted.must_answer else Answer("", 0.0, (), ())
     elif wanted.detailed:

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmrc.preprocess.formats.fever import is_id, read_objects, unescaped, wiki_sentences
+from cmrc.preprocess.formats.fever import is_id, unescaped, wiki_sentences
+from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
 from cmrc.support.cache import cache_folder
 from cmrc.support.errors import InputError, warn
-from cmrc.support.files import read_text
+from cmrc.support.files import has_surrogate, read_text
 from cmrc.verification.sentences import split_sentences
 
 MOST_CHARACTERS = 20_000_000  # of one document
 _LONGEST_NAME = 1_000
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _CLUTTER = re.compile(r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX", re.DOTALL)
 _LAYOUT = 'Write each document as {"id": "...", "text": "..."}.'
 
@@ -62,7 +62,7 @@ def _checked(text: object, name: str, most: int, place: str) -> str:
         raise InputError(f"{place}: {name} is {reprlib.repr(text)}. Give a string.")
     if len(text) > most:
         raise InputError(f"{place}: {name} is over {most:,} characters long. Shorten or split it.")
-    if _SURROGATE.search(text):
+    if has_surrogate(text):
         raise InputError(f"{place}: {name} holds bytes that are not text. Give it in UTF-8.")
     return text
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from cmrc.support.errors import InputError
 from cmrc.verification.documents import Document, Sentence
-from cmrc.verification.terms import expected_share, normalised, terms
+from cmrc.verification.search_terms import expected_share, normalised, terms
 
 # Raise it with any change to the tables, the sentences or the terms.
 FORMAT = 1

@@ -1,19 +1,17 @@
 """One claim, from its text to its verdict."""
 
-import re
-
 from cmrc.inference.system import System
 from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO
 from cmrc.support.errors import InputError
+from cmrc.support.files import has_surrogate
 from cmrc.verdict import Citation, Verdict
 from cmrc.verification.index import Index
 from cmrc.verification.premise import to_example
+from cmrc.verification.search_terms import normalised
 from cmrc.verification.selection import select
-from cmrc.verification.terms import normalised
 
 _MOST_CLAIM_BYTES = 1_000
 UNDECIDED = Verdict(NOT_ENOUGH_INFO, 1.0, ())
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def why_unreadable(claim: str) -> str | None:
@@ -22,7 +20,7 @@ def why_unreadable(claim: str) -> str | None:
             f"the claim is over {_MOST_CLAIM_BYTES:,} characters long, counting a Chinese one as "
             "three. Check a part of it."
         )
-    if _SURROGATE.search(claim):
+    if has_surrogate(claim):
         return "the claim holds bytes that are not text. Give it in UTF-8."
     if not any(map(str.isalnum, normalised(claim))):
         return "the claim has no words. Give a statement to check."

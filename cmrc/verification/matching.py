@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.verification.terms import is_chinese, normalised, other_terms
+from cmrc.verification.search_terms import is_chinese, normalised, other_terms
 
 Shares = NDArray[np.float64]  # from 0 to 1, for each term on the last axis
 

@@ -7,8 +7,8 @@ from itertools import groupby
 from cmrc.preprocess.example import Example, Task, Text
 from cmrc.preprocess.formats.fever import unescaped
 from cmrc.verification.matching import Matcher
+from cmrc.verification.search_terms import normalised, terms
 from cmrc.verification.selection import Selected, readable
-from cmrc.verification.terms import normalised, terms
 
 _CHINESE_STOP = re.compile("[。！？][”’」』）]*$")
 

@@ -127,7 +127,7 @@ def read_claims(path: Path, encoding: str | None = None, labelled: bool = False)
     return list(claims.values())
 
 
-def read_predictions(path: Path, ids: Sequence[str | int] = ()) -> Iterator[ClaimPrediction]:
+def read_claim_predictions(path: Path, ids: Sequence[str | int] = ()) -> Iterator[ClaimPrediction]:
     """One with no id takes that of its position among `ids`, as in FEVER's own scorer."""
     for position, (place, record) in enumerate(read_objects(path)):
         label = _label(record, "predicted_label", place)

@@ -10,11 +10,11 @@ from typing import Any
 
 from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.example import Example, Task
+from cmrc.preprocess.formats.as_words import is_named_json, read_as_words
 from cmrc.preprocess.formats.doc_query import holds_answers, read_questions, read_reference
 from cmrc.preprocess.formats.entries import has_id_lines
 from cmrc.preprocess.formats.examples import layout_of, read_examples
 from cmrc.preprocess.formats.layouts.record import Layout
-from cmrc.preprocess.formats.squad import is_squad, read_squad
 from cmrc.preprocess.segmentation.unsegmented import cut, why_too_long
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import rereadable, sha256
@@ -38,7 +38,7 @@ class Source:
             yield from read_examples(self.questions, faults, self.encoding)
             return
         if self.answers is None:
-            yield from read_squad(self.questions, self.encoding)
+            yield from read_as_words(self.questions, self.encoding)
             return
         # An empty answer field is reported below, and once is enough.
         own = self.answers == self.questions
@@ -84,7 +84,7 @@ def usual_task(sources: Sequence[Source]) -> Task:
 
 def _is_labelled(path: Path, encoding: str | None) -> bool:
     """JSON and tables hold their own answers. A later part of a doc_query file starts anywhere."""
-    if is_squad(path):
+    if is_named_json(path):
         return True
     return path.suffix != ".zip" and layout_of(path, encoding) is not Layout.DOC_QUERY
 

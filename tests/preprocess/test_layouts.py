@@ -4,10 +4,10 @@ import json
 import pytest
 
 from cmrc.preprocess.example import LABELS, Task
+from cmrc.preprocess.formats.as_words import read_as_words
 from cmrc.preprocess.formats.examples import layout_of, read_examples
 from cmrc.preprocess.formats.fever import read_claims
 from cmrc.preprocess.formats.layouts.record import Layout
-from cmrc.preprocess.formats.squad import read_squad
 from cmrc.support.errors import Faults, InputError
 from tests.helpers import STORY, write
 
@@ -61,7 +61,7 @@ def test_every_span_layout_gives_the_same_example(tmp_path, layout, text):
         (one,) = read_examples(path, Faults(strict=True))
         assert (one.qid, one.passage.source, one.question.source) == ("a", PASSAGE, WHERE)
         assert (one.task, one.answer, one.answer_span) == (Task.SPANS, "灯塔", (10, 12))
-    assert [(one.qid, one.answer) for one in read_squad(path)] == [("<a>", "灯塔")]
+    assert [(one.qid, one.answer) for one in read_as_words(path)] == [("<a>", "灯塔")]
 
 
 def test_a_doc_query_file_is_still_one_under_a_title_like_a_header(tmp_path):
@@ -145,7 +145,7 @@ def test_claims_and_yes_no_questions_get_labels(tmp_path):
 def test_a_missing_id_is_none_of_those_given(tmp_path, given, expected):
     table = "id,文章,问题\n" + "".join(f"{qid},{PASSAGE},{WHERE}\n" for qid in given)
     assert [one.qid for one in read(tmp_path, table)] == expected
-    assert [one.qid[1:-1] for one in read_squad(tmp_path / "questions")] == expected
+    assert [one.qid[1:-1] for one in read_as_words(tmp_path / "questions")] == expected
     c3 = [[[PASSAGE], [C3], qid] for qid in given]
     for choices in (c3, {"data": [ARTICLE | {"id": qid} for qid in given]}):
         assert [one.qid for one in read(tmp_path, dumps(choices))] == [f"{q}-0" for q in expected]

@@ -12,7 +12,7 @@ from cmrc.model.recurrent.bert_features.windows import Window
 from cmrc.model.runtime.session import Exported, Network
 from cmrc.model.transformer.checkpoints import CONFIG, TOKENS, BertConfig
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.query import Instance, to_instance, with_all_blanks
+from cmrc.preprocess.query import Instance, keys_with_all_blanks, to_instance
 from cmrc.support.arrays import Arrays
 
 
@@ -36,7 +36,7 @@ class Encoder(ABC):
 
     def encode_instances(self, questions: Sequence[Instance]) -> list[Arrays]:
         """Encode one question, or several that `share_passes` has put together."""
-        keys, windows = with_all_blanks(questions), self._windows(questions[0])
+        keys, windows = keys_with_all_blanks(questions), self._windows(questions[0])
         seen = [self._read(keys, window, questions) for window in windows]
         order = np.argsort([start for start, _ in windows])
         # The first window is the main one: the query's own arrays come from it alone.

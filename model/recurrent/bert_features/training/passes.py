@@ -21,7 +21,7 @@ from cmrc.model.recurrent.bert_features.windows import likeness, token_ends, win
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.preprocess.example import is_answerable
 from cmrc.preprocess.features.labelled import LabelledFile
-from cmrc.preprocess.query import Instance, with_all_blanks
+from cmrc.preprocess.query import Instance, keys_with_all_blanks
 from cmrc.support.arrays import Arrays
 
 Pass = list[tuple[int, int]]  # the file and the index of each question
@@ -82,7 +82,7 @@ class TuningPasses:
         """Cloze questions on one passage, in the main window of the middle one."""
         middle = questions[len(questions) // 2]
         first, last = windows_for(self._tokens, middle.keys, middle.query, self._positions)[0]
-        keys = with_all_blanks([middle, *questions])
+        keys = keys_with_all_blanks([middle, *questions])
         layout = lay_out(self._tokens, keys, (first, last), middle.query)
         blanks = [
             (int(layout.starts[place - first]), question.answer)

@@ -12,7 +12,7 @@ from cmrc.preprocess.text.cleaning import clean
 from cmrc.support.errors import InputError
 
 
-def is_squad(path: Path) -> bool:
+def is_named_json(path: Path) -> bool:
     return ".json" in (suffix.lower() for suffix in path.suffixes[-2:])
 
 
@@ -22,7 +22,7 @@ def _segmented(source: str) -> tuple[Text, set[str]]:
     return passage, {word for sentence in passage.lines() for word in sentence}
 
 
-def read_squad(path: Path, encoding: str | None = None) -> Iterator[Example]:
+def read_as_words(path: Path, encoding: str | None = None) -> Iterator[Example]:
     """Yield every question, segmented. Of several answers, one that is a word is preferred."""
     layout, records = read_records(path, encoding)
     if layout is Layout.DOC_QUERY:
