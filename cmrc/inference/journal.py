@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from cmrc.support.cache import cache_folder
+from cmrc.support.cache import cache_folder, entries
 from cmrc.support.errors import InputError, warn
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -78,7 +78,7 @@ def _whole_records(path: Path) -> Iterator[dict[str, Any]]:
 def _begin(key: str) -> tuple[IO[bytes], Journal]:
     folder = cache_folder() / "journals"
     folder.mkdir(parents=True, exist_ok=True)
-    for path in folder.iterdir():
+    for path in entries("journals"):
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 path.unlink()

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
+import uuid
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +26,9 @@ KINDS = {
     "journals": "the answers of unfinished runs",
     "environments": "packages for read-only checkouts",
 }
+# CMRC_CACHE may name a folder that holds the user's own `questions`. Ours are named by a digest.
+_OURS = re.compile(r"\.?[0-9a-f]{16}(?:[0-9a-f]{16})*(?:[-.].*)?")
+_HUBS = ("hub", "xet")
 _LISTING = "files.txt"
 _CHECKSUMS = "checksums.json"
 _CHUNK = 1 << 20
@@ -178,14 +183,38 @@ def _seal(folder: Path) -> None:
         listing.write("\n".join(path.name for path in paths).encode())
 
 
+def entries(kind: str) -> list[Path]:
+    """What we put in this folder of the cache."""
+    paths = (cache_folder() / kind).glob("*")
+    if kind == "downloads":
+        return [path for path in paths if path.name in _HUBS]
+    return [path for path in paths if _OURS.fullmatch(path.name)]
+
+
 def size_of(kind: str) -> int:
     """In bytes."""
     size = 0
-    for folder, _, names in os.walk(cache_folder() / kind):
-        for name in names:
+    for entry in entries(kind):
+        inside = () if entry.is_symlink() else os.walk(entry)
+        paths = [Path(folder, name) for folder, _, names in inside for name in names]
+        for path in paths or [entry]:
             with suppress(OSError):  # another run may remove it
-                size += Path(folder, name).lstat().st_size
+                size += path.lstat().st_size
     return size
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    """Keep the cache from being cleared under a run that goes on reading it."""
+    import filelock
+
+    path = cache_folder() / "locks" / f"run-{uuid.uuid4().hex}"
+    with ExitStack() as stack:
+        with suppress(OSError):  # `building` will say that the cache cannot be written
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(path))
+            stack.callback(path.unlink, missing_ok=True)
+        yield
 
 
 def _check_idle() -> None:
@@ -197,7 +226,7 @@ def _check_idle() -> None:
                 pass
         except filelock.Timeout:
             raise InputError(
-                f"{cache_folder()}: another run is filling the cache. Clear it when that has ended."
+                f"{cache_folder()}: another run is using the cache. Clear it when that has ended."
             ) from None
 
 
@@ -206,7 +235,7 @@ def clear(kinds: Sequence[str]) -> int:
     before = sum(map(size_of, set(kinds)))
     try:
         _check_idle()
-        for entry in [entry for kind in set(kinds) for entry in (cache_folder() / kind).glob("*")]:
+        for entry in [entry for kind in set(kinds) for entry in entries(kind)]:
             if entry.is_symlink() or not entry.is_dir():
                 entry.unlink(missing_ok=True)
             elif not Path(sys.prefix).resolve().is_relative_to(entry.resolve()):

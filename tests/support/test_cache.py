@@ -1,16 +1,29 @@
+import hashlib
+import os
 import sys
 
 import pytest
 
-from cmrc.support.cache import building
+from cmrc.inference.journal import open_journal
+from cmrc.support.cache import building, in_use
+
+A, B = "0a" * 16, "1b" * 8
+THEIRS = [
+    "mine/z",
+    "questions/term 1.csv",
+    "questions/2026/a.txt",
+    "downloads/film",
+    "journals/may",
+]
 
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     folder = tmp_path / "cache"
     monkeypatch.setenv("CMRC_CACHE", str(folder))
-    for name, size in {"questions/a/x": 2, "encoders/b/y": 3, "journals/c": 1, "mine/z": 9}.items():
-        (folder / name).parent.mkdir(parents=True)
+    ours = {f"questions/{A}/x": 2, f"encoders/{B}/y": 3, f"journals/{A}.c.jsonl": 1}
+    for name, size in (ours | dict.fromkeys(THEIRS, 9)).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(bytes(size * 100_000))
     return folder
 
@@ -25,7 +38,7 @@ def test_cache_is_listed_and_cleared_by_kind_and_other_files_stay(cmrc, cache):
     listed = sizes(cmrc("cache", "--clear", "questions")[1])
     assert (listed["freed"], listed["encoders"], listed["total"]) == ("0.2", "0.3", "0.4")
     assert sizes(cmrc("cache", "--clear")[1])["total"] == "0.0"
-    assert (cache / "mine" / "z").exists()
+    assert all((cache / name).exists() for name in THEIRS)
     code, _, err = cmrc("cache", "--clear", "mine")
     assert code == 2 and "questions" in err
 
@@ -36,18 +49,29 @@ def test_absent_cache_is_empty_and_is_not_made(cmrc, tmp_path, monkeypatch):
     assert not (tmp_path / "absent").exists()
 
 
-def test_cache_that_is_being_filled_is_not_cleared(cmrc, cache):
-    with building(cache / "questions" / "new"):
+@pytest.mark.parametrize(
+    "use", [lambda cache: building(cache / "questions" / B), lambda _: in_use()]
+)
+def test_cache_that_is_in_use_is_not_cleared(cmrc, cache, use):
+    with use(cache):
         code, _, err = cmrc("cache", "--clear")
-    assert code == 2 and "another run is filling" in err and (cache / "journals" / "c").exists()
+    assert code == 2 and "another run is using" in err and (cache / "questions" / A).exists()
     assert cmrc("cache", "--clear")[0] == 0
 
 
 def test_clearing_spares_the_running_environment_and_what_a_link_leads_to(cmrc, cache, monkeypatch):
-    for name in ("ours", "old"):
+    for name in (A, B):
         (cache / "environments" / name / ".venv").mkdir(parents=True)
-    (cache / "encoders" / "link").symlink_to(cache / "mine")
-    monkeypatch.setattr(sys, "prefix", str(cache / "environments" / "ours" / ".venv"))
+    (cache / "encoders" / A).symlink_to(cache / "mine")
+    monkeypatch.setattr(sys, "prefix", str(cache / "environments" / A / ".venv"))
     assert cmrc("cache", "--clear")[0] == 0
-    assert [path.name for path in (cache / "environments").iterdir()] == ["ours"]
+    assert [path.name for path in (cache / "environments").iterdir()] == [A]
     assert (cache / "mine" / "z").exists()
+
+
+def test_answering_keeps_the_users_old_files_and_leaves_only_what_can_be_cleared(cmrc, cache):
+    os.utime(cache / "journals" / "may", (0, 0))
+    with open_journal(hashlib.sha256().hexdigest()) as journal:
+        journal.add({"qid": "1"})
+    assert cmrc("cache", "--clear")[0] == 0
+    assert [path.name for path in (cache / "journals").iterdir()] == ["may"]
