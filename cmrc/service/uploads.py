@@ -20,6 +20,15 @@ class UploadMiddleware:
 
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
         self._app, self._limits = app, limits
+        self._arriving = 0  # bytes, of all the bodies that are not yet whole
+
+    def _check_room(self, size: int) -> None:
+        """Large files may fill no more memory than their queue would. Questions always pass."""
+        limits = self._limits
+        room = (1 + limits.waiting_files) * limits.file_bytes
+        if size > limits.json_bytes and self._arriving > room:
+            cause = "too many files are arriving at once. Try again soon."
+            raise HTTPException(429, cause, {"Retry-After": "1", "Connection": "close"})
 
     async def _body(self, request: Request) -> bytes:
         limits, body = self._limits, bytearray()
@@ -29,12 +38,16 @@ class UploadMiddleware:
             async with asyncio.timeout(limits.upload_seconds):
                 async for chunk in request.stream():
                     body += chunk
+                    self._arriving += len(chunk)
                     check_size(len(body), most)
+                    self._check_room(len(body))
         except TimeoutError:
             cause = (
                 f"the body took over {limits.upload_seconds:g} seconds to arrive. Send it again."
             )
             raise HTTPException(408, cause, {"Connection": "close"}) from None
+        finally:
+            self._arriving -= len(body)
         return bytes(body)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -39,6 +39,16 @@ def test_a_slow_upload_takes_no_place_and_is_given_up(serve, scripted):
     assert serve(scripted, upload_seconds=0.05)("/answer", b"", Content_Length=2).refusal[0] == 408
 
 
+def test_files_that_are_still_arriving_share_a_limit_that_spares_questions(serve, scripted):
+    file = questions_file(20)
+    call = serve(scripted, waiting_files=0, file_bytes=len(file), json_bytes=len(file) - 2)
+    slow = call.send("/answer-file", file[:-2], Content_Length=len(file))
+    until(lambda: call("/answer-file", file).status == 429)
+    assert call("/answer", WHY).status == 200
+    slow.close()
+    until(lambda: call("/answer-file", file).status == 200)
+
+
 def test_a_full_queue_refuses_while_health_answers(serve, gated):
     call = serve(gated, waiting_requests=1)
     accepted = [call.send("/answer", WHY), call.send("/answer", WHERE)]
