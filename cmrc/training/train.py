@@ -15,7 +15,9 @@ from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import explaining_memory, load_keras
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.model.training import FileRecord, Training, TrainingOptions, Tuning
+from cmrc.preprocess.example import Task
 from cmrc.preprocess.formats.sources import Source
+from cmrc.support.cache import in_use
 from cmrc.support.errors import InputError
 from cmrc.support.files import sha256
 from cmrc.support.parts import parts_of
@@ -35,6 +37,7 @@ from cmrc.training.loop import Trainer
 _SAMPLES = 3  # batches on which an export is compared with Keras
 
 
+@in_use()
 def train(
     train_sources: Sequence[Source],
     valid_sources: Sequence[Source],
@@ -100,7 +103,8 @@ def train(
         if parent and task not in parent.capabilities.tasks:
             skip_baseline(checkpoint)
         # The loop scores its own network, unless by then that is no longer the starting model.
-        changed = finetune or tuned or checkpoint.position.step
+        new_head = task is Task.WORDS and (changes or {}).get("new_head")
+        changed = finetune or tuned or new_head or checkpoint.position.step
         if parent and lacks_baseline(checkpoint) and (changed or preset != parent.preset):
             folder = Path(encoder_name) if encoder_name else None
             start = accuracy_as_saved(parent, valid_sources, folder, device.card is not None)

@@ -123,6 +123,8 @@ def _files_in(folder: Path) -> Iterator[Path]:
             for name in sorted(folders)
             if not _CLUTTER.fullmatch(name) and os.path.realpath(Path(parent, name)) != cache
         ]
+        for link in filter(os.path.islink, (Path(parent, name) for name in folders)):
+            warn(f"{link}: is a link to a folder, and is left out. To read it, name it too.")
         for path in (Path(parent, name) for name in sorted(names) if not _CLUTTER.fullmatch(name)):
             if os.path.isfile(path):  # noqa: PTH113, since Path.is_file may raise
                 yield path

@@ -31,6 +31,11 @@ def read_as_words(path: Path, encoding: str | None = None) -> Iterator[Example]:
             "Repair it, or end the name of a doc_query file otherwise."
         )
     for record in with_ids(records):
+        if record.options:
+            raise InputError(
+                f"{record.place}: is a choice or a claim, which no word of the passage answers. "
+                "Train on it with --init large."
+            )
         passage, words = _segmented(record.passage)
         answers = [clean(reference.text).text.strip() for reference in record.references]
         question = Text.from_lines(segment(record.question))

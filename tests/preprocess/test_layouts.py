@@ -222,3 +222,21 @@ def test_offsets_hold_in_a_passage_with_invisible_marks(tmp_path):
 def test_a_bad_file_is_refused_by_place_and_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {
+            "context": "海鸥住在灯塔。",
+            "question": "哪里？",
+            "options": ["灯塔", "船"],
+            "answer": "灯塔",
+        },
+        {"evidence": "海鸥住在灯塔。", "claim": "海鸥有家。", "label": "SUPPORTS"},
+    ],
+)
+def test_choices_and_claims_are_not_taken_for_words(row, tmp_path):
+    path = write(tmp_path / "rows.jsonl", json.dumps(row))
+    with pytest.raises(InputError, match=r"rows\.jsonl.*--init large"):
+        list(read_as_words(path))

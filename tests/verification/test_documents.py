@@ -54,10 +54,12 @@ def test_an_unreadable_file_in_a_folder_costs_only_itself_and_is_named_each_time
     (folder / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
     write(folder / "cut.jsonl", '{"id": "kept?", "text": "No."}\n{"id": "cu')
     os.mkfifo(folder / "pipe")
+    (folder / "linked").symlink_to(folder.absolute())
     for _ in range(2):
         assert contents(folder) == IN_FOLDER
         err = capsys.readouterr().err
         assert "photo.png:" in err and "cut.jsonl:2: this is not JSON" in err and "pipe:" in err
+        assert "linked: is a link to a folder" in err
     with pytest.raises(InputError, match=r"photo\.png:\d: .* text"):
         index_of(folder / "photo.png")
 

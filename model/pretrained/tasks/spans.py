@@ -161,7 +161,7 @@ class SpanSequencer(TaskSequencer):
     def for_training(
         self, examples: Sequence[Example], most_tokens: int, generator: np.random.Generator
     ) -> Arrays:
-        """A window, placed by chance, that holds the answer."""
+        """A window, placed by chance, that holds the answer. Too long an answer is cut short."""
         (example,) = examples
         question = _Question(self, example)
         size = question.room
@@ -177,12 +177,13 @@ class SpanSequencer(TaskSequencer):
         # The scorers ignore punctuation, and people differ over the last stop.
         while len(inside) > 1 and question.words[inside[-1]].key in "。，；,.;":
             inside.pop()
-        if not 0 < len(inside) <= LONGEST_SPAN:
+        if not (inside := inside[:LONGEST_SPAN]):
             return {}
         spare = size - (question.ends[inside[-1] + 1] - question.ends[inside[0]])
         lead = question.ends[inside[0]] - spare * generator.uniform(0.2, 0.8)
         window = question.window(int(np.searchsorted(question.ends, lead)), size)
         if inside[0] < window.start or inside[-1] >= window.end:
-            return {}
+            window = question.window(inside[0], question.room)
+            inside = [word for word in inside if word < window.end]
         answer = 1 + (inside[0] - window.start) * LONGEST_SPAN + len(inside) - 1
         return question.lay_out(window) | {"answers": np.array([answer], np.int32)}

@@ -144,6 +144,16 @@ def test_a_training_window_points_at_its_answer(subwords, start):
     assert 36 <= np.median(sizes) <= 40
 
 
+@pytest.mark.parametrize("sentences", [7, 40])
+def test_an_answer_longer_than_the_window_or_the_longest_span_is_still_taught(subwords, sentences):
+    example = asking("兔子画了风筝。" * 50, "什么？", answer_span=Span(14, 14 + 7 * sentences))
+    taught = SpanSequencer(subwords, 256).for_training([example], 16, np.random.default_rng(0))
+    first, length = divmod(int(taught["answers"][0]) - 1, LONGEST_SPAN)
+    end = taught["offsets"][first + length, 1]
+    assert taught["offsets"][first, 0] == 14
+    assert end == example.answer_span.end - 1 if sentences == 7 else length == LONGEST_SPAN - 1
+
+
 def test_spans_that_read_alike_are_pooled_and_each_window_counts_from_its_no_answer(subwords):
     def window(offsets, none, scores):
         logits = np.full((len(offsets), LONGEST_SPAN), -1e9)
