@@ -16,7 +16,7 @@ from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
 from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.model.transformer.source import EncoderUnavailableError
-from cmrc.preprocess.example import Example, Task
+from cmrc.preprocess.example import Example, Span, Task
 from cmrc.preprocess.segmentation.boundaries import Boundaries
 from cmrc.preprocess.segmentation.unsegmented import Cut, cut
 from cmrc.support.cache import place_downloads
@@ -40,7 +40,7 @@ _DOING = {
 def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Prediction:
     scored = []
     for (position, start, end, attention), probability in by_word.scored_places():
-        shares = {(start, end): 1.0}
+        shares = {Span(start, end): 1.0}
         if probability >= _LEAST_SHARED:
             shares = boundaries.shares(position)
         for span, share in shares.items():
