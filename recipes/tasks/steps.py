@@ -40,16 +40,23 @@ def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
 
 
 def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    """Two rounds. The second has new English pairs, and more of the model-written ones."""
     data = workspace.data
+    valid = [Source(data / "claims" / "ocnli.tune.jsonl.gz", None)]
+    changes = {"task": "claims", "learning_rate": 6e-4, "accumulate": 2}
     counts = {"nli_cad_snli": 3000, "nli_vitaminc": 2000, "nli_fm2": 200, "mc_boolq": 100}
     named: dict[str, Iterable[sets.Row]] = {
         **{name: islice(sets.public_claims(data, name), count) for name, count in counts.items()},
         "model_written.claims": sets.written_claims(data),
     }
-    sources = _sources(workspace, named)
-    valid = [Source(data / "claims" / "ocnli.tune.jsonl.gz", None)]
-    changes = {"task": "claims", "learning_rate": 6e-4, "accumulate": 2}
-    return workspace.trained("large.claims", sources, valid, start, changes)
+    first = workspace.trained("large.claims", _sources(workspace, named), valid, start, changes)
+    named = {
+        "nli_cad_snli.2": islice(sets.public_claims(data, "nli_cad_snli"), 3000, 6000),
+        "nli_vitaminc.2": islice(sets.public_claims(data, "nli_vitaminc"), 2000, 3000),
+        "model_written.claims": sets.written_claims(data),
+        "model_written.more_claims": sets.written_table("more_pairs.train"),
+    }
+    return workspace.trained("large.claims.2", _sources(workspace, named), valid, first, changes)
 
 
 def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
