@@ -40,7 +40,7 @@ def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
 
 
 def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
-    """Two rounds. The second has new English pairs, and more of the model-written ones."""
+    """Three rounds, each with new English pairs. The last makes it slower to say SUPPORTS."""
     data = workspace.data
     valid = [Source(data / "claims" / "ocnli.tune.jsonl.gz", None)]
     changes = {"task": "claims", "learning_rate": 6e-4, "accumulate": 2}
@@ -56,7 +56,14 @@ def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
         "model_written.claims": sets.written_claims(data),
         "model_written.more_claims": sets.written_table("more_pairs.train"),
     }
-    return workspace.trained("large.claims.2", _sources(workspace, named), valid, first, changes)
+    second = workspace.trained("large.claims.2", _sources(workspace, named), valid, first, changes)
+    named = {
+        "nli_cad_snli.3": islice(sets.public_claims(data, "nli_cad_snli"), 6000, 8400),
+        "model_written.more_claims.3": sets.written_table("more_pairs.train"),
+    }
+    sources = _sources(workspace, {name: sets.half_supported(rows) for name, rows in named.items()})
+    changes |= {"learning_rate": 3e-4}
+    return workspace.trained("large.claims.3", sources, valid, second, changes)
 
 
 def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:

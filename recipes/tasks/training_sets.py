@@ -4,8 +4,9 @@ import csv
 import json
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -140,6 +141,12 @@ def written_claims(data: Path) -> Iterator[Row]:
     for row in written_table("claims.train"):
         claim = row["question"] or row["claim"]
         yield {"evidence": _stretch(data, row), "claim": claim, "label": row["label"]}
+
+
+def half_supported(rows: Iterable[Row]) -> Iterator[Row]:
+    """Without every second claim that is supported."""
+    keep = cycle([True, False])
+    return (row for row in rows if row["label"] != "SUPPORTS" or next(keep))
 
 
 def _choice_row(passage: str, question: str, options: list[str], answer: int) -> Row:
