@@ -327,10 +327,11 @@ def test_two_runs_at_once_keep_their_own_journals(journals):
 
 def test_abandoned_journals_are_removed(journals):
     journals.mkdir(parents=True)
-    old, recent = write(journals / "old.jsonl", ""), write(journals / "recent.jsonl", "")
-    os.utime(old, (0, 0))
+    old, recent, foreign = (write(journals / f"{n}.jsonl", "") for n in ("a" * 32, "b" * 32, "my"))
+    for path in (old, foreign):
+        os.utime(path, (0, 0))
     with open_journal("work"):
-        assert recent.exists() and not old.exists()
+        assert recent.exists() and foreign.exists() and not old.exists()
 
 
 def test_a_cache_that_cannot_be_written_costs_only_the_resuming(cmrc, tmp_path, monkeypatch):
