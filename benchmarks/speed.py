@@ -6,6 +6,7 @@ A shared machine's speed drifts, so the two sides take turns, and their medians 
 """
 
 import argparse
+import json
 import os
 import tempfile
 from dataclasses import replace
@@ -47,6 +48,13 @@ def _works(folder: Path, source: Source) -> dict[str, Work]:
     def workload(name: str, count: int) -> Command:
         return "-m", "benchmarks.workloads", name, *files[count]
 
+    plain = folder / "plain.jsonl"
+    with plain.open("w", encoding="utf-8") as out:
+        for example in islice(cycle(examples), _FULL):
+            passage, question = ("".join(t.spellings) for t in (example.passage, example.question))
+            print(json.dumps({"context": passage, "question": question}), file=out)
+    spans = "-m", "cmrc", "predict", plain, "-", "--system", "large", "--unit", "spans"
+
     importing = ("-c", "import tensorflow, keras")
     training = workload("paper_train", _TRAINED), workload("lite_train", _TRAINED)
     return {
@@ -55,6 +63,7 @@ def _works(folder: Path, source: Source) -> dict[str, Work]:
             f"`lite`, {_MANY:,} questions", workload("paper_predict", _MANY), predict("lite", _MANY)
         ),
         "training": Work("`lite`, training", *training, prints_rate=True),
+        "spans": Work(f"`large`, {_FULL} spans", predict("large", _FULL), spans),
         **{
             name: Work(
                 f"`{name}`, {_FULL} questions", workload(baseline, _FULL), predict(name, _FULL)
@@ -81,7 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure each speed beside its baseline.")
     parser.add_argument("--questions", nargs=2, type=Path, help="default: generated ones")
     parser.add_argument(
-        "--only", choices=["one", "lite", "training", *_WITH_ENCODER], action="append"
+        "--only", choices=["one", "lite", "training", "spans", *_WITH_ENCODER], action="append"
     )
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=5, metavar="N")
     args = parser.parse_args()
@@ -93,7 +102,7 @@ def main() -> None:
         # A first run compiles the libraries, or downloads and prepares the encoder.
         measure(*works["one"].baseline)
         measure(*works["one"].ours)
-        for name in _WITH_ENCODER.keys() & chosen:
+        for name in _WITH_ENCODER.keys() & {"large" if key == "spans" else key for key in chosen}:
             measure(*works["one"].ours, "--system", name)
         row("Work", "Baseline", "Ours", "Ratio", "Round by round")
         for key in chosen:

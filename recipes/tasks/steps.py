@@ -23,6 +23,7 @@ def _sample(path: Path, every: int) -> Source:
 
 
 def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    """Without its second round, on short passages, it takes their shortness to mean no answer."""
     data = workspace.data
     counts = {"cmrc2018_train": 2000, "drcd_dev": 150}
     counts |= {"span_fairytaleqa": 150, "span_squad2_dev_half": 200}
@@ -36,7 +37,20 @@ def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     refusals = workspace.json_lines("unanswerable.tune", unanswerable(data, "tune"))
     valid = [_sample(spans_file(data, "tune"), 6), _sample(refusals, 6)]
     changes = {"task": "spans", "learning_rate": 5e-4, "accumulate": 8, "window": 200}
-    return workspace.trained("large.spans", _sources(workspace, named), valid, start, changes)
+    first = workspace.trained("large.spans", _sources(workspace, named), valid, start, changes)
+
+    def public(after: int, before: int | None = None) -> Iterable[sets.Row]:
+        return islice(sets.public_spans(data, "cmrc2018_train"), after, before)
+
+    named = {
+        "cmrc2018_train.2": public(2000, 2120),
+        "cmrc2018_train.short": islice(sets.shortened(public(2120)), 300),
+        "cmrc2018_train.near_pairs.2": islice(sets.near_pairs(data, "cmrc2018_train"), 700, 820),
+        "model_written.spans.2": islice(sets.written_spans(data), 0, None, 10),
+        "model_written.spans.short": sets.shortened(sets.written_spans(data)),
+    }
+    changes |= {"learning_rate": 2e-4}
+    return workspace.trained("large.spans.2", _sources(workspace, named), valid, first, changes)
 
 
 def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:

@@ -22,6 +22,7 @@ Row = dict[str, Any]
 WRITTEN = Path(__file__).with_name("model_written")
 _SENTENCE = re.compile("[^。！？]+[。！？]*[”’」]?")
 _FILLED_KINDS = ("who", "what", "where", "when", "number")
+_MOST_SHORT_CHARACTERS = 90
 
 
 def written_table(name: str) -> list[dict[str, str]]:
@@ -126,6 +127,24 @@ def written_spans(data: Path) -> Iterator[Row]:
         start, _, end = row["answer"].partition("-")
         span = (int(start), int(end)) if start else None
         yield span_row(_stretch(data, row), row["question"], span)
+
+
+def shortened(rows: Iterable[Row]) -> Iterator[Row]:
+    """Span questions on one to three sentences, up to the answer's or the question's likest."""
+    for row, earlier in zip(rows, cycle([0, 1, 1, 2])):
+        passage, question, answers = row["context"], row["question"], row["answers"]
+        sentences = list(_SENTENCE.finditer(passage))
+        if answers["text"]:
+            start = answers["answer_start"][0]
+            end = start + len(answers["text"][0])
+        else:
+            start, end = max(sentences, key=lambda one: len(set(one[0]) & set(question))).span()
+        if own := [n for n, one in enumerate(sentences) if one.end() > start and one.start() < end]:
+            first = min(sentences[max(own[0] - earlier, 0)].start(), start)
+            short = passage[first : max(sentences[own[-1]].end(), end)]
+            span = (start - first, end - first) if answers["text"] else None
+            if len(short) <= _MOST_SHORT_CHARACTERS:
+                yield span_row(short, question, span)
 
 
 def public_claims(data: Path, name: str, most_characters: int = 500) -> Iterator[Row]:
