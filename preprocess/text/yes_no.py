@@ -25,7 +25,8 @@ _TRUE_OR_FALSE = re.compile(
     r"|\((?:判断[^)]{0,4}|对[/或]错)\)\W*$"
 )
 _SLOT = r"[(\[【] *[)\]】]"  # where a pupil writes a tick, a cross or any other answer
-_TO_JUDGE = re.compile(rf"{_NUMBER}请?判断(?:[^。:]{{0,12}}:|\W)|[。!] *{_SLOT} *$")
+_JUDGE_BEFORE = re.compile(rf"{_NUMBER}请?判断(?:[^。:]{{0,12}}:|\W)")
+_SLOT_AFTER = re.compile(rf"[。!] *{_SLOT} *$")
 # 他不知道谁来了 states something, and asks nothing.
 _REPORTED = re.compile(r"不(?:知道|明白|清楚|记得)[^,。;!?]*")
 _TAG = re.compile(
@@ -75,7 +76,9 @@ def is_yes_no(question: Text) -> bool:
     text = question.folded.strip()
     if _TRUE_OR_FALSE.search(text) and not (text.endswith("?") and has_question_word(text)):
         return True
-    if _TO_JUDGE.search(text) and not _asks_openly(text):
+    # Either sign alone may belong to an open question.
+    signs = [sign.search(text) for sign in (_JUDGE_BEFORE, _SLOT_AFTER)]
+    if all(signs) or (any(signs) and not _asks_openly(text)):
         return True
     if BLANK_KEY in question.keys or typed_blanks(question):
         return False
