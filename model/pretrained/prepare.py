@@ -31,7 +31,7 @@ from cmrc.vocab.subwords import Subwords, from_wordpieces, prune
 
 STAGES = ("lower", "upper")
 # Raise this when a stage's graph or its quantisation changes.
-_VERSION = 2
+_VERSION = 3
 _TABLE = "table.npy"  # each token's vector, and then its bias in the masked-LM head
 _TABLE_WEIGHTS = ("embeddings.word_embeddings.weight", "predictions.decoder.bias")
 _DECODER = ("predictions.decoder.kernel", "predictions.decoder.bias")
@@ -128,6 +128,7 @@ def prepare(
     _check_room(size)
     checkpoint = locate(source, folder)
     _check_room(size)  # again, since a download may have filled the same disk
+    from cmrc.model.runtime.head_by_head import head_by_head
     from cmrc.model.runtime.quantise import fill, quantise
 
     say(f"preparing the encoder in {prepared.parent}. This happens once.")
@@ -137,5 +138,6 @@ def prepare(
         for stage in STAGES:
             weights = table.weights(checkpoint, stage_shapes(table.config, upper_layers, stage))
             (partial / f"{stage}.graph").write_bytes(data := graph(stage))
+            data = head_by_head(data, table.config.heads)
             (partial / f"{stage}.onnx").write_bytes(quantise(fill(data, weights)))
     return prepared
