@@ -1,7 +1,9 @@
 """The command line: the one place that turns errors into exit codes."""
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -67,6 +69,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stderr = os.fdopen(2, "w", encoding="utf-8", errors="replace", closefd=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Python's last search for garbage would take a tenth of a short command's time.
+    atexit.register(gc.freeze)
     args = _parser().parse_args(argv)
     try:
         with _tidy_exit():
