@@ -3,12 +3,14 @@
     python -m benchmarks.speed [--questions DOC_QUERY ANSWERS] [--only WORK]... [--rounds N]
 
 A shared machine's speed drifts, so the two sides take turns, and their medians are compared.
+`spans` runs only if it is named, and wants user questions: its baseline is their one-word answers.
 """
 
 import argparse
 import json
 import os
 import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -17,6 +19,7 @@ from typing import NamedTuple
 
 from benchmarks.generate import generate
 from benchmarks.measure import measure, row
+from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
@@ -34,6 +37,14 @@ class Work(NamedTuple):
     prints_rate: bool = False  # in questions a second. Otherwise the whole process is timed.
 
 
+def _as_plain_text(path: Path, examples: Iterable[Example]) -> Path:
+    with path.open("w", encoding="utf-8") as out:
+        for example in examples:
+            passage, question = ("".join(t.spellings) for t in (example.passage, example.question))
+            print(json.dumps({"context": passage, "question": question}), file=out)
+    return path
+
+
 def _works(folder: Path, source: Source) -> dict[str, Work]:
     examples = list(islice(source.examples(Faults()), _TRAINED))
     files = {}
@@ -48,11 +59,7 @@ def _works(folder: Path, source: Source) -> dict[str, Work]:
     def workload(name: str, count: int) -> Command:
         return "-m", "benchmarks.workloads", name, *files[count]
 
-    plain = folder / "plain.jsonl"
-    with plain.open("w", encoding="utf-8") as out:
-        for example in islice(cycle(examples), _FULL):
-            passage, question = ("".join(t.spellings) for t in (example.passage, example.question))
-            print(json.dumps({"context": passage, "question": question}), file=out)
+    plain = _as_plain_text(folder / "plain.jsonl", islice(cycle(examples), _FULL))
     spans = "-m", "cmrc", "predict", plain, "-", "--system", "large", "--unit", "spans"
 
     importing = ("-c", "import tensorflow, keras")
@@ -83,7 +90,7 @@ def compare(work: Work, rounds: int) -> None:
         cells.append(f"{speed}, {max(run.gigabytes for run in side):.2f} GB")
     ratios = [theirs / ours for theirs, ours in zip(*costs, strict=True)]
     ratio = median(costs[0]) / median(costs[1])
-    row(work.title, *cells, f"{ratio:.1f}×", f"{min(ratios):.1f}–{max(ratios):.1f}")
+    row(work.title, *cells, f"{ratio:#.3g}×", f"{min(ratios):.1f}–{max(ratios):.1f}")
 
 
 def main() -> None:
@@ -98,7 +105,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         questions, answers = args.questions or generate(Path(name, "generated"), _TRAINED)
         works = _works(Path(name), Source(questions, answers))
-        chosen = args.only or list(works)
+        chosen = args.only or [key for key in works if key != "spans"]
         # A first run compiles the libraries, or downloads and prepares the encoder.
         measure(*works["one"].baseline)
         measure(*works["one"].ours)

@@ -23,7 +23,7 @@ def _sample(path: Path, every: int) -> Source:
 
 
 def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
-    """Without its second round, on short passages, it takes their shortness to mean no answer."""
+    """Two rounds. After the first alone, it refuses some questions on very short passages."""
     data = workspace.data
     counts = {"cmrc2018_train": 2000, "drcd_dev": 150}
     counts |= {"span_fairytaleqa": 150, "span_squad2_dev_half": 200}
