@@ -3,6 +3,7 @@
 import io
 import json
 import mmap
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +16,9 @@ Arrays = dict[str, NDArray[Any]]
 
 _READS_KEPT = 64
 _BLOCK_ROWS = 1 << 22
+# NumPy parses an array's header with `ast`, which in Python 3.11 fails now and then if two threads
+# use it at once (CPython issue 106905).
+_ONE_READER = threading.Lock()
 
 
 def archive(arrays: dict[str, Any]) -> bytes:
@@ -23,12 +27,18 @@ def archive(arrays: dict[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
+def read_archive(path: Path) -> Arrays:
+    with _ONE_READER, np.load(path, allow_pickle=False) as stored:
+        return dict(stored)
+
+
 class EncodedFile:
     """A sequence of encoded questions: for each array, the rows of all questions end to end."""
 
     def __init__(self, folder: Path) -> None:
         layout = json.loads((folder / "layout.json").read_text(encoding="utf-8"))
-        self._ends = np.load(folder / "ends.npy", allow_pickle=False)  # (questions + 1, arrays)
+        with _ONE_READER:
+            self._ends = np.load(folder / "ends.npy", allow_pickle=False)  # (questions + 1, arrays)
         self._maps, self._rows, self._reads = {}, {}, 0
         for name, (dtype, shape) in layout.items():
             with (folder / name).open("rb") as stream:

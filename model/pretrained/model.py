@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import numpy as np
-
 from cmrc.model.prediction import Candidate
 from cmrc.model.pretrained.prepare import STAGES, identity, prepare, prepared_folder
 from cmrc.model.pretrained.reader import Encoder, Parts, PretrainedReader, adapter_inputs
@@ -25,7 +23,7 @@ from cmrc.model.reader import (
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.source import EncoderSource, could_be_in, locate
 from cmrc.preprocess.example import Example, Task
-from cmrc.support.arrays import Arrays, archive
+from cmrc.support.arrays import Arrays, archive, read_archive
 from cmrc.support.cache import cache_folder, is_built
 
 if TYPE_CHECKING:
@@ -149,8 +147,7 @@ class PretrainedModel(TrainedModel):
         return prepare(self.encoder_source, encoder_folder, layers, self.encoder_bytes, self.graph)
 
     def weights(self, task: Task = Task.WORDS) -> Arrays:
-        with np.load(self.path / files_of(task)[0], allow_pickle=False) as stored:
-            return dict(stored)
+        return read_archive(self.path / files_of(task)[0])
 
     def contents(self) -> dict[str, bytes]:
         return {name: (self.path / name).read_bytes() for name in self.files()}

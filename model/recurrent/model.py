@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from cmrc.model.reader import Capabilities, LoadOptions, PreparedEncoder, Resources, TrainedModel
 from cmrc.model.recurrent.bert_features.encoder import Encoder
 from cmrc.model.recurrent.bert_features.loading import open_encoder
@@ -17,7 +15,7 @@ from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.source import EncoderSource, could_be_in, locate
 from cmrc.preprocess.features.inputs import Inputs
-from cmrc.support.arrays import Arrays, archive
+from cmrc.support.arrays import Arrays, archive, read_archive
 from cmrc.support.cache import cache_folder
 from cmrc.vocab.lexicon import Lexicon
 from cmrc.vocab.vocabulary import Vocabulary
@@ -133,8 +131,7 @@ class RecurrentModel(TrainedModel):
         return open_encoder(self.encoder_source, folder, lambda _: graph(), self.tuning, in_keras)
 
     def weights(self) -> Arrays:
-        with np.load(self.path / _WEIGHTS, allow_pickle=False) as stored:
-            return dict(stored)
+        return read_archive(self.path / _WEIGHTS)
 
     def contents(
         self, inputs: Inputs, weights: Arrays, export: bytes, encoder: Encoder | None

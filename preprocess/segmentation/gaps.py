@@ -16,12 +16,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from cmrc.preprocess.example import BLANK_KEY, Text
 from cmrc.preprocess.segmentation.segment import cut_sentence
 from cmrc.preprocess.text.dictionary import HAN, dictionary
 from cmrc.preprocess.text.words import Run, runs
+from cmrc.support.arrays import read_archive
 from cmrc.vocab.fold import fold_in_context
 
 WEIGHT_STEP = 1 / 24  # weights are stored as int8 multiples of this
@@ -67,9 +66,9 @@ def shipped_gaps() -> Path:
 
 @cache
 def _weights() -> dict[str, float]:
-    with np.load(shipped_gaps(), allow_pickle=False) as stored:
-        names = stored["names"].tobytes().decode("utf-8").split("\n")
-        return dict(zip(names, (stored["weights"] * WEIGHT_STEP).tolist(), strict=True))
+    stored = read_archive(shipped_gaps())
+    names = stored["names"].tobytes().decode("utf-8").split("\n")
+    return dict(zip(names, (stored["weights"] * WEIGHT_STEP).tolist(), strict=True))
 
 
 def _gaps_in(run: str, offset: int) -> Iterator[Gap]:

@@ -18,7 +18,7 @@ from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.model.runtime.session import Network
 from cmrc.model.training import Dataset, Scored
 from cmrc.preprocess.candidates import candidate_keys
-from cmrc.support.arrays import Arrays, archive
+from cmrc.support.arrays import Arrays, archive, read_archive
 from cmrc.support.cache import cache_folder
 from cmrc.support.files import write_atomically
 
@@ -35,8 +35,8 @@ def _cached(stage: Network, folder: Path) -> Network:
         key = hashlib.sha256(b"".join(inputs[name].tobytes() for name in _SEQUENCE)).hexdigest()
         path = folder / f"{key[:32]}.npz"
         # An archive checks its own content, so a damaged one is made again.
-        with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile), np.load(path) as stored:
-            return dict(stored)
+        with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
+            return read_archive(path)
         outputs = stage(inputs)
         with write_atomically(path) as stream:
             stream.write(archive(outputs))
