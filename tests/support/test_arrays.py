@@ -1,4 +1,6 @@
+import ast
 import gc
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,12 +22,16 @@ def test_threads_read_arrays_at_once(tmp_path, read):
     def at_depth(depth):
         return at_depth(depth - 1) if depth else read(tmp_path)["numbers"].tolist()
 
+    def pause(*_):
+        if sys._getframe(1).f_code is ast.parse.__code__:
+            time.sleep(0.002)
+
     thresholds = gc.get_threshold()
-    gc.callbacks.append(lambda *_: time.sleep(1e-5))
-    gc.set_threshold(5, 10**6, 10**6)
+    gc.callbacks.append(pause)
+    gc.set_threshold(1, 10**6, 10**6)
     try:
         with ThreadPoolExecutor(4) as pool:
-            assert list(pool.map(at_depth, range(60))) == [[0, 1, 2]] * 60
+            assert list(pool.map(at_depth, range(20))) == [[0, 1, 2]] * 20
     finally:
         gc.set_threshold(*thresholds)
         gc.callbacks.pop()
