@@ -8,7 +8,7 @@ from cmrc.model.reader import TrainedModel
 from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
-from recipes.large.written import HARDER_TABLE, written_questions
+from recipes.large.written import written_questions
 from recipes.workspace import CHILDREN, Workspace
 
 _HEAD_ONLY = {"adapters": False, "cache_states": True}
@@ -79,15 +79,6 @@ def adapted_again(workspace: Workspace) -> TrainedModel:
     changes = {"learning_rate": 2.5e-4, "accumulate": 4, "cache_states": True}
     valid = workspace.official("tune")
     return workspace.trained("large.again", sources, valid, refitted(workspace), changes)
-
-
-@cache
-def adapted_to_harder(workspace: Workspace) -> TrainedModel:
-    """A round in which most passes are of harder user questions. New blanks keep up the cloze."""
-    sources = [written_questions(workspace, HARDER_TABLE), _first(made_cloze(workspace, 10), 3600)]
-    changes = {"learning_rate": 2e-4, "accumulate": 4, "cache_states": True}
-    valid = workspace.official("tune")
-    return workspace.trained("large.harder", sources, valid, adapted_again(workspace), changes)
 
 
 def on_tune(workspace: Workspace, start: TrainedModel, fold: int) -> TrainedModel:

@@ -1,7 +1,7 @@
 """Model-written user questions on the public stories.
 
 A language model wrote them, in the style of `user.tune`, and no person checked them. Each row of
-a table names a stretch of a story by its offsets, so it holds none of the story's text.
+the table names a stretch of a story by its offsets, so it holds none of the story's text.
 """
 
 import csv
@@ -23,8 +23,6 @@ from cmrc.support.files import sha256
 from recipes.workspace import CHILDREN, Workspace
 
 TABLE = Path(__file__).with_name("model_written_questions.tsv")
-# These need more than matching words: a pronoun resolved, a paraphrase, or two sentences.
-HARDER_TABLE = TABLE.with_name("model_written_harder_questions.tsv")
 
 
 def with_word(sentence: list[str], word: str) -> list[str]:
@@ -35,13 +33,13 @@ def with_word(sentence: list[str], word: str) -> list[str]:
     return [text[start:end] for start, end in pairwise(sorted(cuts))]
 
 
-def _examples(table: Path, story_files: Iterable[Path]) -> Iterator[Example]:
+def _examples(story_files: Iterable[Path]) -> Iterator[Example]:
     stories: dict[str, str] = {}
     for path in story_files:
         with gzip.open(path) as lines:
             stories |= {story["id"]: story["text"] for story in map(json.loads, lines)}
-    with table.open(encoding="utf-8", newline="") as rows:
-        for number, row in enumerate(csv.DictReader(rows, delimiter="\t", quoting=csv.QUOTE_NONE)):
+    with TABLE.open(encoding="utf-8", newline="") as table:
+        for number, row in enumerate(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)):
             passage = segment(stories[row["story"]][int(row["start"]) : int(row["end"])])
             if not any(row["answer"] in sentence for sentence in passage):
                 passage = [with_word(sentence, row["answer"]) for sentence in passage]
@@ -50,11 +48,11 @@ def _examples(table: Path, story_files: Iterable[Path]) -> Iterator[Example]:
             yield Example(f"<qid_{number}>", *texts, answer=row["answer"])
 
 
-def written_questions(workspace: Workspace, table: Path = TABLE) -> Source:
+def written_questions(workspace: Workspace) -> Source:
     """As a question file, without any on a story of `tune` or `report`."""
     stories = [workspace.data / "stories" / f"{name}.jsonl.gz" for name in CHILDREN]
-    prefix = workspace.work / "data" / table.stem
-    source, made = Source(*labelled_paths(prefix)), {p.name: sha256(p) for p in (*stories, table)}
+    prefix = workspace.work / "data" / "large.written"
+    source, made = Source(*labelled_paths(prefix)), {p.name: sha256(p) for p in (*stories, TABLE)}
     note = sources_path(source.questions)
     if not note.exists() or json.loads(note.read_bytes())["made"]["from"] != made:
         official = StoryIndex()
@@ -62,7 +60,7 @@ def written_questions(workspace: Workspace, table: Path = TABLE) -> Source:
             for story in read_stories(file.questions, Faults()):
                 official.add(story.text)
         write_labelled(
-            prefix, (e for e in _examples(table, stories) if not official.matches(e.passage.source))
+            prefix, (e for e in _examples(stories) if not official.matches(e.passage.source))
         )
         record = {"sha256": sha256(source.questions), "made": {"from": made}}
         note.write_text(json.dumps(record), encoding="utf-8")
