@@ -8,7 +8,7 @@ from typing import Any
 # Simplified text has these too, as in 乾县, 哪吒 and 薹草. OpenCC knows only some such words.
 IN_BOTH_SCRIPTS = re.compile("[著乾吒夥徵拚捱摺榘薹袷麴]")
 # 著 is zhù, which both scripts write so, in words such as 显著 and 著作. Elsewhere it is 着.
-_PARTICLE = re.compile(
+_PARTICLE = (  # seldom needed, and slow to compile
     "(?<![显土名论卓编原巨专遗译昭拙撰杂所])(?<!微知)(?<!(?<![配结符混联综迎融])合)"
     "著(?!名(?![字叫为单片])|作(?![业为文])|[称述者录]|书立)"
     "(?!(?<![一-鿿]著)有)"
@@ -49,7 +49,7 @@ def to_simplified(text: str) -> str:
         return converted
     scripts = Counter(map(_script, text))
     if scripts["simplified"] <= scripts["traditional"]:
-        return _PARTICLE.sub("着", converted)
+        return re.sub(_PARTICLE, "着", converted)
     characters = list(converted)
     for kept in IN_BOTH_SCRIPTS.finditer(text):
         characters[kept.start()] = kept[0]

@@ -1,6 +1,7 @@
 """The commands that answer questions."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -45,8 +46,11 @@ def _add_system_options(parser: argparse.ArgumentParser) -> None:
 def _add_predict(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
         one_thread_for_numpy()
-        from cmrc.inference.predict import predict
-
+        gc.disable()  # imports make many objects and no garbage
+        try:
+            from cmrc.inference.predict import predict
+        finally:
+            gc.enable()
         options = args.system, args.encoder, args.encoding, args.strict
         wanted = {"details": args.details, "unit": args.unit, "top_k": args.top_k}
         predict(args.questions, args.answers, *options, device=chosen_device(args), **wanted)

@@ -3,6 +3,7 @@
 Work is never far ahead of its results, so memory stays small and Ctrl-C takes effect at once.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -115,6 +116,7 @@ def _start(work: Callable[[list[Any]], list[Any]]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork has its parent's handler
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.freeze()  # a collection would make a fork copy its parent's pages
     keep_freed_memory()
     _work = work
 

@@ -37,7 +37,7 @@ def read_saved_lines(
     is_padded = cache(lambda: _is_padded(path, encoding, longest))
     in_cell = False  # one of several lines
     for number, saved in read_lines(path, encoding, longest):
-        if saved.isprintable() and not (in_cell or '"' in saved or "," in saved or ";" in saved):
+        if saved.isprintable() and not (in_cell or _may_be_row(saved)):
             yield number, saved
             continue
         line = _INVISIBLE.sub("", saved).strip()
@@ -49,6 +49,11 @@ def read_saved_lines(
         else:
             line = _from_row(line, is_padded)
         yield from ((number, part.strip()) for part in _BREAK.split(line))
+
+
+def _may_be_row(line: str) -> bool:
+    """False only of a line that `_from_row` would leave as it is."""
+    return '"' in line or ",|" in line or ";|" in line or line.strip(",;") != line
 
 
 def _from_row(row: str, is_padded: Callable[[], bool]) -> str:

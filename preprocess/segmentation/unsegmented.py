@@ -42,7 +42,8 @@ def why_too_long(example: Example) -> str | None:
         ("passage", example.passage, MOST_RAW_PASSAGE_CHARACTERS),
         ("question", example.question, MOST_RAW_QUESTION_CHARACTERS),
     ):
-        if len(text.cleaned.text) > most and is_unsegmented(text):
+        # Cleaning only shortens a text, so a short one need not be cleaned yet.
+        if len(text.source) > most and len(text.cleaned.text) > most and is_unsegmented(text):
             return f"the {name} is unsegmented and over {most:,} characters long. Shorten it."
     return None
 

@@ -23,7 +23,7 @@ from cmrc.preprocess.query import to_query
 from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
 from recipes.large.shipping import ship_task
-from recipes.large.steps import adapted, adapted_again, frozen, on_tune
+from recipes.large.steps import adapted_again, frozen, on_tune
 from recipes.workspace import FOLDS, Workspace, row, run_recipe
 
 _PARTS = {"over_attention": "No attention over attention", "rerank": "No re-ranking"}
@@ -73,9 +73,9 @@ def _scores(predictions: Sequence[Prediction]) -> list[str]:
 def steps(workspace: Workspace) -> None:
     row("On tune", "Cloze", "User")
     tune = _examples(workspace.official("tune"))
-    for model in (frozen(workspace), adapted(workspace), adapted_again(workspace)):
-        row(model.path.name, *_scores(answer(model, tune)))
-    row("cross-validated", *_scores(cross_validated(workspace, adapted_again(workspace))))
+    model = adapted_again(workspace)
+    row(model.path.name, *_scores(answer(model, tune)))
+    row("cross-validated", *_scores(cross_validated(workspace, model)))
 
 
 def parts(workspace: Workspace) -> None:

@@ -503,6 +503,7 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
     allowed |= {"cmrc", *sys.stdlib_module_names}
     # A bundle's encoder is already prepared, and it never runs Keras.
     preparing = {
+        "cmrc.model.runtime.head_by_head": {"onnx"},
         "cmrc.model.runtime.quantise": {"onnx"},
     }
     preparing["cmrc.model.transformer.checkpoints"] = {"safetensors"}
