@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from cmrc.inference.system import System
+from cmrc.model.folder import open_model
 from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.pretrained.reader import PretrainedReader
@@ -95,8 +96,8 @@ def hard(workspace: Workspace) -> None:
 
 
 def precision(workspace: Workspace) -> None:
-    """What int8 costs, before the model has met `tune`."""
-    model, examples = adapted_again(workspace), _examples(workspace.official("tune"))
+    """What int8 costs the shipped model, whose head has trained on these questions."""
+    model, examples = open_model("large"), _examples(workspace.official("tune"))
     load_keras()
     int8 = answer(model, examples)
     float32 = list(map(System([model], in_keras=True).answer, examples))
