@@ -25,6 +25,9 @@ from cmrc.vocab.subwords import Subwords
 
 LONGEST_SPAN = 64  # words
 WORD_FEATURES = 8
+# The logits by which a span must beat no answer. Questions that were made unanswerable for training
+# are easier to tell than those that are asked so. Chosen on `tune`, as SQuAD 2.0's threshold is.
+ANSWER_MARGIN = 2.0
 _BLANK_MASKS = 3
 _MOST_QUESTION_TOKENS = 96
 _OVERLAP = 96  # tokens that two windows share, so that nearly every answer is whole in one
@@ -137,7 +140,7 @@ class SpanSequencer(TaskSequencer):
         self, example: Example, read: Sequence[tuple[Arrays, Logits]], temperature: float
     ) -> list[Candidate]:
         # Each window has a softmax of its own, so its scores count from that of no answer.
-        scores: dict[Span | None, float] = {None: 0.0}
+        scores: dict[Span | None, float] = {None: ANSWER_MARGIN}
         for sequence, logits in read:
             offsets, spans = sequence["offsets"].tolist(), logits[0, 1:] - logits[0, 0]
             for index in np.argsort(-spans, kind="stable")[: 10 * _KEPT].tolist():

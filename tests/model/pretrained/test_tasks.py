@@ -13,7 +13,7 @@ from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.tasks.entailment import ChoiceSequencer, ClaimSequencer
-from cmrc.model.pretrained.tasks.spans import LONGEST_SPAN, SpanSequencer
+from cmrc.model.pretrained.tasks.spans import ANSWER_MARGIN, LONGEST_SPAN, SpanSequencer
 from cmrc.preprocess.example import LABELS, Example, Span, Task, Text
 from cmrc.submission.provenance import training_files
 from tests.helpers import ANIMALS, STORY, THINGS, TINY_LARGE, write
@@ -158,7 +158,8 @@ def test_spans_that_read_alike_are_pooled_and_each_window_counts_from_its_no_ans
     def window(offsets, none, scores):
         logits = np.full((len(offsets), LONGEST_SPAN), -1e9)
         logits[: len(scores), 0] = np.log(scores)
-        return {"offsets": np.array(offsets)}, np.array([[np.log(none), *logits.ravel()]])
+        logits = np.array([[np.log(none) - ANSWER_MARGIN, *logits.ravel()]])
+        return {"offsets": np.array(offsets)}, logits
 
     read = [window([(0, 2), (2, 4)], 20, [10, 30]), window([(2, 4), (4, 6)], 2, [1, 4])]
     found = SpanSequencer(subwords, 128).candidates(asking("小熊兔子小熊", "谁？"), read, 1.0)
