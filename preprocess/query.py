@@ -107,14 +107,19 @@ def has_question_word(folded: str) -> bool:
     return any(_asks(match) for pattern in _PATTERNS for match in pattern.finditer(folded))
 
 
+def question_word(folded: str) -> re.Match[str] | None:
+    """The one that the answer would replace. Its `lastgroup` is one of KINDS."""
+    for pattern in _PATTERNS:
+        if matches := list(pattern.finditer(folded)):
+            return (list(filter(_asks, matches)) or matches)[-1]
+    return None
+
+
 def _blank_question_word(keys: list[str]) -> Query:
     # Search the joined text: segmenters split 干 嘛 and glue 谁家.
-    text = "".join(keys)
-    for pattern in _PATTERNS:
-        if matches := list(pattern.finditer(text)):
-            match = (list(filter(_asks, matches)) or matches)[-1]
-            before, after = _cut(keys, 0, match.start()), _cut(keys, match.end(), len(text))
-            return Query([*before, BLANK_KEY, *after], len(before), str(match.lastgroup))
+    if match := question_word(text := "".join(keys)):
+        before, after = _cut(keys, 0, match.start()), _cut(keys, match.end(), len(text))
+        return Query([*before, BLANK_KEY, *after], len(before), str(match.lastgroup))
     # With no question word, as in 小熊的朋友是？, the answer completes the sentence.
     blank = max((index + 1 for index, key in enumerate(keys) if is_answerable(key)), default=0)
     return Query([*keys[:blank], BLANK_KEY, *keys[blank:]], blank, "none")

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cmrc.answer import Alternative, Answer, Evidence
+from cmrc.inference.choices import rank_options
 from cmrc.inference.evidence import RUNNERS_UP, explain
 from cmrc.inference.rationale import rationale
 from cmrc.inference.system import System
 from cmrc.model.prediction import Candidate
 from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
 from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_typed_blanks
+from cmrc.preprocess.text.stems import Stem
 from cmrc.preprocess.text.yes_no import ANSWERS, label_of
 
 _LATER_BLANK = "某某"  # "so-and-so"
@@ -27,9 +29,10 @@ def answer(
     if example.task is Task.WORDS:
         return explain(system.answer(example), top_k)
     if example.task is Task.CHOICES:
-        # In one order, whatever the user's, so that not even rounding or a tie depends on it.
-        ranked = system.rank(replace(example, options=tuple(sorted(set(example.options)))))
-        return _from_ranked(example, ranked, top_k, [rationale(example, ranked[0].text)])
+        stem = Stem.of(example.question, example.options)
+        ranked = rank_options(system, example, stem)
+        evidence = rationale(replace(example, question=stem.text), ranked[0].text)
+        return _from_ranked(example, ranked, top_k, [evidence])
     if example.task is Task.CLAIMS:
         return _verdict(system, example, top_k)
     if example.question.keys.count(BLANK_KEY) > 1:

@@ -5,17 +5,14 @@ and pays for its length. `recipes/fit_rationale.py` chooses the weights.
 """
 
 import math
-import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from cmrc.preprocess.example import Example, Span, Text
 from cmrc.preprocess.text.clauses import Clause, clauses
+from cmrc.preprocess.text.matching import shares, terms
 
 _MOST_CLAUSES = 8  # beyond those of the answer itself
-_TERM = re.compile(r"[0-9a-zß-ɏ]+|[^\W_]")
 
 
 class Features(NamedTuple):
@@ -35,22 +32,6 @@ CHOICE_WEIGHTS = Features(
 )
 
 
-def _terms(folded: str) -> set[str]:
-    """Characters or Latin words, and pairs of them."""
-    singles = _TERM.findall(folded)
-    return {*singles, *map(" ".join, pairwise(singles))}
-
-
-def _shares(text: Text, terms: list[set[str]]) -> dict[str, float]:
-    """Those of a text's terms that the clauses have, by inverse frequency, summing to under 1."""
-    wanted = _terms(text.folded)
-    counts = Counter(term for held in terms for term in held & wanted)
-    # A term that the passage lacks counts as its rarest would, so that a loose match stays weak.
-    rarity = {term: math.log(1 + len(terms) / counts.get(term, 1)) for term in wanted}
-    total = math.fsum(rarity.values())
-    return {term: rarity[term] / total for term in counts}
-
-
 def _ranges(parts: list[Clause], answer: Span | None) -> Iterator[tuple[int, int]]:
     """The first and the last clause of every run to consider."""
     if answer is None:
@@ -68,12 +49,12 @@ def _ranges(parts: list[Clause], answer: Span | None) -> Iterator[tuple[int, int
 def runs(example: Example, answer: Span | str) -> Iterator[tuple[Span, Features]]:
     """The runs that hold a span, or for an option's text all runs."""
     parts = clauses(example.passage)
-    terms = [_terms(part.folded) for part in parts]
+    has = [terms(part.folded) for part in parts]
     span, option = (None, answer) if isinstance(answer, str) else (answer, "")
-    asked, chosen = _shares(example.question, terms), _shares(Text(option), terms)
-    terms = [held & (asked.keys() | chosen.keys()) for held in terms]
+    asked, chosen = shares(example.question.folded, has), shares(Text(option).folded, has)
+    has = [held & (asked.keys() | chosen.keys()) for held in has]
     for first, last in _ranges(parts, span):
-        run, held = parts[first : last + 1], set[str]().union(*terms[first : last + 1])
+        run, held = parts[first : last + 1], set[str]().union(*has[first : last + 1])
         start, end = run[0].start, run[-1].end
         features = Features(
             question=math.fsum(asked.get(term, 0) for term in held),

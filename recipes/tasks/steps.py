@@ -84,10 +84,10 @@ def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     """It starts from the weights for claims."""
     data = workspace.data
     named: dict[str, Iterable[sets.Row]] = {
-        "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 600),
-        "model_written.choices": sets.written_choices(data),
+        "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 60),
+        "model_written.choices": islice(sets.written_choices(data), 0, None, 6),
     }
     sources = _sources(workspace, named)
     valid = [Source(data / "choice" / "expmrc.tune.json.gz", None)]
-    changes = {"task": "choices", "learning_rate": 3e-4, "accumulate": 8}
+    changes = {"task": "choices", "learning_rate": 2e-4, "accumulate": 8}
     return workspace.trained("large.choices", sources, valid, start, changes)

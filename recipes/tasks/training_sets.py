@@ -181,8 +181,10 @@ def public_choices(data: Path, name: str, most_characters: int = 800) -> Iterato
 
 
 def written_choices(data: Path) -> Iterator[Row]:
-    for row in [*written_table("choices.train"), *written_table("story_choices.train")]:
-        options, answer = row["options"].split("|"), LETTERS.index(row["answer"])
-        yield _choice_row(
-            row.get("passage") or _stretch(data, row), row["question"], options, answer
-        )
+    """A row with no passage and no story is on the passage above it."""
+    passage = ""
+    for name in ("choices.train", "story_choices.train", "exam_choices.train"):
+        for row in written_table(name):
+            passage = _stretch(data, row) if "story" in row else row["passage"] or passage
+            options, answer = row["options"].split("|"), LETTERS.index(row["answer"])
+            yield _choice_row(passage, row["question"], options, answer)

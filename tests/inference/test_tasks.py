@@ -45,7 +45,11 @@ def test_no_answer_is_empty_and_said_in_words(reader, system, cmrc):
 def test_every_option_gets_its_probability_whatever_their_order(reader, system, cmrc):
     options = ["渔船", "山洞", "灯塔", *"甲乙丙丁戊"]
     found = reader.answer(PASSAGE, WHERE, options=options)
-    assert (found.answer, found.probability, found.start) == ("灯塔", 0.6, None)
+    assert (found.answer, found.probability, found.start) == (
+        "灯塔",
+        pytest.approx(1, abs=0.01),
+        None,
+    )
     assert len(found.alternatives) == 7 and found.evidence[0].text.startswith("海鸥搬进了灯塔")
     assert reader.answer(PASSAGE, WHERE, options=options[::-1]) == found
     rows = [{"passage": PASSAGE, "question": WHERE, "options": options}, (PASSAGE, WHY)]

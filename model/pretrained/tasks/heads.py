@@ -102,6 +102,11 @@ class ClaimHead(keras.layers.Layer):
 class ChoiceHead(ClaimHead):
     """An option's score is the log odds that it is supported, so it can start from claims."""
 
+    def __init__(self, config: BertConfig, settings: PretrainedSettings) -> None:
+        super().__init__(config, settings)
+        self.ports["sign"] = ("float32", (1,))  # -1 where the question asks for the exception
+
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
         labels = self._labels(inputs)
-        return _outputs((labels[:, 0] - ops.logsumexp(labels[:, 1:], axis=1))[None])
+        odds = labels[:, 0] - ops.logsumexp(labels[:, 1:], axis=1)
+        return _outputs((inputs["sign"] * odds)[None])

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from cmrc.model.prediction import Candidate
 from cmrc.model.pretrained.reader import Encoder, Parts
 from cmrc.model.pretrained.tasks.base import TaskSequencer
-from cmrc.model.pretrained.tasks.entailment import ChoiceSequencer, ClaimSequencer
+from cmrc.model.pretrained.tasks.choices import ChoiceSequencer
+from cmrc.model.pretrained.tasks.entailment import ClaimSequencer
 from cmrc.model.pretrained.tasks.spans import SpanSequencer
 from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays

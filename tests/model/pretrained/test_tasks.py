@@ -12,7 +12,8 @@ from cmrc.cli.main import main
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.pretrained.prepare import TokenTable
-from cmrc.model.pretrained.tasks.entailment import ChoiceSequencer, ClaimSequencer
+from cmrc.model.pretrained.tasks.choices import ChoiceSequencer
+from cmrc.model.pretrained.tasks.entailment import ClaimSequencer
 from cmrc.model.pretrained.tasks.spans import ANSWER_MARGIN, LONGEST_SPAN, SpanSequencer
 from cmrc.preprocess.example import LABELS, Example, Span, Task, Text
 from cmrc.submission.provenance import training_files
@@ -198,7 +199,28 @@ def test_packed_claims_and_options_do_not_see_each_other(subwords):
     one, other = sequence["verdicts"]
     assert sequence["tokens"][[one, other]].tolist() == [subwords.mask] * 2
     assert sequence["positions"][one] == sequence["positions"][other]
-    assert sequence["visible"][other, 1] and not sequence["visible"][[other, 1], one].any()
+    assert not sequence["visible"][: one + 2, one + 2 :].any()
+
+
+@pytest.mark.parametrize("stop", ["。", "，", ""])
+def test_each_option_meets_the_part_of_a_long_passage_that_is_like_it(subwords, stop):
+    filler = f"兔子画了风筝{stop}" * 300
+    passage = f"{filler}小熊买了苹果{stop}{filler}"
+    example = asking(passage, "什么？", Task.CHOICES, options=("苹果", "风筝"))
+    (sequence,) = ChoiceSequencer(subwords, 512).for_prediction(example)
+    first = sequence["tokens"][: sequence["verdicts"][0]].tolist()
+    assert first.count(subwords.cut("苹果")[0]) == 2 and len(sequence["tokens"]) < 200
+
+
+@pytest.mark.slow
+def test_a_question_for_the_exception_takes_the_least_supported_option(every_task):
+    (reader,) = System([open_model(str(every_task))]).readers
+    right, wrong = (
+        reader.rank(asking("兔子画了风筝。", question, Task.CHOICES, options=("兔子", "苹果")))
+        for question in ("下列说法正确的是", "下列说法不正确的是")
+    )
+    assert [one.text for one in right] == [one.text for one in wrong][::-1]
+    assert right[0].probability == pytest.approx(wrong[0].probability)
 
 
 @pytest.mark.slow
