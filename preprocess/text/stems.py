@@ -15,6 +15,7 @@ _LABELS = ("abcdefgh", "12345678", "⑴⑵⑶⑷⑸⑹⑺⑻", "甲乙丙丁")
 _FIRST_LABEL = re.compile(r"(?:选项: ?)?(?<![a-z])([(\[【]?[a1⑴甲])")
 _BRACKETED = re.compile(r"[(【][^()【】]+[)】]")
 _EMBEDDED = re.compile(r'[“「『《"][^“”「」『』《》"]*[”」』》"]|(?:为什么|为何|谁)\w*')
+# These are compiled only when they are used, so that a command starts sooner.
 _END = r"(?:[\W_]|xxxxx)*+$"
 _LAST_CLAUSE = r"[^,]{0,80}(?:, ?according.{0,40})?$"
 _BELOW = r"(?:下列|(?:\b|(?<=包括|涉及|提到))(?:以下|下面))"  # not the 下面 of 桌子下面
@@ -34,19 +35,19 @@ _IS_NOT = "(?P<no>不)(?:是|属于|符合|能(?:说明|体现|表现))"
 _UNSAID = "(?P<no>没有?|未)(?:提到|提及|[谈讲写]到|涉及)"
 # A negation counts only in the main clause, and so not in 哪项说明他不是好人.
 _EXCEPTIONS = [
-    re.compile(rf"{_WHICH_IS}{_FALSE}的?{_END}"),
-    re.compile(rf"{_JUDGED}{_FALSE}{_COMPLETED}"),
-    re.compile(rf"(?:{_WHICH}|{_BELOW}哪.[^\W说明为得示与和他她]{{1,2}}){_IS_NOT}{_LAST_CLAUSE}"),
-    re.compile(rf"{_WHICH}(?:\w\w)??是?(?:在?.?文中?)?{_UNSAID}[过的]?{_END}"),
-    re.compile(rf"{_BELOW}(?:\w{{0,4}}中,?|选项|说法|内容)?{_IS_NOT}[^,]{{0,20}}?{_COMPLETED}"),
-    re.compile(rf"(?:^|,|[文话]中|说法|[描叙表]述){_IS_NOT}[^,的]{{0,20}}?{_COMPLETED}"),
-    re.compile(rf"(?:\b|[文话章]中?|作者){_UNSAID}(?:{_COMPLETED}|(?:什么|{_WHICH}\w*){_END})"),
-    re.compile(rf"(?P<no>不)(?:包括|涉及)(?:什么|{_WHICH})?{_END}"),
-    re.compile(rf"{_WHICH_IS_EN}(?P<no> not|n['’]t)\b(?! only){_LAST_CLAUSE}"),
-    re.compile(rf"{_WHICH_IS_EN} (?P<untrue>false|incorrect)\b{_LAST_CLAUSE}"),
+    rf"{_WHICH_IS}{_FALSE}的?{_END}",
+    rf"{_JUDGED}{_FALSE}{_COMPLETED}",
+    rf"(?:{_WHICH}|{_BELOW}哪.[^\W说明为得示与和他她]{{1,2}}){_IS_NOT}{_LAST_CLAUSE}",
+    rf"{_WHICH}(?:\w\w)??是?(?:在?.?文中?)?{_UNSAID}[过的]?{_END}",
+    rf"{_BELOW}(?:\w{{0,4}}中,?|选项|说法|内容)?{_IS_NOT}[^,]{{0,20}}?{_COMPLETED}",
+    rf"(?:^|,|[文话]中|说法|[描叙表]述){_IS_NOT}[^,的]{{0,20}}?{_COMPLETED}",
+    rf"(?:\b|[文话章]中?|作者){_UNSAID}(?:{_COMPLETED}|(?:什么|{_WHICH}\w*){_END})",
+    rf"(?P<no>不)(?:包括|涉及)(?:什么|{_WHICH})?{_END}",
+    rf"{_WHICH_IS_EN}(?P<no> not|n['’]t)\b(?! only){_LAST_CLAUSE}",
+    rf"{_WHICH_IS_EN} (?P<untrue>false|incorrect)\b{_LAST_CLAUSE}",
 ]
 _AFFIRMED = {"no": "", "wrong": "正确", "untrue": "true"}
-_WHICH_IS_TRUE = re.compile(
+_WHICH_IS_TRUE = (
     rf"{_JUDGED}{_TRUE}{_COMPLETED}|{_WHICH_IS}{_TRUE}的?{_END}|{_WHICH_IS_EN} (?:true|correct)\b"
     rf"|\b(?:(?:[从由读]|根据|通过|关于)[^,]{{1,12}}?)?(?:我们)?(?:(?:可以|能)知道|可知)(?:什么)?{_END}"
 )
@@ -66,7 +67,7 @@ class Stem:
         text = _without_options(question, options)
         main = _EMBEDDED.sub(lambda part: "某" * len(part[0]), text.folded)
         for pattern in _EXCEPTIONS:
-            if match := pattern.search(main):
+            if match := re.search(pattern, main):
                 kind = str(match.lastgroup)
                 return cls(Text(_replaced(text, match.span(kind), _AFFIRMED[kind])), True)
         return cls(text, False)
@@ -74,11 +75,11 @@ class Stem:
     @property
     def asks_which_is_true(self) -> bool:
         """Then each option is a statement by itself."""
-        return bool(_WHICH_IS_TRUE.search(self.text.folded))
+        return bool(re.search(_WHICH_IS_TRUE, self.text.folded))
 
     def statement(self, option: str) -> str:
         text, folded = self.text.cleaned.text, self.text.folded
-        if match := _WHICH_IS_TRUE.search(folded):
+        if match := re.search(_WHICH_IS_TRUE, folded):
             # An earlier clause may name the subject, as 关于蜜蜂 does.
             return text[: folded.rfind(",", 0, match.start() + 1) + 1] + option
         if BLANK in text:
@@ -98,6 +99,7 @@ def _replaced(text: Text, span: tuple[int, int], new: str) -> str:
 
 def _without_options(question: Text, options: Sequence[str]) -> Text:
     """Teachers list them after the question, as in A.秋天 B.冬天, or in brackets in its place."""
+    options = list(dict.fromkeys(options))
     bare = (Text(option).folded.strip().rstrip("。.") for option in options)
     longest_first = sorted(bare, key=lambda option: (-len(option), option))
     labels = [sorted(series[: len(options)]) for series in _LABELS]
