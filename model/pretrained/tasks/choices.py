@@ -62,7 +62,8 @@ class ChoiceSequencer(EntailmentSequencer):
 
     def _evidence(self, sentences: Sequence[Text], scores: Sequence[float]) -> list[int]:
         """The best sentences that there is room for, in the passage's order."""
-        room, kept = min(_MOST_EVIDENCE, self.positions // 2), {}
+        room = min(_MOST_EVIDENCE, self.positions // 2)
+        kept: dict[int, list[int]] = {}
         for index in sorted(range(len(scores)), key=lambda i: -scores[i])[:_MOST_SENTENCES]:
             tokens = self.tokens(sentences[index])
             if not kept or len(tokens) <= room:
