@@ -84,8 +84,8 @@ def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     """It starts from the weights for claims."""
     data = workspace.data
     named: dict[str, Iterable[sets.Row]] = {
-        "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 60),
-        "model_written.choices": islice(sets.written_choices(data), 0, None, 6),
+        "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 30),
+        "model_written.choices": islice(sets.written_choices(data), 0, None, 10),
     }
     sources = _sources(workspace, named)
     valid = [Source(data / "choice" / "expmrc.tune.json.gz", None)]
