@@ -14,7 +14,7 @@ from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.model import PretrainedModel
-from cmrc.model.pretrained.reader import PretrainedReader
+from cmrc.model.pretrained.reader import PretrainedReader, adapter_inputs
 from cmrc.model.pretrained.training.dataset import with_cache
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import load_keras
@@ -41,14 +41,18 @@ def _examples(sources: Iterable[Source]) -> list[Example]:
     return [e for s in sources for e in s.examples(Faults()) if s.only is None or e.qid in s.only]
 
 
-def answer(model: TrainedModel, examples: Sequence[Example]) -> list[Prediction]:
+def answer(
+    model: TrainedModel, examples: Sequence[Example], in_keras: bool = False
+) -> list[Prediction]:
     """As `cmrc predict` answers, but with the encoder's results kept in the cache."""
-    system = System([model])
+    system = System([model], in_keras=in_keras)
     (reader,) = system.readers
     assert isinstance(reader, PretrainedReader) and isinstance(model, PretrainedModel)
     assert reader.words is not None
-    encoder, adapters, _ = reader.words
-    cached = with_cache(encoder, model.prepared(None), adapters)
+    states = model.prepared(None)
+    if in_keras:
+        states = states.with_name(f"{states.name}-float32")
+    cached = with_cache(reader.words.encoder, states, adapter_inputs(model.weights()))
     reader.words = reader.words._replace(encoder=cached)
     return list(map_in_order(system.answer, examples))
 
@@ -99,8 +103,7 @@ def precision(workspace: Workspace) -> None:
     """What int8 costs the shipped model, whose head has trained on these questions."""
     model, examples = open_model("large"), _examples(workspace.official("tune"))
     load_keras()
-    int8 = answer(model, examples)
-    float32 = list(map(System([model], in_keras=True).answer, examples))
+    int8, float32 = answer(model, examples), answer(model, examples, in_keras=True)
     same = sum(one.answer == other.answer for one, other in zip(int8, float32, strict=True))
     row("Questions", "int8", "float32", "Same answer")
     row(len(examples), _accuracy(int8), _accuracy(float32), same)
