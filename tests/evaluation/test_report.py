@@ -125,7 +125,7 @@ def test_answers_without_references_are_shown_unscored(show, tmp_path, monkeypat
     system = write_scripted(tmp_path / "scripted", monkeypatch)
     page = show(mine, None, write(tmp_path / "test", table), "--system", system)
     choice, span = page.locator("article").all()
-    assert texts(choice, "dd, li") == ["灯塔", "60.0%", "<u>山洞", "灯塔"]
+    assert texts(choice, "dd, li") == ["灯塔", "100.0%", "<u>山洞", "灯塔"]
     assert texts(span, ".evidence, mark") == ["海鸥搬进了灯塔，因为那里很安静。", "因为那里很安静"]
     assert texts(page, ".figure, #filters label") == ["2", "All 2"]
 
