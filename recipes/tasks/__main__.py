@@ -18,6 +18,7 @@ from cmrc.support.errors import InputError
 from recipes.large.shipping import ship_task
 from recipes.tasks import steps
 from recipes.tasks.measuring_sets import answerable, spans_file, unanswerable, yes_no
+from recipes.tasks.training_sets import one_sentence
 from recipes.workspace import Workspace, run_recipe
 
 _STEPS = {"spans": steps.spans, "claims": steps.claims, "choices": steps.choices}
@@ -44,7 +45,8 @@ def _files(workspace: Workspace, task: str, part: str) -> list[Path]:
         return [workspace.json_lines(f"yes_no.{part}", yes_no(data, part))]
     mixed = [*unanswerable(data, part), *answerable(data, part)]
     refusals = workspace.json_lines(f"refusals.{part}", mixed)
-    return [spans_file(data, part), data / "spans" / f"expmrc.{part}.json.gz", refusals]
+    short = workspace.json_lines(f"one_sentence.{part}", one_sentence(part))
+    return [short, spans_file(data, part), data / "spans" / f"expmrc.{part}.json.gz", refusals]
 
 
 def score(workspace: Workspace, task: str, part: str, system: str) -> None:

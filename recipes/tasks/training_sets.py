@@ -129,6 +129,14 @@ def written_spans(data: Path) -> Iterator[Row]:
         yield span_row(_stretch(data, row), row["question"], span)
 
 
+def one_sentence(part: str) -> Iterator[Row]:
+    """Model-written passages of a few words. Only the part `train` is trained on."""
+    for row in written_table(f"one_sentence.{part}"):
+        passage, answer = row["passage"], row["answer"]
+        start = passage.index(answer)
+        yield span_row(passage, row["question"], (start, start + len(answer)) if answer else None)
+
+
 def shortened(rows: Iterable[Row]) -> Iterator[Row]:
     """Span questions on one to three sentences, up to the answer's or the question's likest."""
     for row, earlier in zip(rows, cycle([0, 1, 1, 2])):
