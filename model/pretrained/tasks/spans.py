@@ -25,15 +25,21 @@ from cmrc.vocab.subwords import Subwords
 
 LONGEST_SPAN = 64  # words
 WORD_FEATURES = 8
-# The logits by which a span must beat no answer. Questions that were made unanswerable for training
-# are easier to tell than those that are asked so. Chosen on `tune`, as SQuAD 2.0's threshold is.
-ANSWER_MARGIN = 2.0
 _BLANK_MASKS = 3
 _MOST_QUESTION_TOKENS = 96
 _OVERLAP = 96  # tokens that two windows share, so that nearly every answer is whole in one
 _KEPT = 20  # candidates
 _WHOLE_SHARE = 0.1  # of training windows, which are full whatever the setting, as in prediction
 _HAN = re.compile(HAN)
+
+
+def _answer_margin(passage: Text) -> float:
+    """The logits by which a span must beat no answer. Chosen on `tune`, as SQuAD 2.0's is.
+
+    A long passage nearly always offers something that looks like an answer. A short one needs none.
+    """
+    characters = len("".join(passage.cleaned.text.split()))
+    return float(np.interp(characters, (100, 250), (0.0, 2.0)))
 
 
 def _word_features(keys: list[str], asked: list[str]) -> NDArray[np.float32]:
@@ -140,7 +146,7 @@ class SpanSequencer(TaskSequencer):
         self, example: Example, read: Sequence[tuple[Arrays, Logits]], temperature: float
     ) -> list[Candidate]:
         # Each window has a softmax of its own, so its scores count from that of no answer.
-        scores: dict[Span | None, float] = {None: ANSWER_MARGIN}
+        scores: dict[Span | None, float] = {None: _answer_margin(example.passage)}
         for sequence, logits in read:
             offsets, spans = sequence["offsets"].tolist(), logits[0, 1:] - logits[0, 0]
             for index in np.argsort(-spans, kind="stable")[: 10 * _KEPT].tolist():

@@ -14,7 +14,7 @@ from cmrc.model.folder import open_model
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.tasks.choices import ChoiceSequencer
 from cmrc.model.pretrained.tasks.entailment import ClaimSequencer
-from cmrc.model.pretrained.tasks.spans import ANSWER_MARGIN, LONGEST_SPAN, SpanSequencer
+from cmrc.model.pretrained.tasks.spans import LONGEST_SPAN, SpanSequencer
 from cmrc.preprocess.example import LABELS, Example, Span, Task, Text
 from cmrc.submission.provenance import training_files
 from tests.helpers import ANIMALS, STORY, THINGS, TINY_LARGE, write
@@ -159,7 +159,7 @@ def test_spans_that_read_alike_are_pooled_and_each_window_counts_from_its_no_ans
     def window(offsets, none, scores):
         logits = np.full((len(offsets), LONGEST_SPAN), -1e9)
         logits[: len(scores), 0] = np.log(scores)
-        logits = np.array([[np.log(none) - ANSWER_MARGIN, *logits.ravel()]])
+        logits = np.array([[np.log(none), *logits.ravel()]])
         return {"offsets": np.array(offsets)}, logits
 
     read = [window([(0, 2), (2, 4)], 20, [10, 30]), window([(2, 4), (4, 6)], 2, [1, 4])]
@@ -170,6 +170,15 @@ def test_spans_that_read_alike_are_pooled_and_each_window_counts_from_its_no_ans
         ("", None),
     ]
     assert [one.probability for one in found[:3]] == pytest.approx([0.5, 0.3, 0.2])
+
+
+@pytest.mark.parametrize(("sentences", "answer"), [(1, "兔子"), (14, "兔子"), (40, "")])
+def test_only_in_a_long_passage_must_a_span_beat_no_answer_clearly(subwords, sentences, answer):
+    logits = np.full((1, 1 + LONGEST_SPAN), -1e9)
+    logits[0, :2] = 0, 0.5
+    read = [({"offsets": np.array([(0, 2)])}, logits)]
+    example = asking("兔子画了风筝。" * sentences, "谁？")
+    assert SpanSequencer(subwords, 128).candidates(example, read, 1.0)[0].text == answer
 
 
 def test_a_span_may_end_inside_a_date_and_numbers_and_lines_stay_apart(subwords):
