@@ -33,15 +33,6 @@ _WHOLE_SHARE = 0.1  # of training windows, which are full whatever the setting, 
 _HAN = re.compile(HAN)
 
 
-def _answer_margin(passage: Text) -> float:
-    """The logits by which a span must beat no answer. Chosen on `tune`, as SQuAD 2.0's is.
-
-    A long passage nearly always offers something that looks like an answer. A short one needs none.
-    """
-    characters = len("".join(passage.cleaned.text.split()))
-    return float(np.interp(characters, (100, 250), (0.0, 2.0)))
-
-
 def _word_features(keys: list[str], asked: list[str]) -> NDArray[np.float32]:
     """(D, WORD_FEATURES). Stored models depend on these columns and their order."""
     question, characters = "".join(asked), set("".join(filter(is_answerable, asked)))
@@ -146,7 +137,7 @@ class SpanSequencer(TaskSequencer):
         self, example: Example, read: Sequence[tuple[Arrays, Logits]], temperature: float
     ) -> list[Candidate]:
         # Each window has a softmax of its own, so its scores count from that of no answer.
-        scores: dict[Span | None, float] = {None: _answer_margin(example.passage)}
+        scores: dict[Span | None, float] = {None: 0.0}
         for sequence, logits in read:
             offsets, spans = sequence["offsets"].tolist(), logits[0, 1:] - logits[0, 0]
             for index in np.argsort(-spans, kind="stable")[: 10 * _KEPT].tolist():

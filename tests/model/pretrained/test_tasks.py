@@ -172,15 +172,6 @@ def test_spans_that_read_alike_are_pooled_and_each_window_counts_from_its_no_ans
     assert [one.probability for one in found[:3]] == pytest.approx([0.5, 0.3, 0.2])
 
 
-@pytest.mark.parametrize(("sentences", "answer"), [(1, "兔子"), (14, "兔子"), (40, "")])
-def test_only_in_a_long_passage_must_a_span_beat_no_answer_clearly(subwords, sentences, answer):
-    logits = np.full((1, 1 + LONGEST_SPAN), -1e9)
-    logits[0, :2] = 0, 0.5
-    read = [({"offsets": np.array([(0, 2)])}, logits)]
-    example = asking("兔子画了风筝。" * sentences, "谁？")
-    assert SpanSequencer(subwords, 128).candidates(example, read, 1.0)[0].text == answer
-
-
 def test_a_span_may_end_inside_a_date_and_numbers_and_lines_stay_apart(subwords):
     passage = "题目\n\n1949年5月下了雨，比分是12 95。"
     (window,) = SpanSequencer(subwords, 128).for_prediction(asking(passage, "什么？"))
