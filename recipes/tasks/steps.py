@@ -27,6 +27,10 @@ def _valid_spans(workspace: Workspace) -> list[Source]:
     return [_sample(spans_file(workspace.data, "tune"), 6), _sample(refusals, 6)]
 
 
+def _valid_claims(workspace: Workspace) -> list[Source]:
+    return [Source(workspace.data / "claims" / "ocnli.tune.jsonl.gz", None)]
+
+
 def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     """Three rounds. After the first alone, it refuses questions on short passages."""
     data = workspace.data
@@ -73,9 +77,9 @@ def one_sentence_spans(workspace: Workspace, start: TrainedModel) -> TrainedMode
 
 
 def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
-    """Three rounds, each with new English pairs. The last makes it slower to say SUPPORTS."""
+    """Two rounds, each with new English pairs."""
     data = workspace.data
-    valid = [Source(data / "claims" / "ocnli.tune.jsonl.gz", None)]
+    valid = _valid_claims(workspace)
     changes = {"task": "claims", "learning_rate": 6e-4, "accumulate": 2}
     counts = {"nli_cad_snli": 3000, "nli_vitaminc": 2000, "nli_fm2": 200, "mc_boolq": 100}
     named: dict[str, Iterable[sets.Row]] = {
@@ -89,19 +93,23 @@ def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
         "model_written.claims": sets.written_claims(data),
         "model_written.more_claims": sets.written_table("more_pairs.train"),
     }
-    second = workspace.trained("large.claims.2", _sources(workspace, named), valid, first, changes)
+    return workspace.trained("large.claims.2", _sources(workspace, named), valid, first, changes)
+
+
+def _doubting_claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    """Slower to say SUPPORTS. Only choices start from it: it answers yes/no questions worse."""
     named = {
-        "nli_cad_snli.3": islice(sets.public_claims(data, "nli_cad_snli"), 6000, 8400),
+        "nli_cad_snli.3": islice(sets.public_claims(workspace.data, "nli_cad_snli"), 6000, 8400),
         "model_written.more_claims.3": sets.written_table("more_pairs.train"),
     }
     sources = _sources(workspace, {name: sets.half_supported(rows) for name, rows in named.items()})
-    changes |= {"learning_rate": 3e-4}
-    return workspace.trained("large.claims.3", sources, valid, second, changes)
+    changes = {"task": "claims", "learning_rate": 3e-4, "accumulate": 2}
+    return workspace.trained("large.claims.3", sources, _valid_claims(workspace), start, changes)
 
 
 def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     """It starts from the weights for claims."""
-    data = workspace.data
+    data, start = workspace.data, _doubting_claims(workspace, start)
     named: dict[str, Iterable[sets.Row]] = {
         "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 30),
         "model_written.choices": islice(sets.written_choices(data), 0, None, 10),
