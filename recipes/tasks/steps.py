@@ -22,11 +22,6 @@ def _sample(path: Path, every: int) -> Source:
     return Source(path, None, only=frozenset(qids[::every]))
 
 
-def _valid_spans(workspace: Workspace) -> list[Source]:
-    refusals = workspace.json_lines("unanswerable.tune", unanswerable(workspace.data, "tune"))
-    return [_sample(spans_file(workspace.data, "tune"), 6), _sample(refusals, 6)]
-
-
 def _valid_claims(workspace: Workspace) -> list[Source]:
     return [Source(workspace.data / "claims" / "ocnli.tune.jsonl.gz", None)]
 
@@ -43,7 +38,8 @@ def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
         "cmrc2018_train.blanks": islice(sets.as_blanks(data, "cmrc2018_train"), 100),
         "model_written.spans": sets.written_spans(data),
     }
-    valid = _valid_spans(workspace)
+    refusals = workspace.json_lines("unanswerable.tune", unanswerable(data, "tune"))
+    valid = [_sample(spans_file(data, "tune"), 6), _sample(refusals, 6)]
     changes = {"task": "spans", "learning_rate": 5e-4, "accumulate": 8, "window": 200}
     first = workspace.trained("large.spans", _sources(workspace, named), valid, start, changes)
 
@@ -59,21 +55,15 @@ def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     }
     changes |= {"learning_rate": 2e-4}
     second = workspace.trained("large.spans.2", _sources(workspace, named), valid, first, changes)
-    return one_sentence_spans(workspace, second)
-
-
-def one_sentence_spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
-    """A word's clues count from the mean of all words, so they are faint in a passage of five."""
-    data = workspace.data
-    named: dict[str, Iterable[sets.Row]] = {
+    # A word's clues count from the mean of all words, so they are faint in a passage of five.
+    named = {
         "model_written.one_sentence": sets.one_sentence("train"),
-        "cmrc2018_train.3": islice(sets.public_spans(data, "cmrc2018_train"), 3000, 3160),
+        "cmrc2018_train.3": public(3000, 3160),
         "cmrc2018_train.near_pairs.3": islice(sets.near_pairs(data, "cmrc2018_train"), 820, 960),
         "model_written.spans.3": islice(sets.written_spans(data), 5, None, 10),
     }
-    sources, valid = _sources(workspace, named), _valid_spans(workspace)
-    changes = {"task": "spans", "learning_rate": 1.5e-4, "accumulate": 8, "window": 200}
-    return workspace.trained("large.spans.3", sources, valid, start, changes)
+    changes |= {"learning_rate": 1.5e-4}
+    return workspace.trained("large.spans.3", _sources(workspace, named), valid, second, changes)
 
 
 def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
