@@ -23,6 +23,7 @@ _WHICH = rf"{_BELOW}?(?:哪一?[项个种句条些位]|何者)(?:说法|[描叙�
 _WITH_TEXT = "(?:[与和跟][^,]{0,4}?(?:文章?|意思?|内容|事实))?"
 _WHICH_IS = rf"{_WHICH}(?:是|说得)?{_WITH_TEXT}"
 _WHICH_IS_EN = r"(?:^|[,.] ?)wh(?:ich|at) (?:of the(?:se)? )?(?:following )?(?:\w+ )?(?:is|are|was)"
+_ALL_EN = r"\b(?:all|each) (?:of )?(?:the following|these)\b"
 # What is judged must be the options, as it is not in 他反对的是 or 小明理解错误的是.
 _JUDGED = (
     rf"(?:\b(?<!不\W)|{_BELOW}|选出|[文话项]中?|[说做]法中?|[描叙表]述中?|内容|文意"
@@ -31,8 +32,8 @@ _JUDGED = (
 _COMPLETED = rf"(?<!指)的(?:(?:一?[项个句]|选项|说法)[是有]?|[是有]){_END}"
 _TRUE = "(?:正确|准确|恰当|合理|对|一致|为是|相?符合?(?:.?文[意章]?(?:的?内容|的?意思)?)?)"
 _FALSE = f"(?:(?P<no>不够?){_TRUE}|(?P<wrong>有?错误?|有误|为非))"
-_IS_NOT = "(?P<no>不)(?:是|属于|符合|能(?:说明|体现|表现))"
-_UNSAID = "(?P<no>没有?|未)(?:提到|提及|[谈讲写]到|涉及)"
+_IS_NOT = "(?:(?P<no>并?不)(?:是|属于|符合|能(?:说明|体现|表现))|(?P<is_not>并非))"
+_UNSAID = "(?P<no>并?(?:没有?|未曾?)|不曾)(?:提到|提及|[谈讲写说]到|涉及|出现|介绍|描写)"
 # A negation counts only in the main clause, and so not in 哪项说明他不是好人.
 _EXCEPTIONS = [
     rf"{_WHICH_IS}{_FALSE}的?{_END}",
@@ -41,14 +42,16 @@ _EXCEPTIONS = [
     rf"{_WHICH}(?:\w\w)??是?(?:在?.?文中?)?{_UNSAID}[过的]?{_END}",
     rf"{_BELOW}(?:\w{{0,4}}中,?|选项|说法|内容)?{_IS_NOT}[^,]{{0,20}}?{_COMPLETED}",
     rf"(?:^|,|[文话]中|说法|[描叙表]述){_IS_NOT}[^,的]{{0,20}}?{_COMPLETED}",
-    rf"(?:\b|[文话章]中?|作者){_UNSAID}(?:{_COMPLETED}|(?:什么|{_WHICH}\w*){_END})",
+    rf"(?:\b|[文话章]中?|作者){_UNSAID}过?(?:{_COMPLETED}|(?:什么|{_WHICH}\w*){_END})",
     rf"(?P<no>不)(?:包括|涉及)(?:什么|{_WHICH})?{_END}",
     rf"{_WHICH_IS_EN}(?P<no> not|n['’]t)\b(?! only){_LAST_CLAUSE}",
     rf"{_WHICH_IS_EN} (?P<untrue>false|incorrect)\b{_LAST_CLAUSE}",
+    rf"{_ALL_EN}.{{0,200}}?(?P<no>,? except(?: for)?){_END}",
 ]
-_AFFIRMED = {"no": "", "wrong": "正确", "untrue": "true"}
+_AFFIRMED = {"no": "", "is_not": "是", "wrong": "正确", "untrue": "true"}
 _WHICH_IS_TRUE = (
     rf"{_JUDGED}{_TRUE}{_COMPLETED}|{_WHICH_IS}{_TRUE}的?{_END}|{_WHICH_IS_EN} (?:true|correct)\b"
+    rf"|{_ALL_EN}(?: \w+)? (?:is|are) (?:true|correct){_END}"
     rf"|\b(?:(?:[从由读]|根据|通过|关于)[^,]{{1,12}}?)?(?:我们)?(?:(?:可以|能)知道|可知)(?:什么)?{_END}"
 )
 
