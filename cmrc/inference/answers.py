@@ -10,6 +10,7 @@ from cmrc.inference.choices import rank_options
 from cmrc.inference.evidence import RUNNERS_UP, explain
 from cmrc.inference.rationale import rationale
 from cmrc.inference.system import System
+from cmrc.inference.verdicts import rank_labels
 from cmrc.model.prediction import Candidate
 from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
 from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_typed_blanks
@@ -68,7 +69,7 @@ def _from_ranked(
 def _verdict(system: System, example: Example, top_k: int) -> Answer:
     """In the words of the question's options, if it has any."""
     words = {label_of(option): option for option in example.options} or ANSWERS
-    ranked = system.rank(replace(example, options=()))
+    ranked = rank_labels(system, replace(example, options=()))
     ranked = _among([one for one in ranked if one.text in words], ranked)
     evidence = [] if ranked[0].text == LABELS[2] else [rationale(example, "")]
     return _from_ranked(example, [c._replace(text=words[c.text]) for c in ranked], top_k, evidence)

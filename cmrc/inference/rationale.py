@@ -4,13 +4,12 @@ No model is asked. A run gains by the terms that it shares with the question and
 and pays for its length. `recipes/fit_rationale.py` chooses the weights.
 """
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cmrc.preprocess.example import Example, Span, Text
 from cmrc.preprocess.text.clauses import Clause, clauses
-from cmrc.preprocess.text.matching import shares, terms
+from cmrc.preprocess.text.matching import coverage, shares, terms
 
 _MOST_CLAUSES = 8  # beyond those of the answer itself
 
@@ -57,8 +56,8 @@ def runs(example: Example, answer: Span | str) -> Iterator[tuple[Span, Features]
         run, held = parts[first : last + 1], set[str]().union(*has[first : last + 1])
         start, end = run[0].start, run[-1].end
         features = Features(
-            question=math.fsum(asked.get(term, 0) for term in held),
-            option=math.fsum(chosen.get(term, 0) for term in held),
+            question=coverage(held, asked),
+            option=coverage(held, chosen),
             length=sum(len(part.folded) for part in run) / 100,
             stops=sum(part.ends_sentence for part in run[:-1]),
             opens=first == 0 or parts[first - 1].ends_sentence,

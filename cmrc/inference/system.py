@@ -64,7 +64,7 @@ def average(members: Sequence[Prediction]) -> Prediction:
     return Prediction.pooled(example, attention, scored)
 
 
-def _average_ranks(members: Sequence[Sequence[Candidate]]) -> list[Candidate]:
+def average_ranks(members: Sequence[Sequence[Candidate]]) -> list[Candidate]:
     """Candidates that read alike are one, at the likeliest of their places."""
     pooled: dict[str, Candidate] = {}
     for one in sorted(chain(*members), key=lambda candidate: -candidate.probability):
@@ -123,7 +123,7 @@ class System:
     def rank(self, example: Example) -> list[Candidate]:
         """The spans, options or labels for a question that is not cut, the likeliest first."""
         self.require(example.task)
-        return _average_ranks([reader.rank(example) for reader in self.readers])
+        return average_ranks([reader.rank(example) for reader in self.readers])
 
     def answer(self, example: Example) -> Prediction:
         """Answer a question with a word, be it segmented or not."""
