@@ -189,8 +189,16 @@ def test_wheel_holds_everything_and_answers_outside_the_checkout(checkout, tmp_p
     assert (tmp_path / "out").read_bytes() == STORY_ANSWERS.read_bytes()
 
 
-@pytest.mark.parametrize("systems", [("lite", "full"), ("large",)])
-def test_shipped_weights_fit_their_budget(systems):
-    files = [path for name in systems for path in (ROOT / "model" / "weights" / name).iterdir()]
-    files.append(ROOT / "vocab" / "lexicon.npz")
-    assert sum(path.stat().st_size for path in files) <= 25_000_000
+@pytest.mark.parametrize(
+    ("patterns", "megabytes"),
+    [
+        (["model/weights/lite/*", "model/weights/full/*", "vocab/*.npz"], 25),
+        (["model/weights/large/*", "vocab/gaps.npz"], 25),  # it does not read the lexicon
+        (["model/weights/large/spans.*"], 15),
+        (["model/weights/large/choices.*", "model/weights/large/claims.*"], 15),
+    ],
+)
+def test_shipped_weights_fit_their_budget(patterns, megabytes):
+    sizes = [sum(path.stat().st_size for path in ROOT.glob(pattern)) for pattern in patterns]
+    assert all(sizes)
+    assert sum(sizes) <= megabytes * 1_000_000

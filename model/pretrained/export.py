@@ -9,7 +9,7 @@ from cmrc.model.attention import Tensor
 from cmrc.model.pretrained.in_keras import build_network, on_arrays, set_weights
 from cmrc.model.pretrained.network import Head, Network, Port, ports
 from cmrc.model.pretrained.prepare import TokenTable, stage_shapes
-from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.pretrained.settings import LOWER_KERNELS, PretrainedSettings
 from cmrc.model.runtime.export import check_export, convert, fuse_gelu
 from cmrc.model.runtime.session import port_name
 from cmrc.model.transformer.checkpoints import BertConfig
@@ -24,8 +24,9 @@ def _signature(wanted: Mapping[str, Port]) -> list[tf.TensorSpec]:
 def export_stage(config: BertConfig, settings: PretrainedSettings, stage: str) -> bytes:
     """The graph of `lower` or `upper`, with an input in the place of each weight and adapter."""
     shapes = stage_shapes(config, settings.upper_layers, stage)
+    adapted = LOWER_KERNELS if stage == "lower" else ".kernel"
     for name, shape in list(shapes.items()):
-        if stage == "upper" and name.startswith("encoder.") and name.endswith(".kernel"):
+        if name.startswith("encoder.") and name.endswith(adapted):
             shapes |= {f"{name}.down": (shape[0], None), f"{name}.up": (None, shape[1])}
     signature = _signature(ports(config, settings)[stage])
     signature += [tf.TensorSpec(shape, "float32", port_name(n)) for n, shape in shapes.items()]

@@ -11,8 +11,8 @@ from keras import ops
 
 from cmrc.model.pretrained.network import Head, Network, Tensors
 from cmrc.model.pretrained.prepare import STAGES, Shapes, TokenTable, stage_shapes
-from cmrc.model.pretrained.reader import Encoder, Parts
-from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.pretrained.reader import Encoder, Parts, has_lower_adapters
+from cmrc.model.pretrained.settings import LOWER_KERNELS, PretrainedSettings
 from cmrc.model.pretrained.tasks.heads import ChoiceHead, ClaimHead, SpanHead
 from cmrc.model.runtime import session
 from cmrc.model.transformer.encoder import Transformer
@@ -39,7 +39,10 @@ def build_network(
     transformer = Transformer(table.config, shapes, products, name="transformer")
     if checkpoint and shapes:
         transformer.load(table.weights(checkpoint, shapes))
-    transformer.add_adapters(range(table.config.layers)[-settings.upper_layers :], settings.rank)
+    layers = range(table.config.layers)
+    transformer.add_adapters(layers[-settings.upper_layers :], settings.rank)
+    if settings.lower_adapters:
+        transformer.add_adapters(layers[: -settings.upper_layers], settings.rank, LOWER_KERNELS)
     head = _HEADS.get(settings.task, Head)(table.config, settings)  # type: ignore[call-overload]
     return Network(transformer, settings.upper_layers, head)
 
@@ -78,25 +81,17 @@ def on_arrays(stage: Callable[[Tensors], Any]) -> session.Network:
 def loader(
     settings: PretrainedSettings, prepared: Path, checkpoint: Path
 ) -> Callable[[Task, Arrays], Parts]:
-    """Gives a task's parts from its weights. The tasks take turns at one encoder's adapters."""
+    """Gives a task's parts from its weights. The tasks share one copy of the frozen weights."""
     table = TokenTable(prepared)
-    shared = build_network(settings, table, checkpoint)
-    shared.trainable = False
-    holder = None
+    frozen = build_network(replace(settings, lower_adapters=False), table, checkpoint).transformer
 
     def load(task: Task, weights: Arrays) -> Parts:
-        own = build_network(replace(settings, task=task), table, None, ())
+        lower = has_lower_adapters(weights, settings.upper_layers)
+        own = build_network(replace(settings, task=task, lower_adapters=lower), table, None, ())
         set_weights(own, weights)
-
-        def upper(inputs: Tensors) -> Tensors:
-            nonlocal holder
-            if holder != task:
-                for name, variable in own.transformer.named.items():
-                    shared.transformer.named[name].assign(variable)
-                holder = task
-            return shared.upper(inputs)
-
-        encoder = Encoder(table, on_arrays(shared.lower), on_arrays(upper))
+        own.transformer.named = {**frozen.named, **own.transformer.named}
+        own.trainable = False
+        encoder = Encoder(table, on_arrays(own.lower), on_arrays(own.upper))
         return Parts(encoder, {}, on_arrays(own.head))
 
     return load

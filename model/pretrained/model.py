@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cmrc.model.prediction import Candidate
-from cmrc.model.pretrained.prepare import STAGES, identity, prepare, prepared_folder
+from cmrc.model.pretrained.prepare import GRAPH_VERSION, STAGES, prepare, prepared_folder
 from cmrc.model.pretrained.reader import Encoder, Parts, PretrainedReader, adapter_inputs
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.tasks.reader import SEQUENCERS, rank
@@ -57,6 +57,7 @@ class PretrainedModel(TrainedModel):
     encoder_bytes: int  # of its checkpoint, to know before a download whether there is room
     has_words: bool
     later_tasks: dict[Task, LaterTask]
+    graph_version: int = GRAPH_VERSION  # of its encoder's two stages
 
     @classmethod
     def from_manifest(cls, path: Path, manifest: Mapping[str, Any], place: str) -> Self:
@@ -64,12 +65,14 @@ class PretrainedModel(TrainedModel):
         history, temperature = list(manifest["history"]), float(manifest["temperature"])
         encoder = EncoderSource(**manifest["encoder"]), int(manifest["encoder_bytes"])
         tasks = bool(manifest["has_words"]), _later_tasks(manifest["later_tasks"], place)
-        return cls(path, manifest["preset"], settings, history, temperature, *encoder, *tasks)
+        run = manifest["preset"], settings, history, temperature
+        return cls(path, *run, *encoder, *tasks, int(manifest.get("graph_version", 1)))
 
     def manifest_entries(self) -> dict[str, Any]:
         return {
             "encoder": dataclasses.asdict(self.encoder_source),
             "encoder_bytes": self.encoder_bytes,
+            "graph_version": self.graph_version,
             "has_words": self.has_words,
             "later_tasks": {task: one._asdict() for task, one in self.later_tasks.items()},
         }
@@ -116,15 +119,15 @@ class PretrainedModel(TrainedModel):
         return Parts(encoder, adapter_inputs(weights), Exported(self.path / files_of(task)[1]))
 
     def resources(self, encoder_folder: Path | None) -> Resources:
-        name = identity(self.encoder_source, self.settings.upper_layers)
         prepared = self.prepared(encoder_folder)
-        return Resources(PreparedEncoder(prepared, name, self.encoder_source.origin))
+        return Resources(PreparedEncoder(prepared, prepared.name, self.encoder_source.origin))
 
     def check_gpu_files(self, encoder_folder: Path | None) -> None:
         locate(self.encoder_source, encoder_folder)
 
     def is_ready(self) -> bool:
-        return is_built(prepared_folder(self.encoder_source, self.settings.upper_layers))
+        layers = self.settings.upper_layers
+        return is_built(prepared_folder(self.encoder_source, layers, self.graph_version))
 
     def suits_encoder(self, folder: Path) -> bool:
         return could_be_in(self.encoder_source, folder)
@@ -143,8 +146,8 @@ class PretrainedModel(TrainedModel):
         return (self.path / f"{stage}.onnx").read_bytes()
 
     def prepared(self, encoder_folder: Path | None) -> Path:
-        layers = self.settings.upper_layers
-        return prepare(self.encoder_source, encoder_folder, layers, self.encoder_bytes, self.graph)
+        sizes = self.settings.upper_layers, self.encoder_bytes
+        return prepare(self.encoder_source, encoder_folder, *sizes, self.graph, self.graph_version)
 
     def weights(self, task: Task = Task.WORDS) -> Arrays:
         return read_archive(self.path / files_of(task)[0])

@@ -61,7 +61,7 @@ class Network(keras.Model):
         return dict(self.head(dict(inputs), training=training))
 
     def lower(self, inputs: Tensors) -> dict[str, Tensor]:
-        """The frozen layers. `words` (N, H) are the tokens' rows of the encoder's table."""
+        """The lower layers. `words` (N, H) are the tokens' rows of the encoder's table."""
         positions, hidden = inputs["positions"], ops.where(inputs["visible"], 0.0, EXCLUDED)
         states = self.transformer.embed(inputs["words"], positions, ops.zeros_like(positions))
         for index in range(self._split):

@@ -30,8 +30,9 @@ from cmrc.support.progress import say
 from cmrc.vocab.subwords import Subwords, from_wordpieces, prune
 
 STAGES = ("lower", "upper")
-# Raise this when a stage's graph or its quantisation changes.
-_VERSION = 3
+# Raise this when a stage's graph changes. A folder keeps its own graphs until it is trained again.
+GRAPH_VERSION = 2
+_VERSION = 3  # raise this when what is made of the graphs changes
 _TABLE = "table.npy"  # each token's vector, and then its bias in the masked-LM head
 _TABLE_WEIGHTS = ("embeddings.word_embeddings.weight", "predictions.decoder.bias")
 _DECODER = ("predictions.decoder.kernel", "predictions.decoder.bias")
@@ -92,12 +93,9 @@ def _write_table(checkpoint: Path, out: Path) -> None:
     np.save(out / _TABLE, table)
 
 
-def identity(source: EncoderSource, upper_layers: int) -> str:
-    return source.identity(["pretrained", _VERSION, upper_layers])
-
-
-def prepared_folder(source: EncoderSource, upper_layers: int) -> Path:
-    return cache_folder() / "encoders" / identity(source, upper_layers)
+def prepared_folder(source: EncoderSource, upper_layers: int, graph_version: int) -> Path:
+    name = source.identity(["pretrained", _VERSION, upper_layers, graph_version])
+    return cache_folder() / "encoders" / name
 
 
 def _check_room(size: int) -> None:
@@ -115,12 +113,13 @@ def prepare(
     upper_layers: int,
     size: int,
     graph: Callable[[str], bytes],
+    graph_version: int = GRAPH_VERSION,
 ) -> Path:
     """Return the cache's folder for this encoder, filling it from `folder` or the hub.
 
     `size` is that of the checkpoint, in bytes. `graph` gives that of a stage, by its name.
     """
-    prepared = prepared_folder(source, upper_layers)
+    prepared = prepared_folder(source, upper_layers, graph_version)
     if folder is not None:
         local_folder(folder)
     if is_built(prepared):

@@ -11,8 +11,10 @@ from cmrc.model.prediction import Candidate, Prediction
 from cmrc.model.pretrained.lexical import lexical_features
 from cmrc.model.pretrained.prepare import STAGES, TokenTable
 from cmrc.model.pretrained.sequence import Question, Sequencer, Window, with_all_blanks
+from cmrc.model.pretrained.settings import LOWER_KERNELS
 from cmrc.model.reader import BaseReader
 from cmrc.model.runtime.session import Exported, Network, port_name
+from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.example import Example
 from cmrc.support.arrays import Arrays
@@ -22,11 +24,26 @@ _BY_WORD = ("attention", "likeness", "language", "passage_states")
 
 
 def adapter_inputs(weights: Arrays) -> Arrays:
-    """Of a model's weights, those that the upper stage's graph takes as inputs."""
+    """Of a model's weights, those that the encoder's graphs take as inputs."""
     return {
         port_name(name): values.astype(np.float32)
         for name, values in weights.items()
         if name.endswith((".down", ".up"))
+    }
+
+
+def has_lower_adapters(weights: Arrays, upper_layers: int) -> bool:
+    return len({name.split(".")[2] for name in weights if name.endswith(".down")}) > upper_layers
+
+
+def _no_lower_adapters(config: BertConfig) -> Arrays:
+    """Adapters of rank 0."""
+    shapes = {"down": (config.width, 0), "up": (0, config.width)}
+    return {
+        port_name(f"encoder.layer.{index}.{kernel}.{half}"): np.zeros(shape, np.float32)
+        for index in range(config.layers)
+        for kernel in LOWER_KERNELS
+        for half, shape in shapes.items()
     }
 
 
@@ -50,15 +67,18 @@ class Encoder:
 
     @classmethod
     def exported(cls, prepared: Path) -> Self:
-        return cls(TokenTable(prepared), *(Exported(prepared / f"{s}.onnx") for s in STAGES))
+        table = TokenTable(prepared)
+        lower, upper = (Exported(prepared / f"{stage}.onnx") for stage in STAGES)
+        defaults = _no_lower_adapters(table.config)
+        return cls(table, lambda inputs: lower(defaults | inputs), upper)
 
     @property
     def sequencer(self) -> Sequencer:
         return Sequencer(self.table.subwords, self.table.config.positions)
 
     def run(self, sequence: Arrays, adapters: Arrays) -> Arrays:
-        inputs = sequence | self.table.look_up(sequence["tokens"])
-        return self.upper(inputs | self.lower(inputs) | adapters)
+        inputs = sequence | self.table.look_up(sequence["tokens"]) | adapters
+        return self.upper(inputs | self.lower(inputs))
 
     def read_window(self, sequence: Arrays, adapters: Arrays) -> Arrays:
         clues = self.run(sequence, adapters)

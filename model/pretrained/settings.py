@@ -8,6 +8,8 @@ from cmrc.preprocess.example import Task
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-large@c23d21b0620b635a76227c604d44e43a9f0ee389"
 PRECISIONS = ("auto", "float32", "bfloat16")
+# The lower layers' kernels that may have adapters. Every task pays a little for each.
+LOWER_KERNELS = ("attention.self.query.kernel", "attention.self.value.kernel")
 _MOST_BLANKS = 16
 
 
@@ -27,6 +29,7 @@ class PretrainedSettings(Settings):
     # Its training
     task: str = "auto"  # which of the folder's tasks a run trains: by default, that of its files
     adapters: bool = True  # train them as well as the head
+    lower_adapters: bool = False  # give this task some in the lower layers too
     new_head: bool = False  # of the starting model, keep the adapters alone
     learning_rate: float = 2e-4
     epochs: int = 1

@@ -56,11 +56,13 @@ class Transformer(keras.layers.Layer):
         for name, value in weights:
             self.named[name].assign(ops.cast(value, self.named[name].dtype))
 
-    def add_adapters(self, layers: Iterable[int], rank: int) -> None:
-        """Add a trainable low-rank term to each kernel of these layers (Hu et al., ICLR 2022)."""
+    def add_adapters(
+        self, layers: Iterable[int], rank: int, kernels: tuple[str, ...] = (".kernel",)
+    ) -> None:
+        """Add a trainable low-rank term to these kernels of these layers (Hu et al., ICLR 2022)."""
         tuned = tuple(f"encoder.layer.{index}." for index in layers)
         for name, shape in self.config.shapes().items():
-            if name.startswith(tuned) and name.endswith(".kernel"):
+            if name.startswith(tuned) and name.endswith(kernels):
                 spread = keras.initializers.RandomNormal(stddev=shape[0] ** -0.5)
                 self.learn(f"{name}.down", (shape[0], rank), spread)
                 self.learn(f"{name}.up", (rank, shape[1]), "zeros")

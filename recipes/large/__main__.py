@@ -52,7 +52,8 @@ def answer(
     states = model.prepared(None)
     if in_keras:
         states = states.with_name(f"{states.name}-float32")
-    cached = with_cache(reader.words.encoder, states, adapter_inputs(model.weights()))
+    adapters = adapter_inputs(model.weights())
+    cached = with_cache(reader.words.encoder, states, adapters, model.settings.lower_adapters)
     reader.words = reader.words._replace(encoder=cached)
     return list(map_in_order(system.answer, examples))
 

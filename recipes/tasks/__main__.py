@@ -14,7 +14,6 @@ from cmrc.cli.main import main as cmrc
 from cmrc.model.folder import open_model, save_model, shipped_folder
 from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.preprocess.example import Task
-from cmrc.support.errors import InputError
 from recipes.large.shipping import ship_task
 from recipes.tasks import steps
 from recipes.tasks.measuring_sets import answerable, spans_file, unanswerable, yes_no
@@ -25,13 +24,10 @@ _STEPS = {"spans": steps.spans, "claims": steps.claims, "choices": steps.choices
 
 
 def ship(workspace: Workspace, task: str) -> None:
-    """Each task starts afresh, but choices from the shipped claims."""
+    """Each task starts afresh. Claims and choices share their first steps, which run once."""
     shipped = open_model(str(shipped_folder("large")))
     assert isinstance(shipped, PretrainedModel)
-    if task == "choices" and Task.CLAIMS not in shipped.later_tasks:
-        raise InputError("choices start from claims. Ship claims first.")
-    others = {Task.CLAIMS: shipped.later_tasks[Task.CLAIMS]} if task == "choices" else {}
-    start = replace(shipped, later_tasks=others, path=workspace.work / f"large.before_{task}")
+    start = replace(shipped, later_tasks={}, path=workspace.work / f"large.before_{task}")
     start.path.mkdir(exist_ok=True)
     save_model(start, {name: (shipped.path / name).read_bytes() for name in start.files()})
     ship_task(_STEPS[task](workspace, start), Task(task))

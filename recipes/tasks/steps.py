@@ -66,8 +66,8 @@ def spans(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     return workspace.trained("large.spans.3", _sources(workspace, named), valid, second, changes)
 
 
-def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
-    """Two rounds, each with new English pairs."""
+def _upper_claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    """Two rounds in the upper layers, each with new English pairs."""
     data = workspace.data
     valid = _valid_claims(workspace)
     changes = {"task": "claims", "learning_rate": 6e-4, "accumulate": 2}
@@ -86,6 +86,25 @@ def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     return workspace.trained("large.claims.2", _sources(workspace, named), valid, first, changes)
 
 
+def _lower_claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    """A round with adapters in the lower layers too."""
+    data = workspace.data
+    named: dict[str, Iterable[sets.Row]] = {
+        "nli_cad_snli.lower": islice(sets.public_claims(data, "nli_cad_snli"), 8400, None),
+        "model_written.claims.lower": islice(sets.written_claims(data), 0, None, 2),
+        "model_written.more_claims": sets.written_table("more_pairs.train"),
+        "model_written.yes_no": sets.written_yes_no(),
+    }
+    sources = _sources(workspace, named)
+    changes = {"task": "claims", "learning_rate": 4e-4, "accumulate": 2, "lower_adapters": True}
+    valid = _valid_claims(workspace)
+    return workspace.trained("large.claims.lower", sources, valid, start, changes)
+
+
+def claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
+    return _lower_claims(workspace, _upper_claims(workspace, start))
+
+
 def _doubting_claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
     """Slower to say SUPPORTS. Only choices start from it: it answers yes/no questions worse."""
     named = {
@@ -98,8 +117,8 @@ def _doubting_claims(workspace: Workspace, start: TrainedModel) -> TrainedModel:
 
 
 def choices(workspace: Workspace, start: TrainedModel) -> TrainedModel:
-    """It starts from the weights for claims."""
-    data, start = workspace.data, _doubting_claims(workspace, start)
+    """It starts from weights for claims."""
+    data, start = workspace.data, _doubting_claims(workspace, _upper_claims(workspace, start))
     named: dict[str, Iterable[sets.Row]] = {
         "mc_nyu_protocols": islice(sets.public_choices(data, "mc_nyu_protocols"), 30),
         "model_written.choices": islice(sets.written_choices(data), 0, None, 10),

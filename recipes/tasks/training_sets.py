@@ -170,6 +170,14 @@ def written_claims(data: Path) -> Iterator[Row]:
         yield {"evidence": _stretch(data, row), "claim": claim, "label": row["label"]}
 
 
+def written_yes_no() -> Iterator[Row]:
+    """A row with no passage is on the passage above it."""
+    passage = ""
+    for row in written_table("yes_no.train"):
+        passage = row["passage"] or passage
+        yield {"evidence": passage, "claim": row["question"], "label": row["label"]}
+
+
 def half_supported(rows: Iterable[Row]) -> Iterator[Row]:
     """Without every second claim that is supported."""
     keep = cycle([True, False])

@@ -45,11 +45,13 @@ def _cached(stage: Network, folder: Path) -> Network:
     return run
 
 
-def with_cache(encoder: Encoder, prepared: Path, adapters: Arrays) -> Encoder:
+def with_cache(encoder: Encoder, prepared: Path, adapters: Arrays, lower_adapters: bool) -> Encoder:
     """The same encoder, for these adapters alone, with both its stages behind the cache."""
     folder = cache_folder() / "states" / prepared.name
     tuning = hashlib.sha256(b"".join(x.tobytes() for x in adapters.values())).hexdigest()[:16]
     upper = _cached(encoder.upper, folder.with_name(f"{folder.name}-{tuning}"))
+    if lower_adapters:
+        folder = folder.with_name(f"{folder.name}-{tuning}-lower")
     return Encoder(encoder.table, _cached(encoder.lower, folder), upper)
 
 
@@ -58,7 +60,7 @@ class FrozenStages(NamedTuple):
 
     encoder: Encoder
     first_trained: str  # the stage from which the network itself runs
-    adapters: Arrays  # for the upper stage, if that runs here
+    adapters: Arrays  # if both stages run here
 
     def run(self, sequence: Arrays) -> Arrays:
         if self.first_trained == "head":

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.model.pretrained.model import LaterTask, PretrainedModel, trained_files
-from cmrc.model.pretrained.prepare import STAGES, TokenTable, prepare
-from cmrc.model.pretrained.reader import Encoder, adapter_inputs
+from cmrc.model.pretrained.prepare import GRAPH_VERSION, STAGES, TokenTable, prepare
+from cmrc.model.pretrained.reader import Encoder, adapter_inputs, has_lower_adapters
 from cmrc.model.pretrained.settings import (
     DEFAULT_ENCODER,
     NETWORK_SETTINGS,
@@ -57,6 +57,10 @@ class PretrainedTraining(Training):
     def task(self, sources: Sequence[Source]) -> Task:
         stated = self.settings.task
         self._task = task = usual_task(sources) if stated == "auto" else Task(stated)
+        start = self._starting_task()
+        weights = self._parent.weights(start) if self._parent and start else {}
+        if has_lower_adapters(weights, self.settings.upper_layers):
+            self.settings = self.settings.adapted(self._options.changes, {"lower_adapters": True})
         self.settings = dataclasses.replace(self.settings, task=str(task))
         is_trained = self._parent and task in self._parent.tasks
         if is_trained and "learning_rate" not in self._options.changes:
@@ -100,7 +104,9 @@ class PretrainedTraining(Training):
         self._prepared = prepare(
             self._source, self._checkpoint, settings.upper_layers, self._size, graph
         )
-        first_stage = "upper" if settings.adapters else "head"
+        first_stage = "head"
+        if settings.adapters:
+            first_stage = "lower" if settings.lower_adapters else "upper"
         if self._on_gpu:
             first_stage, table = "lower", TokenTable(self._prepared)
         else:
@@ -116,7 +122,7 @@ class PretrainedTraining(Training):
         keras.utils.set_random_seed(self._options.seed)
         self._network = network = build_network(settings, table, self._checkpoint, stages, products)
         if self._parent and (start := self._starting_task()):
-            weights = self._parent.weights(start)
+            weights = weights_of(network) | self._parent.weights(start)
             if settings.new_head:
                 weights |= {n: x for n, x in weights_of(network).items() if n.startswith("head.")}
             set_weights(network, weights)
@@ -140,7 +146,7 @@ class PretrainedTraining(Training):
         """The encoder, behind the cache if that is asked for."""
         if self._on_gpu or not self.settings.cache_states:
             return self._encoder
-        return with_cache(self._encoder, self._prepared, adapters)
+        return with_cache(self._encoder, self._prepared, adapters, self.settings.lower_adapters)
 
     def learner(self, steps: int) -> Learner:
         from cmrc.model.pretrained.training.learner import PretrainedLearner
@@ -164,7 +170,7 @@ class PretrainedTraining(Training):
             options.out, options.preset, self.settings, [], 1.0, *encoder, False, {}
         )
         if parent:
-            model = dataclasses.replace(parent, path=options.out)
+            model = dataclasses.replace(parent, path=options.out, graph_version=GRAPH_VERSION)
         start = self._starting_task()
         history = [*(model.history_of(start) if start else []), run]
         if task is Task.WORDS:

@@ -42,11 +42,12 @@ def first_window(model, *examples):
 
 
 def test_the_graphs_with_their_adapters_equal_the_network(model, network, tiny_roberta):
-    from cmrc.model.pretrained.reader import adapter_inputs
+    from cmrc.model.pretrained.reader import _no_lower_adapters, adapter_inputs
 
     table, inputs = prepare.TokenTable(model.prepared(None)), first_window(model, CLOZE)
-    arrays = inputs | adapter_inputs(model.weights())
-    assert max(abs(x).max() for n, x in arrays.items() if n.endswith("_up")) > 0.01
+    adapters = adapter_inputs(model.weights())
+    assert max(abs(x).max() for n, x in adapters.items() if n.endswith("_up")) > 0.01
+    arrays = inputs | _no_lower_adapters(table.config) | adapters
     for stage in prepare.STAGES:
         weights = table.weights(tiny_roberta, prepare.stage_shapes(table.config, 2, stage))
         arrays |= Exported(fill(model.graph(stage), weights).SerializeToString())(arrays)

@@ -12,12 +12,14 @@ from cmrc.cli.main import main
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.pretrained.prepare import TokenTable
+from cmrc.model.pretrained.reader import Encoder, adapter_inputs
 from cmrc.model.pretrained.tasks.choices import ChoiceSequencer
 from cmrc.model.pretrained.tasks.entailment import ClaimSequencer
+from cmrc.model.pretrained.tasks.reader import sequencer_of
 from cmrc.model.pretrained.tasks.spans import LONGEST_SPAN, SpanSequencer
 from cmrc.preprocess.example import LABELS, Example, Span, Task, Text
 from cmrc.submission.provenance import training_files
-from tests.helpers import ANIMALS, STORY, THINGS, TINY_LARGE, write
+from tests.helpers import ANIMALS, ROOT, STORY, THINGS, TINY_LARGE, write
 
 
 def asking(passage, question, task=Task.SPANS, **fields):
@@ -52,7 +54,8 @@ def every_task(tiny_large, tiny_roberta, tmp_path_factory):
     for task, count in (("spans", 200), ("claims", 1600), ("choices", 200)):
         files = "--train", toy_file(folder, task, count), "--valid", toy_file(folder, task, 30)
         options = "--init", model, "--encoder", tiny_roberta, "--out", (model := folder / task)
-        settings = "--set=learning_rate=0.02", "--set=accumulate=1"
+        settings = ["--set=learning_rate=0.02", "--set=accumulate=1"]
+        settings += ["--set=lower_adapters=true"] if task == "claims" else []
         assert main(["train", *map(str, (*files, *options, *settings))]) == 0
     return model
 
@@ -92,6 +95,55 @@ def test_the_tasks_answer_alike_in_both_runtimes_in_any_order(keras, every_task,
         ours, theirs = (system.readers[0].rank(example)[0] for system in (int8, in_keras))
         assert ours.text == theirs.text == answer
         assert ours.probability == pytest.approx(theirs.probability, abs=0.1)
+
+
+@pytest.mark.slow
+def test_lower_adapters_are_a_tasks_own_and_pass_to_what_starts_from_it(
+    keras, every_task, tiny_roberta
+):
+    from cmrc.model.pretrained.in_keras import loader
+
+    model = open_model(str(every_task))
+    prepared = model.prepared(None)
+    int8, in_keras = Encoder.exported(prepared), loader(model.settings, prepared, tiny_roberta)
+    example = asking("兔子画了风筝。", "兔子", Task.CLAIMS)
+    (sequence,) = sequencer_of(Task.CLAIMS, int8).for_prediction(example)
+    sequence |= int8.table.look_up(sequence["tokens"])
+    frozen = int8.lower(sequence)["states"]
+    for task in Task:
+        weights = model.weights(task)
+        ours = int8.lower(sequence | adapter_inputs(weights))["states"]
+        theirs = in_keras(task, weights).encoder.lower(sequence)["states"]
+        assert np.array_equal(ours, frozen) == (task in (Task.WORDS, Task.SPANS))
+        if task in (Task.CLAIMS, Task.CHOICES):
+            assert np.abs(ours - theirs).mean() < np.abs(frozen - theirs).mean() / 4
+
+
+@pytest.mark.slow
+def test_lower_adapters_work_beside_a_folder_whose_graphs_lack_them(cmrc, tmp_path, monkeypatch):
+    monkeypatch.setenv("CMRC_CACHE", str(tmp_path / "cache"))
+    stored = ROOT / "tests" / "stored" / "3"
+    older = open_model(str(stored / "large")).prepared(stored / "roberta")
+    claims, out = toy_file(tmp_path, "claims", 200), tmp_path / "out"
+    options = "--init", stored / "large", "--encoder", stored / "roberta", "--out", out
+    settings = "--set=lower_adapters=true", "--set=learning_rate=0.02", "--set=accumulate=1"
+    assert cmrc("train", "--train", claims, "--valid", claims, *options, *settings)[0] == 0
+    model = open_model(str(out))
+    encoder = Encoder.exported(model.prepared(None))
+    example = asking("兔子画了风筝。", "兔子", Task.CLAIMS)
+    (sequence,) = sequencer_of(Task.CLAIMS, encoder).for_prediction(example)
+    sequence |= encoder.table.look_up(sequence["tokens"])
+    frozen = Encoder.exported(older).lower(sequence)["states"]
+    assert np.array_equal(encoder.lower(sequence)["states"], frozen)
+    adapted = encoder.lower(sequence | adapter_inputs(model.weights(Task.CLAIMS)))
+    assert not np.array_equal(adapted["states"], frozen)
+
+
+@pytest.mark.slow
+def test_lower_adapters_cannot_be_dropped(cmrc, every_task, tmp_path):
+    options = "--init", every_task, "--out", tmp_path / "out", "--set=lower_adapters=false"
+    code, _, error = cmrc("train", "--train", toy_file(tmp_path, "claims", 30), *options)
+    assert code == 2 and "--set lower_adapters: --init fixes this" in error
 
 
 @pytest.mark.slow
