@@ -55,7 +55,7 @@ class Reader:
 
     @classmethod
     def _load(cls, names: Sequence[str], encoder: str | os.PathLike[str] | None) -> Self:
-        from cmrc.inference.system import load_system
+        from cmrc.inference.loading import load_system
 
         reader = cls.__new__(cls)
         reader._system = load_system(names, None if encoder is None else Path(encoder)).system

@@ -18,7 +18,8 @@ import numpy as np
 from cmrc.cli.options import whole_number
 from cmrc.datasets.subsets import TRACKS
 from cmrc.inference.evidence import supporting
-from cmrc.inference.system import System, load_system
+from cmrc.inference.loading import load_system
+from cmrc.inference.system import System
 from cmrc.model.prediction import Prediction
 from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
 from cmrc.preprocess.segmentation.boundaries import Boundaries

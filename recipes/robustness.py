@@ -16,7 +16,8 @@ from cmrc.datasets.perturb import KINDS, perturbed
 from cmrc.datasets.subsets import PARTS, TRACKS
 from cmrc.evaluation.compare import number_stories
 from cmrc.evaluation.statistics import paired_test
-from cmrc.inference.system import System, load_system
+from cmrc.inference.loading import load_system
+from cmrc.inference.system import System
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.doc_query import labelled_paths
 from cmrc.preprocess.formats.sources import Source

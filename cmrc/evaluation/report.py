@@ -16,7 +16,8 @@ from cmrc.evaluation.evaluate import Evaluation, check_options, evaluate_words
 from cmrc.evaluation.scorecard import TITLES, Contest, Marked, mark
 from cmrc.inference.answers import answer
 from cmrc.inference.evidence import evidence
-from cmrc.inference.system import Loaded, System, load_system
+from cmrc.inference.loading import Loaded, load_system
+from cmrc.inference.system import System
 from cmrc.inference.tasks import assign
 from cmrc.preprocess.answer_spans import locate
 from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text

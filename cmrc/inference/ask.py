@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cmrc.answer import Answer
 from cmrc.inference.answers import answer
-from cmrc.inference.system import System, load_system
+from cmrc.inference.loading import load_system
+from cmrc.inference.system import System
 from cmrc.inference.tasks import assign, to_unit, warn_of_yes_no, why_too_many_blanks
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
 from cmrc.preprocess.formats.doc_query import (

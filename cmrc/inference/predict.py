@@ -14,8 +14,9 @@ from pathlib import Path
 
 from cmrc import __version__
 from cmrc.inference.journal import open_journal
+from cmrc.inference.loading import MORE_MEMORY, load_system
 from cmrc.inference.records import AnswerRecord, Wanted, answer_all, answer_in_threads
-from cmrc.inference.system import MORE_MEMORY, System, load_system
+from cmrc.inference.system import System
 from cmrc.inference.tasks import assign, to_unit, warn_of_yes_no, why_too_many_blanks
 from cmrc.model.folder import MANIFEST
 from cmrc.model.runtime.backend import explaining_memory

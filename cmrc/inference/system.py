@@ -6,24 +6,18 @@ from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from cmrc.model.folder import default_model, encoder_folders, open_model, ready_model
+from cmrc.model.folder import encoder_folders
 from cmrc.model.prediction import Candidate, Place, Prediction
 from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
-from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
-from cmrc.model.runtime.devices import CPU, Device
-from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Example, Span, Task
 from cmrc.preprocess.segmentation.boundaries import Boundaries
 from cmrc.preprocess.segmentation.unsegmented import Cut, cut
-from cmrc.support.cache import place_downloads
-from cmrc.support.errors import InputError, warn
+from cmrc.support.errors import InputError
 from cmrc.training.calibration import soften
 
-MORE_MEMORY = "Raise --gpu-memory, or pass --device cpu."
 # A less likely word is not worth sharing among its joins and parts.
 _LEAST_SHARED = 0.001
 # The longest passages take 500 MB each, so threads take turns at those beyond this.
@@ -74,7 +68,7 @@ def average_ranks(members: Sequence[Sequence[Candidate]]) -> list[Candidate]:
     return sorted(pooled.values(), key=lambda candidate: -candidate.probability)
 
 
-def _capabilities(models: Sequence[TrainedModel]) -> Capabilities:
+def capabilities_of(models: Sequence[TrainedModel]) -> Capabilities:
     members = [model.capabilities for model in models]
     return Capabilities(
         slow=any(member.slow for member in members),
@@ -106,7 +100,7 @@ class System:
     ) -> None:
         """Run the ONNX exports, or else in Keras, on the device that it was loaded for."""
         self.models, self._encoder_folder, self.in_keras = list(models), encoder_folder, in_keras
-        self.capabilities = _capabilities(models)
+        self.capabilities = capabilities_of(models)
         options = LoadOptions(in_keras=in_keras)
         self.readers = [
             model.load(replace(options, encoder_folder=folder))
@@ -146,48 +140,3 @@ class System:
             for model, reader in zip(self.models, self.readers, strict=True)
         ]
         return [average(members) for members in zip(*by_model, strict=True)]
-
-
-class Loaded(NamedTuple):
-    system: System
-    title: str  # its name, for messages
-    note: str  # a sentence for a command's last line if it fell back, or nothing
-    device: Device
-
-
-def load_system(
-    names: Sequence[str] = (), encoder_folder: Path | None = None, device: Device = CPU
-) -> Loaded:
-    """Load the named models.
-
-    With no name it is the default, or if its encoder cannot be had, the best that is ready.
-    """
-    place_downloads()
-    if names:
-        title = " and ".join(names)
-        title = f"the ensemble of {title}" if len(names) > 1 else title
-        return _load(list(map(open_model, names)), title, encoder_folder, device)
-    model = default_model(encoder_folder)
-    try:
-        return _load([model], model.path.name, encoder_folder, device)
-    except EncoderUnavailableError as error:
-        ready = ready_model(model)
-        warn(f"{error} Answering with {ready.path.name} instead, which is less accurate.")
-        note = f" The encoder of {model.path.name} could not be fetched or prepared."
-        return _load([ready], ready.path.name, None, device)._replace(note=note)
-
-
-def _load(
-    models: Sequence[TrainedModel], title: str, encoder_folder: Path | None, device: Device
-) -> Loaded:
-    if not (device.required or _capabilities(models).gpu):
-        device = CPU
-    if device.card:
-        try:
-            for model, folder in zip(models, encoder_folders(models, encoder_folder), strict=True):
-                model.check_gpu_files(folder)
-        except InputError as error:  # the cache's int8 copy may still serve the CPU
-            device = device.give_up(f"the GPU needs the encoder's own files. {error}")
-    device = device_for_prediction(device)
-    with explaining_memory(device, MORE_MEMORY):
-        return Loaded(System(models, encoder_folder, device.card is not None), title, "", device)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from cmrc.inference.system import load_system, require
+from cmrc.inference.loading import load_system
+from cmrc.inference.system import require
 from cmrc.model.folder import open_model
 from cmrc.preprocess.example import LABELS, Task
 from cmrc.preprocess.formats.fever import Claim, prediction_line, read_claims

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks.length import passage_of
-from cmrc.inference.system import load_system
+from cmrc.inference.loading import load_system
 from cmrc.model.recurrent import reader
 from cmrc.support import cache, memo
 from cmrc.support.errors import InputError

@@ -7,7 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from cmrc.inference.system import System, load_system
+from cmrc.inference.loading import load_system
+from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.runtime import backend, probe
 from cmrc.model.runtime.backend import explaining_memory
@@ -175,7 +176,7 @@ def test_prediction_in_keras_agrees_with_the_export(request, name, toy, tiny_ber
 def test_cached_encoder_serves_the_cpu_if_the_gpu_lacks_its_files(monkeypatch, capsys):
     stored = ROOT / "tests" / "stored" / "1"
     open_model(str(stored / "full")).encoder(stored / "bert")
-    monkeypatch.setattr("cmrc.inference.system.device_for_prediction", lambda device: device)
+    monkeypatch.setattr("cmrc.inference.loading.device_for_prediction", lambda device: device)
     loaded = load_system([str(stored / "full")], None, Device(Card("T4", "0")))
     assert loaded.device == CPU and "needs the encoder's own files" in capsys.readouterr().err
 
