@@ -30,7 +30,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.training.batches import Batches
 from cmrc.vocab.vocabulary import Vocabulary
 
-WORKS = (*PRESETS, "finetune", "large")
+WORKS = (*PRESETS, "finetune", "large", "large-deep")
 
 
 def _reader_step(preset: str, file: LabelledFile, inputs: Inputs) -> None:
@@ -70,29 +70,33 @@ def _tuning_step(file: LabelledFile) -> None:
     )
 
 
-def _large_step(files: tuple[Path, Path]) -> None:
-    """The whole network in Keras and in float32, as on an older card, with the most blanks."""
+def _large_step(files: tuple[Path, Path], deep: bool) -> None:
+    """The whole network in Keras and in float32, as on an older card, with the most blanks.
+
+    If `deep`, all layers have adapters, and a batch has three passages, as the longest twins do.
+    """
     from cmrc.model.pretrained.training.run import PretrainedTraining
 
     changes = {"precision": "float32", "accumulate": 2}  # which still keeps summed gradients
+    changes |= {"upper_layers": 24} if deep else {}
     training = PretrainedTraining(
         TrainingOptions(Path(), 0, "large", None, changes, None, False, None)
     )
-    training.task(sources := [Source(*files)])
-    training.load(sources, sources)
+    training.load(*training.assign([Source(*files)], [Source(*files)]))
     training.find_encoder()
-    passes, _ = training.prepare(Device(Card("any", "0")))
-    learner, batch = training.learner(2), passes.load(np.array([0]))
+    dataset, learner = training.prepare(Device(Card("any", "0")))[0], training.learner(2)
     for _ in range(2):
-        learner.step(batch)
+        learner.step(dataset.load(np.zeros(3 if deep else 1, int)))
 
 
 def _step(work: str, wanted: str) -> None:
     """Take one training step, and on a GPU print its peak in bytes."""
     device = load_keras(choose_device(wanted))
-    if work == "large":
+    if work.startswith("large"):
         with tempfile.TemporaryDirectory() as folder:
-            _large_step(generate(Path(folder, "longest"), 8, LONGEST, per_passage=8))
+            _large_step(
+                generate(Path(folder, "longest"), 8, LONGEST, per_passage=8), work != "large"
+            )
     else:
         _recurrent_step(work)
     if device.card:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.model.folder import FORMAT, check_format
+from cmrc.model.stored.migrations import migrate_checkpoint
 from cmrc.support.arrays import Arrays, archive
 from cmrc.support.errors import InputError
 from cmrc.support.files import write_atomically
@@ -27,12 +28,8 @@ class Position:
     loss_sum: float = 0.0  # over this epoch's batches so far
     epochs: list[dict[str, float]] = field(default_factory=list)  # the figures of those finished
     log: list[dict[str, float]] = field(default_factory=list)  # the rows of metrics.csv
-
-    @property
-    def best_epoch(self) -> int:
-        """The most accurate so far, from 1. The lower loss settles a tie."""
-        scores = [(row["valid_accuracy"], -row["valid_loss"]) for row in self.epochs]
-        return scores.index(max(scores)) + 1
+    # The most accurate validation so far: its epoch, step, valid_accuracy and valid_loss.
+    best: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -71,6 +68,7 @@ class Checkpoint:
                 f"{path}: is damaged ({error}). Restore it, or train afresh with another --out."
             ) from None
         check_format(state["format"], path)
+        state = migrate_checkpoint(state)
 
         def part(prefix: str) -> Arrays:
             return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}

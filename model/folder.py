@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.model.reader import TrainedModel, check_run, impossible
+from cmrc.model.stored.migrations import migrate_manifest, stored_type
 from cmrc.support.errors import InputError
 from cmrc.support.files import sha256, write_atomically
 
-FORMAT = 3  # format 2 lacks `large`, and format 1 fine-tuning too. Both are read as they are
+FORMAT = 4  # stored/ reads the earlier ones
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.npz"
 
@@ -55,6 +56,13 @@ def save_model(model: TrainedModel, contents: Mapping[str, bytes]) -> None:
     for name, data in [*contents.items(), (MANIFEST, text.encode())]:
         with write_atomically(model.path / name) as stream:
             stream.write(data)
+
+
+def copy_model(model: TrainedModel, out: Path) -> None:
+    """In its own format."""
+    for name in (*model.files(), MANIFEST):
+        with write_atomically(out / name) as stream:
+            stream.write((model.path / name).read_bytes())
 
 
 def check_format(found: object, path: Path) -> None:
@@ -105,11 +113,7 @@ def encoder_folders(models: Sequence[TrainedModel], folder: Path | None) -> list
 
 def open_model(system: str) -> TrainedModel:
     """Open a shipped model by name, or a folder by path, and verify its files."""
-    path = Path(system)
-    # A user's own folder could have this name before a shipped model took it.
-    is_own = system == "large" and (path / MANIFEST).is_file()
-    if system in SHIPPED and not is_own:
-        path = shipped_folder(system)
+    path = shipped_folder(system) if system in SHIPPED else Path(system)
     manifest_path = path / MANIFEST
     if not manifest_path.is_file():
         if (path / CHECKPOINT).is_file():
@@ -128,7 +132,9 @@ def open_model(system: str) -> TrainedModel:
                 f"{', '.join(READERS)}. Upgrade cmrc."
             )
         _check_values(manifest, manifest_path)
-        model = READERS[reader]().from_manifest(path, manifest, str(manifest_path))
+        manifest = migrate_manifest(manifest)
+        model_type = stored_type(manifest) or READERS[reader]()
+        model = model_type.from_manifest(path, manifest, str(manifest_path))
         checksums = {name: manifest["sha256"][name] for name in model.files()}
     except InputError:
         raise

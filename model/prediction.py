@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -22,33 +22,46 @@ class Place(NamedTuple):
     attention: float
 
 
+class Candidate(NamedTuple):
+    """A span of the passage, an option or a label. Its text is "" for no answer."""
+
+    text: str
+    probability: float
+    span: Span | None = None
+
+
 @dataclass(frozen=True)
 class Prediction:
-    """Scored spans of the passage. Unless `spans` says otherwise, they are its distinct words."""
+    """Scored spans, options or labels. A word is one kind of span."""
 
-    example: Example  # as the reader saw it: cut into words, with the user's own sources
-    probabilities: NDArray[np.floating]  # of each candidate, in order of appearance
-    attention: NDArray[np.floating]  # on each word of the passage
-    # The places of each candidate, if the candidates are more than the passage's words.
-    spans: Sequence[Sequence[Place]] | None = None
+    example: Example  # as the reader saw it, with the user's own sources
+    probabilities: NDArray[np.floating]  # of each candidate
+    # On each word of the passage, from a reader of words.
+    attention: NDArray[np.floating] = field(default_factory=lambda: np.zeros(0))
+    # A span's places, an option or a label, or "" for no answer. With none, the candidates are
+    # the passage's distinct words, in order of appearance.
+    candidates: Sequence[list[Place] | str] | None = None
 
     @classmethod
     def pooled(
         cls,
         example: Example,
-        attention: NDArray[np.floating],
-        scored: Iterable[tuple[Place, float]],
+        scored: Iterable[tuple[Place | str, float]],
+        attention: NDArray[np.floating] | None = None,
     ) -> Self:
-        """Make one candidate of all the places that read alike, with their summed probability."""
-        probabilities: dict[str, float] = defaultdict(float)
-        places: dict[str, list[Place]] = defaultdict(list)
-        for place, probability in scored:
-            key = example.passage.key(place.start, place.end)
-            probabilities[key] += probability
-            places[key].append(place)
-        keys = sorted(places, key=lambda key: min((p.start, p.end) for p in places[key]))
-        summed = np.array([probabilities[key] for key in keys])
-        return cls(example, summed, attention, [sorted(places[key]) for key in keys])
+        """Make one candidate of all that read alike, with their summed probability."""
+        spans: dict[str, list[tuple[Place, float]]] = defaultdict(list)
+        others: dict[str, float] = defaultdict(float)
+        for one, probability in scored:
+            if isinstance(one, str):
+                others[one] += probability
+            else:
+                spans[example.passage.key(one.start, one.end)].append((one, probability))
+        groups = sorted(spans.values(), key=lambda group: min(p[1:3] for p, _ in group))
+        summed = [*(sum(p for _, p in group) for group in groups), *others.values()]
+        places = [sorted(place for place, _ in group) for group in groups]
+        attention = np.zeros(0) if attention is None else attention
+        return cls(example, np.array(summed), attention, [*places, *others])
 
     @cached_property
     def _positions(self) -> list[list[int]]:
@@ -60,24 +73,37 @@ class Prediction:
         return positions
 
     def places(self, candidate: int) -> Sequence[Place]:
-        if self.spans is not None:
-            return self.spans[candidate]
+        if self.candidates is not None:
+            return [] if isinstance(places := self.candidates[candidate], str) else places
         words = self.example.passage.words
         positions = self._positions[candidate + 1]
         return [Place(p, words[p].start, words[p].end, float(self.attention[p])) for p in positions]
 
-    def scored_places(self) -> Iterator[tuple[Place, float]]:
-        """Every place, with its share, by attention, of its candidate's probability."""
+    def scored(self) -> Iterator[tuple[Place | str, float]]:
+        """Every option or label, and every place with its share, by attention, of its span's."""
         for candidate, probability in enumerate(self.probabilities.tolist()):
-            places = self.places(candidate)
+            if not (places := self.places(candidate)):
+                yield self.spelling(candidate), probability
             total = sum(place.attention for place in places)
             for place in places:
                 yield place, probability * (place.attention / total if total else 1 / len(places))
 
+    def span(self, candidate: int) -> Span | None:
+        """The first of a candidate's most attended places."""
+        place = max(self.places(candidate), key=lambda place: place.attention, default=None)
+        return place and Span(int(place.start), int(place.end))
+
     def spelling(self, candidate: int) -> str:
-        """A candidate as the passage spells it, at the first of its most attended places."""
-        place = max(self.places(candidate), key=lambda place: place.attention)
-        return self.example.passage.excerpt(place.start, place.end)
+        if span := self.span(candidate):
+            return self.example.passage.excerpt(*span)
+        return str((self.candidates or ())[candidate])
+
+    def ranked(self, most: int | None = None) -> list[Candidate]:
+        """The likeliest first."""
+        order = np.argsort(-self.probabilities, kind="stable")[:most].tolist()
+        return [
+            Candidate(self.spelling(i), float(self.probabilities[i]), self.span(i)) for i in order
+        ]
 
     @property
     def best(self) -> int:
@@ -87,11 +113,3 @@ class Prediction:
     @property
     def answer(self) -> str:
         return self.spelling(self.best)
-
-
-class Candidate(NamedTuple):
-    """A span of the passage, an option or a label. Its text is "" for no answer."""
-
-    text: str
-    probability: float
-    span: Span | None = None

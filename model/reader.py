@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from cmrc.model.prediction import Candidate, Prediction
+from cmrc.model.prediction import Prediction
 from cmrc.model.settings import Settings
 from cmrc.preprocess.example import Example, Task
 from cmrc.support.errors import InputError
@@ -41,19 +41,15 @@ def check_run(history: Any, temperature: Any, place: str) -> None:
 class BaseReader(ABC):
     @abstractmethod
     def read(self, examples: Sequence[Example]) -> list[Prediction]:
-        """Score the candidates of examples that are cut into words, before any calibration.
+        """Score each example's candidates for its task, before any calibration.
 
-        Threads call this at once. Examples of one call may change each other's rounding, and no
-        more; only a reader whose capabilities have `batches` gets several.
+        An example for words is cut into words. Threads call this at once. Examples of one call may
+        change each other's rounding; only a reader whose capabilities have `batches` gets several.
         """
 
-    def rank(self, example: Example) -> list[Candidate]:
-        """Answer for any task but words that the capabilities name. The text is not yet cut.
-
-        The probabilities are calibrated, and the likeliest comes first. There is a candidate for
-        each option or label, or else for each of the likelier spans and for no answer.
-        """
-        raise NotImplementedError
+    def why_unreadable(self, example: Example) -> str | None:
+        """The fault and its remedy, if a part of the question would go unread."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -94,9 +90,9 @@ class TrainedModel(ABC):
     path: Path
     preset: str
     settings: Settings
-    # One entry for each training run behind the weights for words, oldest first.
+    # One entry for each training run behind the weights, oldest first.
     history: list[dict[str, Any]]
-    temperature: float  # calibrates the probabilities
+    temperature: float  # calibrates the probabilities of words
 
     @classmethod
     @abstractmethod
@@ -129,6 +125,9 @@ class TrainedModel(ABC):
 
     def history_of(self, task: Task) -> list[dict[str, Any]]:
         return self.history
+
+    def temperature_of(self, task: Task) -> float:
+        return self.temperature
 
     def is_ready(self) -> bool:
         """Tell whether it loads with nothing to download or prepare."""

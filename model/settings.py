@@ -21,6 +21,7 @@ class Settings:
     learning_rate: float = 1e-3
     epochs: int = 10
     patience: int = 2  # epochs without a better validation score before stopping
+    validate_every: int = MOST  # batches, besides at the end of each epoch
 
     def changed(self, changes: Mapping[str, object], place: str) -> Self:
         """Apply changes from a file or the command line, refusing any that make no sense."""

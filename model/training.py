@@ -4,7 +4,7 @@ The loop calls the methods of `Training` in the order in which they stand here.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.devices import Device
 from cmrc.model.settings import Settings
-from cmrc.preprocess.example import Task
-from cmrc.preprocess.formats.sources import Source
+from cmrc.preprocess.example import Example, Task
+from cmrc.preprocess.formats.sources import Source, usable_examples
 from cmrc.support.arrays import Arrays
+from cmrc.support.errors import Faults
+from cmrc.vocab.fold import fold
 
 # Of one file, for a model's history: file, sha256, answers_sha256, questions, left_out, faults.
 FileRecord = dict[str, Any]
@@ -43,12 +45,14 @@ class TrainingOptions:
 
 
 class Dataset(ABC):
-    """Numbered items, each one question or a pass of several. The loop puts them in batches."""
+    """Numbered items, each one question or a group of several. The loop puts them in batches."""
 
     lengths: NDArray[np.integer]  # of each item, in words or tokens
     questions: NDArray[np.integer]  # in each item
     batch_size: int  # the most items in a batch
     batch_length: int  # and the most that their lengths may sum to, padding included
+    kinds: NDArray[np.integer] | None = None  # only items of one kind share a batch
+    weights: NDArray[np.floating] | None = None  # how often an epoch has each; by default once
 
     @abstractmethod
     def load(
@@ -62,6 +66,7 @@ class Scored(NamedTuple):
 
     probabilities: NDArray[np.floating]  # of its candidates; zeros may pad them
     answer: int  # the index of the right one
+    task: Task = Task.WORDS
 
 
 class Learner(ABC):
@@ -79,7 +84,7 @@ class Learner(ABC):
 
     @abstractmethod
     def weights(self) -> Arrays:
-        """What is kept of the best epoch, by name."""
+        """What is kept at the best score, by name."""
 
     @abstractmethod
     def set_weights(self, weights: Arrays) -> None: ...
@@ -97,9 +102,11 @@ class Training(ABC):
     def __init__(self, options: TrainingOptions) -> None:
         """Choose the settings, and refuse options that do not suit them."""
 
-    def task(self, sources: Sequence[Source]) -> Task:
-        """Choose what these training files are to teach."""
-        return Task.WORDS
+    def assign(
+        self, train: Sequence[Source], valid: Sequence[Source]
+    ) -> tuple[Sequence[Source], Sequence[Source]]:
+        """Say which task each file is read for. One that teaches several stands once for each."""
+        return train, valid
 
     @abstractmethod
     def load(
@@ -124,7 +131,15 @@ class Training(ABC):
         self,
         weights: Arrays,
         run: dict[str, Any],  # for the end of its history
-        temperature: float,
+        temperatures: Mapping[Task, float],
         samples: Sequence[Arrays],
     ) -> tuple[TrainedModel, dict[str, bytes]]:
         """The model and its files, by name. `samples` are batches to check an export on."""
+
+    def usable(self, source: Source) -> Iterable[Example]:
+        """The questions of a file that `load` keeps."""
+        return usable_examples(source, Faults(silent=True), [], [])
+
+    def is_right(self, example: Example, answer: str) -> bool:
+        """The metric by which a starting model is compared with the run's own."""
+        return fold(answer) == fold(example.answer or "")

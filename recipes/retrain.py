@@ -101,7 +101,6 @@ def tuning(workspace: Workspace) -> Tuning:
         "blanks_per_pass": 16,
         "tuning_window": 120,
         "accumulate": 2,
-        "whole_schedule": False,
     }
     files = load_labelled(sources, lite_steps(workspace)["real"].inputs())
     settings = PRESETS["full"].changed(changes, "the recipe")

@@ -16,7 +16,6 @@ from cmrc.model.reader import TrainedModel
 from cmrc.model.recurrent.model import RecurrentModel, as_recurrent
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.training import Tuning
-from cmrc.preprocess.example import Task
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source, checksums, sources_path
 from cmrc.preprocess.text.overlap import group_by_story
@@ -127,17 +126,24 @@ class Workspace:
         if not (out / MANIFEST).exists():
             say(f"step {name}")
             start = str(init.path) if init else None
-            return train(sources, valid, out, init=start, changes=changes, resume=True, **options)
+            return train(
+                sources,
+                valid,
+                out,
+                init=start,
+                changes=changes,
+                resume=True,
+                keep_start=False,
+                **options,
+            )
         model = open_model(str(out))
-        task = Task(str(changes.get("task", Task.WORDS)))
-        *earlier, run = model.history_of(task)
-        start_task = Task.CLAIMS if task is Task.CHOICES else task
+        *earlier, run = model.history
         if (
             [(record["sha256"], record["answers_sha256"]) for record in run["train"]]
             != [tuple(checksums(source).values()) for source in sources]
             or run.get("subsets") != subsets([*sources, *valid])
             or run.get("changes") != changes
-            or earlier != (init.history_of(start_task) if init else [])
+            or earlier != (init.history if init else [])
         ):
             raise InputError(f"{out}: was trained by another recipe. Delete it.")
         return model

@@ -21,7 +21,7 @@ TINY = [
 TINY_LARGE = [
     "--preset=large",
     *(f"--set={s}" for s in ("upper_layers=2", "rank=2", "attention_width=8", "accumulate=2")),
-    "--set=learning_rate=0.004",
+    *(f"--set={s}" for s in ("feature_layers=2", "batch_tokens=1", "learning_rate=0.004")),
 ]
 TINY_TUNING = [
     "--finetune",

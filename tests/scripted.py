@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 
 from cmrc.model.folder import READERS, save_model
-from cmrc.model.prediction import Candidate
+from cmrc.model.prediction import Place, Prediction
 from cmrc.model.reader import BaseReader, Capabilities, Resources, TrainedModel
 from cmrc.model.settings import Settings
-from cmrc.preprocess.example import Span, Task
+from cmrc.preprocess.example import Task
 
 PASSAGE = "春天到了。海鸥搬进了灯塔，因为那里很安静。它请螃蟹、海星和乌龟来喝茶，大家都很高兴。"
 # For each question as the reader gets it, its candidates. An option's key is its own text.
@@ -35,20 +35,20 @@ class ScriptedReader(BaseReader):
     script: dict
 
     def read(self, examples):
-        raise NotImplementedError
+        return [Prediction.pooled(one, self._placed(one)) for one in examples]
 
-    def rank(self, example):
+    def scores(self, example):
         scores = self.script[example.question.source]
         if example.task is Task.CHOICES:  # a tie goes by the order of the options
-            scores = {option: scores.get(option, 0.0) for option in example.options}
-        ranked = []
-        for text, probability in scores.items():
-            start = example.passage.source.find(text)
-            is_span = example.task is Task.SPANS and text
-            if not is_span or start >= 0:
-                span = Span(start, start + len(text)) if is_span else None
-                ranked.append(Candidate(text, probability, span))
-        return sorted(ranked, key=lambda candidate: -candidate.probability)
+            return {option: scores.get(option, 0.0) for option in example.options}
+        return scores
+
+    def _placed(self, example):
+        for text, probability in self.scores(example).items():
+            if example.task is not Task.SPANS or not text:
+                yield text, probability
+            elif (start := example.passage.source.find(text)) >= 0:
+                yield Place(0, start, start + len(text), 1.0), probability
 
 
 class ScriptedModel(TrainedModel):

@@ -6,7 +6,6 @@ wherever it stands, and its offsets into the user's text are those of its tokens
 
 import json
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -75,12 +74,10 @@ class Subwords:
         """A word has at least one token, so that every word has a state."""
         return self.encode(word[:_MOST_WORD_CHARACTERS])[:_MOST_WORD_TOKENS] or [self._unknown]
 
-    def after_space(self, word: str) -> list[int]:
-        tokens, space = self.cut(word), self._tokenizer.token_to_id(_SPACE)
-        return tokens if space is None or re.match("[A-Za-z]", word) else [space, *tokens]
-
-    def cut_all(self, words: Iterable[str]) -> list[int]:
-        return [token for word in words for token in self.cut(word)]
+    def space_before(self, word: str) -> list[int]:
+        """The token for a space, unless the word's own first token holds one."""
+        space = self._tokenizer.token_to_id(_SPACE)
+        return [] if space is None or re.match("[A-Za-z]", word) else [space]
 
     def encode(self, text: str) -> list[int]:
         """The tokens of running text, for a task that needs no offsets."""

@@ -38,7 +38,7 @@ def answer(
         return _verdict(system, example, top_k)
     if example.question.keys.count(BLANK_KEY) > 1:
         return _fill_blanks(system, example, must_answer)
-    ranked = system.rank(example)
+    ranked = system.answer(example).ranked()
     if must_answer:
         ranked = _among([one for one in ranked if one.text], ranked)
     span = ranked[0].span if ranked[0].text else None
@@ -88,7 +88,7 @@ def _fill_blanks(system: System, example: Example, must_answer: bool) -> Answer:
         fillers += [_LATER_BLANK] * (len(blanks) - len(fillers))
         text = "".join(gap + filler for gap, filler in zip(gaps, [*fillers, ""], strict=True))
         asked = with_typed_blanks(replace(example, question=Text(text)))
-        ranked = system.rank(asked)
+        ranked = system.answer(asked).ranked()
         if not ranked[0].text:
             refusals.append(ranked[0].probability)
         spans = [one for one in ranked if one.text]

@@ -35,7 +35,7 @@ def answers_in_batches(system: System, examples: Sequence[Example]) -> list[str]
 def _clear_answer(found: Prediction) -> str | None:
     """The answer, unless it has a close rival or the passage spells it in several ways."""
     best, passage = found.best, found.example.passage
-    if found.spans is not None:
+    if found.candidates is not None:
         return None
     if np.count_nonzero(found.probabilities >= _CLOSE * found.probabilities[best]) > 1:
         return None

@@ -31,14 +31,15 @@ def agreement(options: Sequence[str], spans: Sequence[Candidate]) -> list[float]
 def rank_options(system: System, example: Example, stem: Stem) -> list[Candidate]:
     """The likeliest first."""
     # In one order, whatever the user's, so that not even rounding or a tie depends on it.
-    ranked = system.rank(replace(example, options=tuple(sorted(set(example.options)))))
+    options = tuple(sorted(set(example.options)))
+    ranked = system.answer(replace(example, options=options)).ranked()
     if Task.SPANS not in system.capabilities.tasks or stem.asks_which_is_true:
         return ranked
     asked = with_typed_blanks(Example(example.qid, example.passage, stem.text, task=Task.SPANS))
     if asked.question.keys.count(BLANK_KEY) > 1:
         return ranked
     weight = -_AGREEMENT_WEIGHT if stem.wants_exception else _AGREEMENT_WEIGHT
-    agreed = agreement([one.text for one in ranked], system.rank(asked))
+    agreed = agreement([one.text for one in ranked], system.answer(asked).ranked())
     odds = [one.probability * math.exp(weight * a) for one, a in zip(ranked, agreed, strict=True)]
     mixed = (one._replace(probability=o / sum(odds)) for one, o in zip(ranked, odds, strict=True))
     return sorted(mixed, key=lambda one: -one.probability)

@@ -4,19 +4,19 @@ import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from cmrc.model.folder import encoder_folders
-from cmrc.model.prediction import Candidate, Place, Prediction
+from cmrc.model.prediction import Place, Prediction
 from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
 from cmrc.preprocess.example import Example, Span, Task
 from cmrc.preprocess.segmentation.boundaries import Boundaries
 from cmrc.preprocess.segmentation.unsegmented import Cut, cut
 from cmrc.support.errors import InputError
-from cmrc.training.calibration import soften
+from cmrc.training.calibration import with_temperature
 
 # A less likely word is not worth sharing among its joins and parts.
 _LEAST_SHARED = 0.001
@@ -33,39 +33,35 @@ _DOING = {
 
 def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Prediction:
     scored = []
-    for (position, start, end, attention), probability in by_word.scored_places():
+    for place, probability in by_word.scored():
+        position, start, end, attention = cast(Place, place)
         shares = {Span(start, end): 1.0}
         if probability >= _LEAST_SHARED:
             shares = boundaries.shares(position)
         for span, share in shares.items():
             scored.append((Place(position, *span, attention * share), probability * share))
-    return Prediction.pooled(by_word.example, by_word.attention, scored)
+    return Prediction.pooled(by_word.example, scored, by_word.attention)
 
 
 def average(members: Sequence[Prediction]) -> Prediction:
     """One prediction from those of several readers, whose candidates may differ."""
-    if len(members) == 1:
+    if (count := len(members)) == 1:
         return members[0]
     example, attention = members[0].example, np.mean([one.attention for one in members], axis=0)
-    if all(one.spans is None for one in members):
+    if all(one.candidates is None for one in members):
         probabilities = np.mean([one.probabilities for one in members], axis=0)
         return Prediction(example, probabilities, attention)
     scored = (
-        (place._replace(attention=place.attention / len(members)), probability / len(members))
-        for one in members
-        for place, probability in one.scored_places()
+        (one if isinstance(one, str) else one._replace(attention=one.attention / count), p / count)
+        for member in members
+        for one, p in member.scored()
     )
-    return Prediction.pooled(example, attention, scored)
+    return Prediction.pooled(example, scored, attention)
 
 
-def average_ranks(members: Sequence[Sequence[Candidate]]) -> list[Candidate]:
-    """Candidates that read alike are one, at the likeliest of their places."""
-    pooled: dict[str, Candidate] = {}
-    for one in sorted(chain(*members), key=lambda candidate: -candidate.probability):
-        first = pooled.get(one.text, one._replace(probability=0.0))
-        summed = first.probability + float(one.probability) / len(members)
-        pooled[one.text] = first._replace(probability=summed)
-    return sorted(pooled.values(), key=lambda candidate: -candidate.probability)
+def _calibrated(found: Prediction, model: TrainedModel) -> Prediction:
+    temperature = model.temperature_of(found.example.task)
+    return replace(found, probabilities=with_temperature(found.probabilities, temperature))
 
 
 def capabilities_of(models: Sequence[TrainedModel]) -> Capabilities:
@@ -114,14 +110,15 @@ class System:
     def require(self, task: Task, place: str = "") -> None:
         require(self.models, task, place)
 
-    def rank(self, example: Example) -> list[Candidate]:
-        """The spans, options or labels for a question that is not cut, the likeliest first."""
-        self.require(example.task)
-        return average_ranks([reader.rank(example) for reader in self.readers])
+    def why_unreadable(self, example: Example) -> str | None:
+        return next(filter(None, (reader.why_unreadable(example) for reader in self.readers)), None)
 
     def answer(self, example: Example) -> Prediction:
-        """Answer a question with a word, be it segmented or not."""
-        return self.answer_cut(cut(example))
+        """Answer a question for its task, be it segmented or not."""
+        self.require(example.task)
+        if example.task is Task.WORDS:
+            return self.answer_cut(cut(example))
+        return self.read([example])[0]
 
     def answer_cut(self, question: Cut) -> Prediction:
         example, odds = question
@@ -131,12 +128,9 @@ class System:
         return found if odds is None else _with_joins_and_parts(found, Boundaries(example, odds))
 
     def read(self, examples: Sequence[Example]) -> list[Prediction]:
-        """Read questions that are cut into words. They change each other's rounding."""
+        """Calibrate and average what the readers give. Questions change each other's rounding."""
         by_model = [
-            [
-                replace(found, probabilities=soften(found.probabilities, model.temperature))
-                for found in reader.read(examples)
-            ]
+            [_calibrated(found, model) for found in reader.read(examples)]
             for model, reader in zip(self.models, self.readers, strict=True)
         ]
         return [average(members) for members in zip(*by_model, strict=True)]

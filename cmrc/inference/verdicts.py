@@ -1,11 +1,11 @@
-"""Judge a statement by two readings of a long passage: all of it, and its likest sentences.
+"""Judge a statement by two readings of a long passage: all of it, and its most similar sentences.
 
 The reader learnt from short evidence. On a long passage alone, it says yes too readily.
 """
 
 from dataclasses import replace
 
-from cmrc.inference.system import System, average_ranks
+from cmrc.inference.system import System, average
 from cmrc.model.prediction import Candidate
 from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.text.matching import best_that_fit, coverage, shares, short_sentences, terms
@@ -13,7 +13,7 @@ from cmrc.preprocess.text.matching import best_that_fit, coverage, shares, short
 _MOST_CHARACTERS, _MOST_SENTENCES = 250, 4  # of the second reading
 
 
-def _likest_sentences(passage: Text, statement: Text) -> list[str]:
+def _similar_sentences(passage: Text, statement: Text) -> list[str]:
     sentences = list(short_sentences(passage))
     held = [terms(sentence.folded) for sentence in sentences]
     asked = shares(statement.folded, held)
@@ -23,8 +23,8 @@ def _likest_sentences(passage: Text, statement: Text) -> list[str]:
 
 def rank_labels(system: System, example: Example) -> list[Candidate]:
     """The likeliest first."""
-    ranked = system.rank(example)
+    whole = system.answer(example)
     if len(example.passage.folded) <= _MOST_CHARACTERS:
-        return ranked
-    likest = Text(" ".join(_likest_sentences(example.passage, example.question)))
-    return average_ranks([ranked, system.rank(replace(example, passage=likest))])
+        return whole.ranked()
+    similar = Text(" ".join(_similar_sentences(example.passage, example.question)))
+    return average([whole, system.answer(replace(example, passage=similar))]).ranked()

@@ -12,10 +12,10 @@ _LEAST_QUESTIONS = 100
 _BINS = 10
 
 
-def soften(probabilities: Probabilities, temperature: float) -> Probabilities:
+def with_temperature(probabilities: Probabilities, temperature: float) -> Probabilities:
     powers = probabilities.astype(np.float64) ** (1 / temperature)
-    softened: Probabilities = powers / powers.sum(axis=-1, keepdims=True)
-    return softened
+    scaled: Probabilities = powers / powers.sum(axis=-1, keepdims=True)
+    return powers if temperature == 1 else scaled
 
 
 def fit_temperature(probabilities: Sequence[Probabilities], answers: Sequence[int]) -> float:
@@ -24,7 +24,8 @@ def fit_temperature(probabilities: Sequence[Probabilities], answers: Sequence[in
         return 1.0
 
     def loss(temperature: float) -> float:
-        right = [soften(p, temperature)[a] for p, a in zip(probabilities, answers, strict=True)]
+        pairs = zip(probabilities, answers, strict=True)
+        right = [with_temperature(row, temperature)[answer] for row, answer in pairs]
         return -float(np.log(np.maximum(right, 1e-12)).sum())
 
     return round(float(min(np.geomspace(0.5, 3, 37), key=loss)), 3)

@@ -1,4 +1,4 @@
-"""Validation questions for a run that names none: some stories of its training files."""
+"""Keep validation apart from training: hold out some stories, or check the files named."""
 
 import heapq
 import zlib
@@ -8,11 +8,12 @@ from dataclasses import replace
 
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.text.overlap import StoryIndex
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults, InputError, warn
 from cmrc.support.progress import progress, say
 
 _SHARE = 0.1
 _ENOUGH_QUESTIONS = 500
+_STRAY_SHARE = 0.01  # of validation questions, which a large training set may repeat by chance
 
 Question = tuple[Source, str]  # with its id
 
@@ -63,3 +64,29 @@ def hold_out(sources: Sequence[Source]) -> tuple[list[Source], list[Source]]:
         [replace(source, only=kept[source]) for source in sources if kept[source]],
         [replace(source, only=valid[source]) for source in distinct if valid[source]],
     )
+
+
+def _questions(sources: Sequence[Source], title: str) -> Iterator[tuple[str, str]]:
+    """Each one's place, and what it asks, whatever its id, its spacing and its answer."""
+    with progress(title, None) as bar:
+        for source in dict.fromkeys(sources):
+            for one in source.examples(Faults(silent=True)):
+                if source.only is None or one.qid in source.only:
+                    texts = one.passage.source, one.question.source, *sorted(one.options)
+                    yield one.place, "".join("\0".join(texts).split())
+                    bar.update()
+
+
+def check_apart(train: Sequence[Source], valid: Sequence[Source]) -> None:
+    """A score on the training questions would choose the weights that know them by heart."""
+    places = {text: place for place, text in _questions(valid, "reading --valid")}
+    trained = (text for _, text in _questions(train, "comparing --train with --valid"))
+    if not (shared := list(dict.fromkeys(text for text in trained if text in places))):
+        return
+    finding = (
+        f"{places[shared[0]]}: this validation question is in --train too, as {len(shared):,} of "
+        f"{len(places):,} are."
+    )
+    if len(shared) > _STRAY_SHARE * len(places):
+        raise InputError(f"{finding} Name other questions, or leave --valid out to hold some out.")
+    warn(f"{finding} Their score is too high.")

@@ -9,32 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.model.checkpoint import Checkpoint
-from cmrc.model.folder import CHECKPOINT, MANIFEST, READERS, open_model, save_model
+from cmrc.model.folder import CHECKPOINT, MANIFEST, READERS, copy_model, open_model, save_model
 from cmrc.model.presets import DEFAULT_PRESET, PRESETS
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import explaining_memory, load_keras
 from cmrc.model.runtime.devices import CPU, Device
-from cmrc.model.training import FileRecord, Training, TrainingOptions, Tuning
-from cmrc.preprocess.example import Task
+from cmrc.model.stored.migrations import finish_stored_run, is_released_start
+from cmrc.model.training import FileRecord, TrainingOptions, Tuning
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.cache import in_use
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, warn
 from cmrc.support.files import sha256
 from cmrc.support.parts import parts_of
 from cmrc.support.progress import say
-from cmrc.training.baseline import (
-    accuracy_as_saved,
-    lacks_baseline,
-    record_baseline,
-    skip_baseline,
-    warn_if_worse,
-)
+from cmrc.training.baseline import starting_accuracy
 from cmrc.training.batches import Batches
-from cmrc.training.calibration import fit_temperature
-from cmrc.training.holdout import hold_out
+from cmrc.training.holdout import check_apart, hold_out
 from cmrc.training.loop import Trainer
 
 _SAMPLES = 3  # batches on which an export is compared with Keras
+_ROUNDING = 1e-9
+TRAINED = "trained"  # the folder, inside a run's, for its best weights if its start was better
 
 
 @in_use()
@@ -52,10 +47,12 @@ def train(
     finetune: bool = False,
     tuned: Tuning | None = None,
     device: Device = CPU,
+    keep_start: bool = True,
 ) -> TrainedModel:
     """With no `valid_sources`, hold out some stories.
 
-    `tuned` is a fine-tuning that has been run already, on other questions.
+    `tuned` is a fine-tuning that has been run already, on other questions. With `keep_start`, the
+    starting model is the result if training does not match it.
     """
     parent = open_model(init) if init else None
     preset = preset or (parent.preset if parent else DEFAULT_PRESET)
@@ -68,16 +65,19 @@ def train(
         return open_model(str(out.absolute()))
     _check_out(out, resume)
 
-    task = training.task(train_sources)
-    train_sources, valid_sources = (
-        [dataclasses.replace(source, task=task) for source in _as_begun(sources, out, part)]
-        for part, sources in (("train", train_sources), ("valid", valid_sources))
+    is_new = not (out / CHECKPOINT).is_file()
+    train_sources, valid_sources = training.assign(
+        _as_begun(train_sources, out, "train"), _as_begun(valid_sources, out, "valid")
     )
     if held_out := not valid_sources:
         train_sources, valid_sources = hold_out(train_sources)
     train_records, valid_records = training.load(train_sources, valid_sources)
     if held_out:
         _check_held_out(train_records, valid_records)
+    elif is_new:
+        check_apart(train_sources, valid_sources)
+    if lacking := {one.task for one in train_sources} - {one.task for one in valid_sources}:
+        raise InputError(f"--valid: has no question for {min(lacking)}. Name a file of some.")
     say(f"training on {_describe(train_records)}; validating on {_describe(valid_records)}.")
     encoder = training.find_encoder()  # which may change the settings
     run = {
@@ -94,53 +94,57 @@ def train(
         "subsets": subsets([*train_sources, *valid_sources]),
     }
     checkpoint = _starting_point(out, run)
-    training.settings = type(training.settings)().changed(checkpoint.run["settings"], CHECKPOINT)
+    begun = checkpoint.run.get("implied", {}) | checkpoint.run["settings"]
+    training.settings = type(training.settings)().changed(begun, CHECKPOINT)
 
     # Only now, with every input checked, is TensorFlow worth its seconds of start-up.
     device = load_keras(device)
     say(f"using {device}.")
+    if checkpoint.run.get("stored_head"):
+        return finish_stored_run(checkpoint, training, parent)
     with explaining_memory(device, training.MEMORY_ADVICE):
-        if parent and task not in parent.capabilities.tasks:
-            skip_baseline(checkpoint)
-        # The loop scores its own network, unless by then that is no longer the starting model.
-        new_head = task is Task.WORDS and (changes or {}).get("new_head")
-        changed = finetune or tuned or new_head or checkpoint.position.step
-        if parent and lacks_baseline(checkpoint) and (changed or preset != parent.preset):
-            folder = Path(encoder_name) if encoder_name else None
-            start = accuracy_as_saved(parent, valid_sources, folder, device.card is not None)
-            record_baseline(checkpoint, start)
+        if parent and "init_accuracy" not in checkpoint.run:
+            where = Path(encoder_name) if encoder_name else None, device.card is not None
+            start = starting_accuracy(parent, training, valid_sources, *where)
+            checkpoint.run["init_accuracy"] = start
         if finetune:  # that stage writes into the folder, which must say whose work it holds
             checkpoint.save(out / CHECKPOINT)
         train_batches, valid_batches = map(Batches, training.prepare(device))
-        temperature = _fit(training, train_batches, valid_batches, checkpoint, out / CHECKPOINT)
+        import keras
 
-    position = checkpoint.position
-    run = checkpoint.run | {"epochs": position.epochs, "best_epoch": position.best_epoch}
+        keras.utils.set_random_seed(seed)
+        trainer = Trainer(training, train_batches, valid_batches, checkpoint, out / CHECKPOINT)
+        temperatures = trainer.run()
+
+    best, start = checkpoint.position.best, checkpoint.run.get("init_accuracy", 0)
+    run = checkpoint.run | {"epochs": checkpoint.position.epochs}
+    run |= {"best_epoch": best["epoch"], "best_step": best["step"]}
     samples = list(itertools.islice(valid_batches, _SAMPLES))
-    model, contents = training.finish(checkpoint.best_weights, run, temperature, samples)
-    save_model(model, contents)
+    model, contents = training.finish(checkpoint.best_weights, run, temperatures, samples)
+    if parent and keep_start and best["valid_accuracy"] < start - _ROUNDING:
+        (out / TRAINED).mkdir(exist_ok=True)
+        save_model(dataclasses.replace(model, path=out / TRAINED), contents)
+        copy_model(parent, out)
+        warn(
+            f"training did not match its start on the validation questions: "
+            f"{best['valid_accuracy']:.1%} against {start:.1%}. So {out} is a copy of {init}, and "
+            f"the run's best is in {out / TRAINED}. Train on more questions, or with a lower "
+            "--set learning_rate=N."
+        )
+    else:
+        save_model(model, contents)
+        place = f"epoch {best['epoch']}"
+        if training.settings.validate_every <= checkpoint.position.step:
+            place = f"step {best['step']:,}"
+        say(f"saved {place} ({best['valid_accuracy']:.1%}). Use it with --system {out}")
     (out / CHECKPOINT).unlink()
-    accuracy = position.epochs[position.best_epoch - 1]["valid_accuracy"]
-    say(f"saved epoch {position.best_epoch} ({accuracy:.1%}). Use it with --system {out}")
-    warn_if_worse(checkpoint, accuracy, init)
-    return model
+    return open_model(str(out.absolute()))
 
 
 def subsets(sources: Sequence[Source]) -> list[str | None]:
     """For each source that keeps only some of its file's questions, a digest of which."""
     lists = (source.only and json.dumps(sorted(source.only)) for source in sources)
     return [hashlib.sha256(ids.encode()).hexdigest()[:16] if ids else None for ids in lists]
-
-
-def _fit(
-    training: Training, train: Batches, valid: Batches, checkpoint: Checkpoint, path: Path
-) -> float:
-    """Train the reader into the checkpoint, and return the temperature that calibrates it."""
-    import keras
-
-    keras.utils.set_random_seed(checkpoint.run["seed"])
-    scored = Trainer(training, train, checkpoint, path).run(valid)
-    return fit_temperature([one.probabilities for one in scored], [one.answer for one in scored])
 
 
 def _reader_of(preset: str, parent: TrainedModel | None) -> type[TrainedModel]:
@@ -197,6 +201,8 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
     before, now = _identity(checkpoint.run), _identity(run)
     # A setting that is newer than the checkpoint keeps its default, which is the old behaviour.
     differing = [name for name in before if before[name] != now[name]]
+    if differing == ["--init"] and is_released_start(before["--init"], now["--init"]):
+        differing = []
     if differing == ["--init"]:
         raise InputError(
             f"{out}: this run began with a different --init. If an upgrade has replaced that "

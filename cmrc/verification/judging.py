@@ -37,7 +37,7 @@ def check_claim(claim: str) -> None:
 def judge(system: System, index: Index, claim: str) -> Verdict:
     if not (chosen := select(index, claim)):
         return UNDECIDED
-    best = system.rank(to_example(chosen, claim))[0]
+    best = system.answer(to_example(chosen, claim)).ranked()[0]
     evidence = (
         Citation(document, number, start, start + len(text), text)
         for document, _, (number, start, text) in chosen

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from cmrc.model.prediction import Candidate
-from cmrc.model.pretrained.prepare import GRAPH_VERSION, STAGES, prepare, prepared_folder
-from cmrc.model.pretrained.reader import Encoder, Parts, PretrainedReader, adapter_inputs
+from cmrc.model.pretrained.prepare import ENCODER, TokenTable, prepare, prepared_folder
+from cmrc.model.pretrained.reader import TASKS, Encoder, PretrainedReader
 from cmrc.model.pretrained.settings import PretrainedSettings
-from cmrc.model.pretrained.tasks.reader import SEQUENCERS, rank
+from cmrc.model.pretrained.tasks import Runtime, TaskReader
 from cmrc.model.reader import (
     Capabilities,
     LoadOptions,
@@ -22,32 +21,19 @@ from cmrc.model.reader import (
 )
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.source import EncoderSource, could_be_in, locate
-from cmrc.preprocess.example import Example, Task
-from cmrc.support.arrays import Arrays, archive, read_archive
+from cmrc.preprocess.example import Task
+from cmrc.support.arrays import Arrays, read_archive
 from cmrc.support.cache import cache_folder, is_built
 
 if TYPE_CHECKING:
     from cmrc.model.training import Training
 
 
-class LaterTask(NamedTuple):
-    """As a model's own `history` and `temperature` are for words."""
-
-    history: list[dict[str, Any]]
+class TrainedTask(NamedTuple):
+    weights: str  # the file of its adapters and head, which tasks of one run share
+    graphs: list[str]  # the files of its head's features, and of its head
+    runs: list[int]  # the places in the model's history of those behind its weights
     temperature: float
-
-
-def files_of(task: Task) -> tuple[str, str]:
-    """Its adapters and head as weights, and its head as a graph."""
-    return ("weights.npz", "head.onnx") if task is Task.WORDS else (f"{task}.npz", f"{task}.onnx")
-
-
-def _later_tasks(stated: Mapping[str, Any], place: str) -> dict[Task, LaterTask]:
-    """A task that only a later release knows is passed over."""
-    later = {t: LaterTask(**stated[t]) for t in SEQUENCERS if t in stated}
-    for task, (history, temperature) in later.items():
-        check_run(history, temperature, f"{place}: {task}")
-    return later
 
 
 @dataclass(frozen=True)
@@ -55,40 +41,46 @@ class PretrainedModel(TrainedModel):
     settings: PretrainedSettings
     encoder_source: EncoderSource
     encoder_bytes: int  # of its checkpoint, to know before a download whether there is room
-    has_words: bool
-    later_tasks: dict[Task, LaterTask]
-    graph_version: int = GRAPH_VERSION  # of its encoder's two stages
+    encoder_graph: str  # a digest of what its graph computes
+    tasks: dict[Task, TrainedTask]
 
     @classmethod
     def from_manifest(cls, path: Path, manifest: Mapping[str, Any], place: str) -> Self:
         settings = PretrainedSettings().changed(manifest["settings"], place)
-        history, temperature = list(manifest["history"]), float(manifest["temperature"])
-        encoder = EncoderSource(**manifest["encoder"]), int(manifest["encoder_bytes"])
-        tasks = bool(manifest["has_words"]), _later_tasks(manifest["later_tasks"], place)
-        run = manifest["preset"], settings, history, temperature
-        return cls(path, *run, *encoder, *tasks, int(manifest.get("graph_version", 1)))
+        run = manifest["preset"], settings, manifest["history"], manifest["temperature"]
+        source = EncoderSource(**manifest["encoder"])
+        # A task that only a later release knows is passed over.
+        tasks = {t: TrainedTask(**manifest["tasks"][t]) for t in TASKS if t in manifest["tasks"]}
+        model = cls(
+            path, *run, source, int(manifest["encoder_bytes"]), manifest["encoder_graph"], tasks
+        )
+        for task, trained in tasks.items():
+            check_run(model.history_of(task), trained.temperature, f"{place}: {task}")
+        return model
 
     def manifest_entries(self) -> dict[str, Any]:
         return {
             "encoder": dataclasses.asdict(self.encoder_source),
             "encoder_bytes": self.encoder_bytes,
-            "graph_version": self.graph_version,
-            "has_words": self.has_words,
-            "later_tasks": {task: one._asdict() for task, one in self.later_tasks.items()},
+            "encoder_graph": self.encoder_graph,
+            "tasks": {task: trained._asdict() for task, trained in self.tasks.items()},
         }
 
-    @property
-    def tasks(self) -> list[Task]:
-        return [*([Task.WORDS] if self.has_words else []), *self.later_tasks]
+    def files(self) -> list[str]:
+        names = (name for one in self.tasks.values() for name in (one.weights, *one.graphs))
+        return [*self.encoder_files(), *dict.fromkeys(names)]
+
+    def encoder_files(self) -> list[str]:
+        return [ENCODER]
+
+    def weights(self, task: Task) -> Arrays:
+        return read_archive(self.path / self.tasks[task].weights)
 
     def history_of(self, task: Task) -> list[dict[str, Any]]:
-        if task is Task.WORDS:
-            return self.history
-        return self.later_tasks[task].history if task in self.later_tasks else []
+        return [self.history[run] for run in self.tasks[task].runs] if task in self.tasks else []
 
-    def files(self) -> list[str]:
-        own = [name for task in self.tasks for name in files_of(task)]
-        return [*own, *(f"{stage}.onnx" for stage in STAGES)]
+    def temperature_of(self, task: Task) -> float:
+        return self.tasks[task].temperature
 
     @property
     def capabilities(self) -> Capabilities:
@@ -96,27 +88,34 @@ class PretrainedModel(TrainedModel):
 
     def load(self, options: LoadOptions) -> PretrainedReader:
         prepared = self.prepared(options.encoder_folder)
-        if options.in_keras:
-            from cmrc.model.pretrained.in_keras import loader
+        if prepared.name not in options.shared:
+            options.shared[prepared.name] = self.load_encoder(prepared, options)
+        encoder = options.shared[prepared.name]
+        return PretrainedReader(functools.partial(self.load_task, encoder, options))
 
-            checkpoint = locate(self.encoder_source, options.encoder_folder)
-            load = loader(self.settings, prepared, checkpoint)
-        else:
-            if prepared.name not in options.shared:
-                options.shared[prepared.name] = Encoder.exported(prepared)
-            load = functools.partial(self._exported, options.shared[prepared.name])
+    def load_encoder(self, prepared: Path, options: LoadOptions) -> Encoder:
+        if not options.in_keras:
+            return Encoder.exported(prepared)
+        from cmrc.model.pretrained.network import encoder_in_keras, load_encoder
 
-        @functools.cache  # a later task is loaded when it is first asked
-        def parts(task: Task) -> Parts:
-            return load(task, self.weights(task))
+        table, checkpoint = (
+            TokenTable(prepared),
+            locate(self.encoder_source, options.encoder_folder),
+        )
+        settings = dataclasses.replace(self.settings, precision="float32")
+        return encoder_in_keras(table, load_encoder(settings, table, checkpoint))
 
-        def later(example: Example) -> list[Candidate]:
-            return rank(parts(example.task), self.later_tasks[example.task].temperature, example)
+    def load_task(
+        self, encoder: Encoder, options: LoadOptions, task: Task
+    ) -> tuple[TaskReader, Runtime]:
+        """A head costs little, so it runs as its export even beside a GPU."""
+        features, head = (Exported(self.path / name) for name in self.tasks[task].graphs)
+        return TASKS[task](encoder.featuriser), encoder.runtime(self.weights(task), features, head)
 
-        return PretrainedReader(parts(Task.WORDS) if self.has_words else None, later)
-
-    def _exported(self, encoder: Encoder, task: Task, weights: Arrays) -> Parts:
-        return Parts(encoder, adapter_inputs(weights), Exported(self.path / files_of(task)[1]))
+    def prepared(self, encoder_folder: Path | None) -> Path:
+        graphs = {name: (self.path / name).read_bytes() for name in self.encoder_files()}
+        source, size = self.encoder_source, self.encoder_bytes
+        return prepare(source, encoder_folder, size, graphs, self.encoder_graph)
 
     def resources(self, encoder_folder: Path | None) -> Resources:
         prepared = self.prepared(encoder_folder)
@@ -126,8 +125,7 @@ class PretrainedModel(TrainedModel):
         locate(self.encoder_source, encoder_folder)
 
     def is_ready(self) -> bool:
-        layers = self.settings.upper_layers
-        return is_built(prepared_folder(self.encoder_source, layers, self.graph_version))
+        return is_built(prepared_folder(self.encoder_source, self.encoder_graph))
 
     def suits_encoder(self, folder: Path) -> bool:
         return could_be_in(self.encoder_source, folder)
@@ -141,22 +139,3 @@ class PretrainedModel(TrainedModel):
         from cmrc.model.pretrained.training.run import PretrainedTraining
 
         return PretrainedTraining
-
-    def graph(self, stage: str) -> bytes:
-        return (self.path / f"{stage}.onnx").read_bytes()
-
-    def prepared(self, encoder_folder: Path | None) -> Path:
-        sizes = self.settings.upper_layers, self.encoder_bytes
-        return prepare(self.encoder_source, encoder_folder, *sizes, self.graph, self.graph_version)
-
-    def weights(self, task: Task = Task.WORDS) -> Arrays:
-        return read_archive(self.path / files_of(task)[0])
-
-    def contents(self) -> dict[str, bytes]:
-        return {name: (self.path / name).read_bytes() for name in self.files()}
-
-
-def trained_files(task: Task, weights: Arrays, head: bytes, prepared: Path) -> dict[str, bytes]:
-    """What a run on one task saves, by name."""
-    graphs = {f"{stage}.onnx": (prepared / f"{stage}.graph").read_bytes() for stage in STAGES}
-    return dict(zip(files_of(task), (archive(weights), head), strict=True)) | graphs

@@ -1,12 +1,12 @@
 """The pretrained encoder, made ready once for each machine.
 
-A model folder holds the graphs of the encoder's two stages without weights. They are joined here to
-the checkpoint's weights and quantised to int8, which needs no TensorFlow. The adapters stay inputs
-of the graph, in float32, so every model on one encoder shares one prepared copy.
+A model folder holds the encoder's graph without weights. It is joined here to the checkpoint's
+weights and quantised to int8, which needs no TensorFlow. The adapters stay inputs of the graph, in
+float32, so every model and task on one encoder shares one prepared copy.
 """
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +29,8 @@ from cmrc.support.processes import memory
 from cmrc.support.progress import say
 from cmrc.vocab.subwords import Subwords, from_wordpieces, prune
 
-STAGES = ("lower", "upper")
-# Raise this when a stage's graph changes. A folder keeps its own graphs until it is trained again.
-GRAPH_VERSION = 2
-_VERSION = 3  # raise this when what is made of the graphs changes
+ENCODER = "encoder.onnx"
+_VERSION = 4  # raise this when the same graph is prepared in another way
 _TABLE = "table.npy"  # each token's vector, and then its bias in the masked-LM head
 _TABLE_WEIGHTS = ("embeddings.word_embeddings.weight", "predictions.decoder.bias")
 _DECODER = ("predictions.decoder.kernel", "predictions.decoder.bias")
@@ -42,16 +40,20 @@ _MEMORY_SHARE, _DISK_SHARE = 1.5, 0.4
 Shapes = dict[str, tuple[Any, ...]]
 
 
-def stage_shapes(
-    config: BertConfig, upper_layers: int, stage: str, chinese_tokens: int | None = None
-) -> Shapes:
-    """The frozen weights of one stage. The decoder is cut down to the Chinese tokens."""
-    layers = (f"encoder.layer.{index}." for index in range(config.layers)[-upper_layers:])
-    upper = (*layers, "predictions.")
+def frozen_shapes(config: BertConfig, chinese_tokens: int | None = None) -> Shapes:
+    """All weights but the token table. The decoder is cut down to the Chinese tokens."""
     shapes: Shapes = config.shapes()
     del shapes[_TABLE_WEIGHTS[0]]
-    shapes |= {_DECODER[0]: (config.width, chinese_tokens), _DECODER[1]: (chinese_tokens,)}
-    return {n: shape for n, shape in shapes.items() if n.startswith(upper) == (stage == "upper")}
+    return shapes | {_DECODER[0]: (config.width, chinese_tokens), _DECODER[1]: (chinese_tokens,)}
+
+
+def adapter_shapes(config: BertConfig, rank: int | None) -> Shapes:
+    """Those of an adapter on every kernel of every layer."""
+    shapes: Shapes = {}
+    for name, shape in config.shapes().items():
+        if name.startswith("encoder.") and name.endswith(".kernel"):
+            shapes |= {f"{name}.down": (shape[0], rank), f"{name}.up": (rank, shape[1])}
+    return shapes
 
 
 class TokenTable:
@@ -64,14 +66,14 @@ class TokenTable:
 
     def look_up(self, tokens: NDArray[np.integer] | list[int]) -> Arrays:
         rows = np.asarray(self._rows[tokens], np.float32)
-        return {"words": np.ascontiguousarray(rows[:, :-1]), "biases": rows[:, -1].copy()}
+        return {"token_embeddings": rows[..., :-1].copy(), "token_biases": rows[..., -1].copy()}
 
     def weights(self, checkpoint: Path, names: Iterable[str]) -> Iterator[tuple[str, NDArray[Any]]]:
-        """These of `stage_shapes`."""
+        """These of `frozen_shapes`."""
         names = list(names)
         if _DECODER[0] in names:
-            chinese = self.look_up(self.subwords.chinese())
-            yield from zip(_DECODER, (chinese["words"].T, chinese["biases"]), strict=True)
+            embeddings, biases = self.look_up(self.subwords.chinese()).values()
+            yield from zip(_DECODER, (embeddings.T, biases), strict=True)
         yield from read_weights(checkpoint, self.config, (n for n in names if n not in _DECODER))
 
 
@@ -93,9 +95,13 @@ def _write_table(checkpoint: Path, out: Path) -> None:
     np.save(out / _TABLE, table)
 
 
-def prepared_folder(source: EncoderSource, upper_layers: int, graph_version: int) -> Path:
-    name = source.identity(["pretrained", _VERSION, upper_layers, graph_version])
-    return cache_folder() / "encoders" / name
+def prepared_folder(source: EncoderSource, digest: str) -> Path:
+    return cache_folder() / "encoders" / source.identity(["pretrained", _VERSION, digest])
+
+
+def weightless(graph: Path) -> Path:
+    """Where a prepared graph's original is kept, so that training need not export it again."""
+    return graph.with_suffix(".graph")
 
 
 def _check_room(size: int) -> None:
@@ -108,18 +114,13 @@ def _check_room(size: int) -> None:
 
 
 def prepare(
-    source: EncoderSource,
-    folder: Path | None,
-    upper_layers: int,
-    size: int,
-    graph: Callable[[str], bytes],
-    graph_version: int = GRAPH_VERSION,
+    source: EncoderSource, folder: Path | None, size: int, graphs: Mapping[str, bytes], digest: str
 ) -> Path:
     """Return the cache's folder for this encoder, filling it from `folder` or the hub.
 
-    `size` is that of the checkpoint, in bytes. `graph` gives that of a stage, by its name.
+    `size` is that of the checkpoint, in bytes. `digest` stands for what the graphs compute.
     """
-    prepared = prepared_folder(source, upper_layers, graph_version)
+    prepared = prepared_folder(source, digest)
     if folder is not None:
         local_folder(folder)
     if is_built(prepared):
@@ -128,15 +129,14 @@ def prepare(
     checkpoint = locate(source, folder)
     _check_room(size)  # again, since a download may have filled the same disk
     from cmrc.model.runtime.head_by_head import head_by_head
-    from cmrc.model.runtime.quantise import fill, quantise
+    from cmrc.model.runtime.quantise import inputs_among, quantise
 
     say(f"preparing the encoder in {prepared.parent}. This happens once.")
     with building(prepared) as partial:
         _write_table(checkpoint, partial)
         table = TokenTable(partial)
-        for stage in STAGES:
-            weights = table.weights(checkpoint, stage_shapes(table.config, upper_layers, stage))
-            (partial / f"{stage}.graph").write_bytes(data := graph(stage))
-            data = head_by_head(data, table.config.heads)
-            (partial / f"{stage}.onnx").write_bytes(quantise(fill(data, weights)))
+        for name, graph in graphs.items():
+            weightless(partial / name).write_bytes(graph)
+            weights = table.weights(checkpoint, inputs_among(graph, frozen_shapes(table.config)))
+            (partial / name).write_bytes(quantise(head_by_head(graph, table.config.heads), weights))
     return prepared

@@ -1,5 +1,6 @@
 """Everything that defines `large` and its training."""
 
+import re
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,9 +9,10 @@ from cmrc.preprocess.example import Task
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-large@c23d21b0620b635a76227c604d44e43a9f0ee389"
 PRECISIONS = ("auto", "float32", "bfloat16")
-# The lower layers' kernels that may have adapters. Every task pays a little for each.
 LOWER_KERNELS = ("attention.self.query.kernel", "attention.self.value.kernel")
 _MOST_BLANKS = 16
+_TASK = f"(?:{'|'.join(Task)})"
+_WEIGHT = rf"{_TASK}:(?=[0.]*[1-9])\d{{1,2}}(?:\.\d+)?"
 
 
 @dataclass(frozen=True)
@@ -20,36 +22,48 @@ class PretrainedSettings(Settings):
     READER: ClassVar[str] = "pretrained"
 
     # The network
-    upper_layers: int = 8  # which have adapters, and which the head reads
+    upper_layers: int = 8  # from the top, which have an adapter on every kernel
+    lower_adapters: bool = False  # give the other layers one on their queries and values
     rank: int = 16  # of the adapters
+    feature_layers: int = 8  # from the top, which the heads may read
     attention_width: int = 64
     over_attention: bool = True  # without it, the prior alone weighs the words
     rerank: bool = True
 
     # Its training
-    task: str = "auto"  # which of the folder's tasks a run trains: by default, that of its files
-    adapters: bool = True  # train them as well as the head
-    lower_adapters: bool = False  # give this task some in the lower layers too
+    task: str = "auto"  # what a run trains, as in spans,claims: by default, what its files ask
+    mixture: str = ""  # how often an epoch has each question of a task, as in spans:0.5,claims:2
+    adapters: bool = True  # train them as well as the heads
     new_head: bool = False  # of the starting model, keep the adapters alone
     learning_rate: float = 2e-4
     epochs: int = 1
     dropout: float = 0.1
-    accumulate: int = 8  # passes whose gradients make one step
-    blanks_per_pass: int = 8  # cloze questions on one passage that the encoder takes at once
+    batch_tokens: int = 512  # about the most in a batch, unless twins need more
+    accumulate: int = 8  # batches whose gradients make one update
+    blanks_per_pass: int = 8  # cloze questions on one passage that share a sequence
     window: int = 512  # the most tokens of a passage that a span question is trained on
-    precision: str = "auto"  # of the frozen weights' products: bfloat16 where the device has it
-    cache_states: bool = False  # on a CPU, keep on disk what the frozen layers give
+    precision: str = "auto"  # in which the layers multiply: bfloat16 where the device has it
+    cache_states: bool = False  # if only the heads train, keep their features on disk
 
     def requirement(self, name: str, value: object) -> str | None:
         if name == "precision":
             return None if value in PRECISIONS else f"one of {', '.join(PRECISIONS)}"
         if name == "task":
-            return None if value in ("auto", *Task) else f"one of auto, {', '.join(Task)}"
+            fits = re.fullmatch(rf"auto|{_TASK}(,{_TASK})*", str(value))
+            return None if fits else f"auto, or some of {','.join(Task)}"
+        if name == "mixture":
+            fits = re.fullmatch(rf"({_WEIGHT}(,{_WEIGHT})*)?", str(value))
+            return None if fits else "weights above 0 and under 100, as in spans:0.5,claims:2"
         if name == "blanks_per_pass":
             return unless_whole(value, _MOST_BLANKS)
         return super().requirement(name, value)
 
+    @property
+    def task_weights(self) -> dict[Task, float]:
+        pairs = (pair.split(":") for pair in self.mixture.split(",") if pair)
+        return {Task(name): float(weight) for name, weight in pairs}
 
-# These decide which weights there are, so training from a model cannot change them.
-NETWORK_SETTINGS = ("upper_layers", "rank", "attention_width", "over_attention", "rerank")
+
+# All tasks of a folder share these, so training from a model cannot change them.
+NETWORK_SETTINGS = ("rank", "feature_layers", "attention_width", "over_attention", "rerank")
 PRESETS = {"large": PretrainedSettings()}

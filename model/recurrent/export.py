@@ -15,7 +15,7 @@ from cmrc.model.recurrent.bert_features.bert import Bert
 from cmrc.model.recurrent.bert_features.pointer import PointingBert
 from cmrc.model.recurrent.network import feed
 from cmrc.model.runtime.export import STAND_IN, check_export, convert
-from cmrc.model.runtime.session import port_name
+from cmrc.model.runtime.session import input_name
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.support.arrays import Arrays
 
@@ -94,13 +94,13 @@ def export_encoder(config: BertConfig, tuned: bool = False) -> bytes:
     bert.exporting = True
     signature = [
         *bert.signature(),
-        *(keras.InputSpec("float32", w.shape, name=port_name(w.name)) for w in bert.weights),
+        *(keras.InputSpec("float32", w.shape, name=input_name(w.name)) for w in bert.weights),
     ]
     signature = [tf.TensorSpec(spec.shape, spec.dtype, spec.name) for spec in signature]
 
     def forward(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         weights = (
-            [inputs.pop(port_name(weight.name)) for weight in part]
+            [inputs.pop(input_name(weight.name)) for weight in part]
             for part in (bert.trainable_variables, bert.non_trainable_variables)
         )
         outputs: dict[str, Tensor] = bert.stateless_call(*weights, inputs)[0]

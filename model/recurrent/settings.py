@@ -47,8 +47,6 @@ class RecurrentSettings(Settings):
     tuning_rate: float = 6e-4
     tuning_epochs: int = 1
     tuning_window: int = 512  # tokens of its passage that a user question is taught with
-    # Lower the rate over the whole run. Otherwise it reaches zero after 1 / accumulate of it.
-    whole_schedule: bool = False
     accumulate: int = 8  # passes whose gradients make one step
 
     @property
@@ -112,7 +110,6 @@ PRESETS = {
         batch_size=16,
         learning_rate=1.2e-3,
         blanks_per_pass=8,
-        whole_schedule=True,
     ),
     "paper": RecurrentSettings(batch_words=16_000),
 }

@@ -27,6 +27,7 @@ from cmrc.model.runtime.devices import Device
 from cmrc.model.training import Dataset, FileRecord, Learner, Training, TrainingOptions
 from cmrc.model.transformer.checkpoints import TOKENS, BertConfig
 from cmrc.model.transformer.source import EncoderSource, identify, locate
+from cmrc.preprocess.example import Task
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
@@ -129,13 +130,13 @@ class RecurrentTraining(Training):
         self,
         weights: Arrays,
         run: dict[str, Any],
-        temperature: float,
+        temperatures: Mapping[Task, float],
         samples: Sequence[Arrays],
     ) -> tuple[RecurrentModel, dict[str, bytes]]:
         settings, inputs, out = self.settings, self._inputs, self._options.out
         history = [*(self._parent.history if self._parent else []), run]
         model = RecurrentModel(
-            out, self._options.preset, settings, history, temperature, self._source
+            out, self._options.preset, settings, history, temperatures[Task.WORDS], self._source
         )
         graph = export_on_cpu(_reader_graph, settings, inputs, self._bert, weights, samples)
         return model, model.contents(inputs, weights, graph, self._encoder)

@@ -7,9 +7,11 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from cmrc.model.runtime.backend import load_keras
+
+_Result = TypeVar("_Result")
 
 
 def _start_on_cpu() -> None:
@@ -17,7 +19,7 @@ def _start_on_cpu() -> None:
     load_keras()
 
 
-def export_on_cpu(work: Callable[..., bytes], *arguments: Any) -> bytes:
+def export_on_cpu(work: Callable[..., _Result], *arguments: Any) -> _Result:
     """`work` and its arguments may be pickled. It imports TensorFlow only when it is called."""
     on_gpu = load_keras().card is not None
     import keras

@@ -1,6 +1,8 @@
 """Export Keras networks to ONNX, and prove that the two agree."""
 
+import hashlib
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,20 +19,34 @@ _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _TOLERANCE = 1e-3
 STAND_IN = "PyFunc"  # a node that the converter leaves for its caller to replace
 
+Forward = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
-def convert(
-    forward: Callable[[dict[str, Tensor]], dict[str, Tensor]], signature: list[tf.TensorSpec]
-) -> onnx.ModelProto:
+
+def _function(forward: Forward, signature: list[tf.TensorSpec]) -> Any:
     def flat(*tensors: Tensor) -> dict[str, Tensor]:
         return dict(forward({s.name: t for s, t in zip(signature, tensors, strict=True)}))
 
+    return tf.function(flat, input_signature=signature, autograph=False)
+
+
+def trace_digest(forward: Forward, signature: list[tf.TensorSpec]) -> str:
+    """A checksum of what `convert` would export, in a fraction of its time."""
+    graph = _function(forward, signature).get_concrete_function().graph.as_graph_def()
+    nodes = (node.SerializeToString(deterministic=True) for node in graph.node)
+    return hashlib.sha256(b"".join(nodes)).hexdigest()[:32]
+
+
+def convert(forward: Forward, signature: list[tf.TensorSpec]) -> onnx.ModelProto:
     with quietly():
-        function = tf.function(flat, input_signature=signature, autograph=False)
+        function = _function(forward, signature)
         model: onnx.ModelProto = tf2onnx.convert.from_function(
             function, signature, opset=_OPSET, custom_ops={STAND_IN: "cmrc"}
         )[0]
     for opset in [opset for opset in model.opset_import if opset.domain]:
         model.opset_import.remove(opset)
+    used = {name for node in model.graph.node for name in node.input}
+    for unused in [one for one in model.graph.input if one.name not in used]:
+        model.graph.input.remove(unused)
     return model
 
 

@@ -9,7 +9,7 @@ from onnx.helper import make_node
 
 
 def head_by_head(exported: bytes, heads: int) -> bytes:
-    """Split each softmax(queries @ keys + hidden) @ values, whose first axis is heads.
+    """Split each softmax(queries @ keys + bias) @ values, whose third axis from the end is heads.
 
     ONNX Runtime sorts the nodes again, so another use of the softmax may now stand before it.
     """
@@ -25,23 +25,25 @@ def head_by_head(exported: bytes, heads: int) -> bytes:
             nodes.append(node)
             continue
         (masked,), (attention, values), (mixed,) = softmax.input, node.input, node.output
-        scores, hidden = maker[masked].input
+        scores, bias = maker[masked].input
         queries, keys = maker[scores].input
         replaced |= {scores, masked, attention}
         each = {
             name: [f"{name}/head{head}" for head in range(heads)]
             for name in (queries, keys, values, scores, masked, attention, mixed)
         }
-        nodes += [make_node("Split", [name], each[name]) for name in (queries, keys, values)]
+        nodes += [
+            make_node("Split", [name], each[name], axis=-3) for name in (queries, keys, values)
+        ]
         for query, key, value, score, mask, weight, mix in zip(*each.values(), strict=True):
             nodes += [
                 make_node("MatMul", [query, key], [score]),
-                make_node("Add", [score, hidden], [mask]),
+                make_node("Add", [score, bias], [mask]),
                 make_node("Softmax", [mask], [weight]),
                 make_node("MatMul", [weight, value], [mix]),
             ]
         joined = [mixed, attention] if uses.count(attention) > 1 else [mixed]
-        nodes += [make_node("Concat", each[name], [name], axis=0) for name in joined]
+        nodes += [make_node("Concat", each[name], [name], axis=-3) for name in joined]
     kept = [n for n in nodes if n.op_type == "Concat" or n.output[0] not in replaced]
     graph.ClearField("node")
     graph.node.extend(kept)

@@ -8,14 +8,15 @@ the rotation of QuaRot (Ashkboos et al., 2024) applied block by block.
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx.helper import make_node
-from onnx.numpy_helper import from_array, to_array
+from onnx.numpy_helper import from_array
 
-from cmrc.model.runtime.session import port_name
+from cmrc.model.runtime.session import input_name
 
 # A wider block spreads outliers further, and costs more float32 work on each call.
 _BLOCK = 64
@@ -23,42 +24,41 @@ _BLOCK = 64
 _LEVELS = 64
 
 
-def fill(graph: bytes, weights: Iterable[tuple[str, NDArray[np.float32]]]) -> onnx.ModelProto:
-    """Put weights in place of the inputs that are named for them."""
-    model = onnx.load_from_string(graph)
-    ports = {port.name.lower(): port for port in model.graph.input}
-    for name, weight in weights:
-        port = ports[port_name(name)]
-        model.graph.initializer.append(from_array(weight, port.name))
-        model.graph.input.remove(port)
-    return model
+def inputs_among(graph: bytes, weights: Iterable[str]) -> list[str]:
+    """Those of these weights that a graph has an input for."""
+    inputs = {one.name.lower() for one in onnx.load_from_string(graph).graph.input}
+    return [name for name in weights if input_name(name) in inputs]
 
 
-def quantise(model: onnx.ModelProto) -> bytes:
-    """Change a model in place, and return its file.
+def quantise(graph: bytes, weights: Iterable[tuple[str, NDArray[np.float32]]]) -> bytes:
+    """Put weights in place of the inputs that are named for them, each kernel in int8.
 
-    This is ONNX Runtime's dynamic quantisation, with a scale for each column of a weight. Its own
-    tool gives the same products, but holds several copies of the model.
+    This is ONNX Runtime's dynamic quantisation, with a scale for each column of a kernel. Its own
+    tool gives the same products, but holds several copies of the model in float32.
     """
-    rotate(model.graph)
-    weights = {weight.name: weight for weight in model.graph.initializer if len(weight.dims) == 2}
+    model = onnx.load_from_string(graph)
+    inputs = {one.name.lower(): one for one in model.graph.input}
+    factors = {node.input[1] for node in model.graph.node if node.op_type == "MatMul"}
+    blocks: dict[str, int] = {}  # the size of each kernel's rotation
+    for name, weight in weights:
+        model.graph.input.remove(stand_in := inputs[input_name(name)])
+        parts: dict[str, NDArray[Any]] = {"": weight}
+        if stand_in.name in factors:
+            blocks[stand_in.name] = size = math.gcd(len(weight), _BLOCK)
+            parts = _in_int8(weight, size)
+        model.graph.initializer.extend(from_array(x, stand_in.name + n) for n, x in parts.items())
+
     nodes: list[onnx.NodeProto] = []
     quantised: set[str] = set()
     for node in model.graph.node:
-        if node.op_type != "MatMul" or node.input[1] not in weights:
+        if node.op_type != "MatMul" or node.input[1] not in blocks:
             nodes.append(node)
             continue
         (x, w), y = node.input, node.output[0]
-        values = to_array(weights[w])
-        scales = np.maximum(np.abs(values).max(axis=0), np.float32(1e-30)) / _LEVELS
-        weights[w].CopyFrom(from_array(np.rint(values / scales).astype(np.int8), w))
-        zeros = np.zeros(len(scales), np.int8)
-        model.graph.initializer.extend(
-            [from_array(scales, f"{w}/scale"), from_array(zeros, f"{w}/zero")]
-        )
-        if x not in quantised:
-            parts = [f"{x}/{part}" for part in ("int8", "scale", "zero")]
-            nodes.append(make_node("DynamicQuantizeLinear", [x], parts))
+        if x not in quantised:  # queries, keys and values share their input
+            nodes += _rotation(x, _hadamard(blocks[w]) / blocks[w])
+            outputs = [f"{x}/{part}" for part in ("int8", "scale", "zero")]
+            nodes.append(make_node("DynamicQuantizeLinear", [f"{x}/rotated"], outputs))
             quantised.add(x)
         nodes += [
             make_node("MatMulInteger", [f"{x}/int8", w, f"{x}/zero", f"{w}/zero"], [f"{y}/sums"]),
@@ -72,29 +72,14 @@ def quantise(model: onnx.ModelProto) -> bytes:
     return data
 
 
-def rotate(graph: onnx.GraphProto) -> list[str]:
-    """Rotate both sides of each weight product, and return the names of the added products.
-
-    Each such weight must have that one use.
-    """
-    weights = {weight.name: weight for weight in graph.initializer if len(weight.dims) == 2}
-    nodes: list[onnx.NodeProto] = []
-    rotated: set[str] = set()
-    for node in graph.node:
-        if node.op_type == "MatMul" and node.input[1] in weights:
-            name, weight = node.input[0], weights[node.input[1]]
-            signs = _hadamard(math.gcd(weight.dims[0], _BLOCK))
-            # Sums of signed float32 values in float64 give the same int8 on every machine.
-            blocks = signs @ to_array(weight).reshape(-1, len(signs), weight.dims[1])
-            weight.CopyFrom(from_array(blocks.astype(np.float32).reshape(weight.dims), weight.name))
-            if name not in rotated:  # queries, keys and values share their input
-                nodes += _rotation(name, signs / len(signs))
-                rotated.add(name)
-            node.input[0] = f"{name}/rotated"
-        nodes.append(node)
-    graph.ClearField("node")
-    graph.node.extend(nodes)
-    return [f"{name}/rotation" for name in rotated]
+def _in_int8(kernel: NDArray[np.float32], block: int) -> dict[str, NDArray[Any]]:
+    """The rotated kernel, its scales and its zero points, by the endings of their names."""
+    # Sums of signed float32 values in float64 give the same int8 on every machine.
+    rotated = _hadamard(block) @ kernel.reshape(-1, block, kernel.shape[1])
+    values = rotated.astype(np.float32).reshape(kernel.shape)
+    scales = np.maximum(np.abs(values).max(axis=0), np.float32(1e-30)) / _LEVELS
+    steps = np.rint(values / scales).astype(np.int8)
+    return {"": steps, "/scale": scales, "/zero": np.zeros(len(scales), np.int8)}
 
 
 def _hadamard(size: int) -> NDArray[np.float64]:
@@ -115,6 +100,6 @@ def _rotation(name: str, matrix: NDArray[np.float64]) -> list[onnx.NodeProto]:
         make_node("Constant", [], [factor], value=from_array(matrix.astype(np.float32))),
         make_node("Shape", [name], [shape]),
         make_node("Reshape", [name, rows], [blocks]),
-        make_node("MatMul", [blocks, factor], [product], f"{name}/rotation"),
+        make_node("MatMul", [blocks, factor], [product]),
         make_node("Reshape", [product, shape], [f"{name}/rotated"], allowzero=1),
     ]

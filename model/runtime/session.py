@@ -20,14 +20,14 @@ class Exported:
         if isinstance(model, Path) and not str(model).isascii():
             model = model.read_bytes()  # in some locales, it cannot open such a path itself
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self._inputs = [port.name for port in self._session.get_inputs()]
-        self._outputs = [port.name for port in self._session.get_outputs()]
+        self._inputs = [one.name for one in self._session.get_inputs()]
+        self._outputs = [one.name for one in self._session.get_outputs()]
 
     def __call__(self, batch: Arrays) -> Arrays:
         results = self._session.run(None, {name: batch[name] for name in self._inputs})
         return dict(zip(self._outputs, results, strict=True))
 
 
-def port_name(weight: str) -> str:
+def input_name(weight: str) -> str:
     """The input that stands for a weight, in a graph that was exported without it."""
     return weight.lower().replace(".", "_")

@@ -16,9 +16,14 @@ Shape = tuple[int | None, ...]
 
 
 class TrainStep:
-    def __init__(self, model: keras.Model, shapes: Mapping[str, Shape] | None = None) -> None:
-        """`model` is compiled. Without `shapes`, a batch is of one, and any other axis may vary."""
-        self.model, self._shapes = model, shapes or {}
+    def __init__(
+        self,
+        model: keras.Model,
+        shapes: Mapping[str, Shape] | None = None,
+        batch_size: int | None = 1,
+    ) -> None:
+        """`model` is compiled. Of an input that `shapes` lacks, any axis but the first may vary."""
+        self.model, self._shapes, self._batch_size = model, shapes or {}, batch_size
         self._graph: Callable[..., Any] | None = None
 
     def __call__(self, inputs: Arrays, targets: NDArray[Any]) -> float:
@@ -33,7 +38,9 @@ class TrainStep:
         import tensorflow as tf
 
         specs = {
-            name: tf.TensorSpec(self._shapes.get(name, [1] + [None] * (x.ndim - 1)), x.dtype)
+            name: tf.TensorSpec(
+                self._shapes.get(name, [self._batch_size, *[None] * (x.ndim - 1)]), x.dtype
+            )
             for name, x in inputs.items()
         }
         signature = [(specs, tf.TensorSpec((None, 1), targets.dtype))]

@@ -10,7 +10,7 @@ import pytest
 
 from cmrc import Reader
 from cmrc.model import folder
-from cmrc.model.folder import default_model, open_model, shipped_folder
+from cmrc.model.folder import open_model, shipped_folder
 from cmrc.model.pretrained import prepare
 from cmrc.model.transformer.source import identify
 from cmrc.submission import bundle
@@ -72,10 +72,10 @@ def test_a_folder_of_no_shipped_encoder_is_refused(cmrc, tiny_roberta):
     assert code == 2 and "is not the file that this model was trained on" in err
 
 
-def test_a_users_own_folder_named_large_is_still_theirs(tmp_path, monkeypatch):
+def test_a_folder_named_large_needs_its_path(tmp_path, monkeypatch):
     shutil.copytree(shipped_folder("lite"), tmp_path / "large")
     monkeypatch.chdir(tmp_path)
-    assert (open_model("large").preset, default_model(None).preset) == ("lite", "large")
+    assert [open_model(name).preset for name in ("large", "./large")] == ["large", "lite"]
 
 
 def test_python_still_loads_full(stored_as_full):

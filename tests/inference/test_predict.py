@@ -15,7 +15,7 @@ from cmrc.model.prediction import Prediction
 from cmrc.preprocess.formats.doc_query import write_labelled
 from cmrc.support import processes
 from cmrc.support.cache import cache_folder
-from cmrc.training.calibration import calibration_error, fit_temperature, soften
+from cmrc.training.calibration import calibration_error, fit_temperature, with_temperature
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, toy_examples, write
 
 LITE = ("--system", "lite")
@@ -128,7 +128,7 @@ def test_temperature_undoes_overconfidence():
     # Nine to one, but right only three times in four: the square root gives three to one.
     rows, answers = [np.array([0.9, 0.1, 0])] * 200, [0, 0, 0, 1] * 50
     assert fit_temperature(rows, answers) == pytest.approx(2, abs=0.06)
-    np.testing.assert_allclose(soften(rows[0], 2), [0.75, 0.25, 0])
+    np.testing.assert_allclose(with_temperature(rows[0], 2), [0.75, 0.25, 0])
     assert fit_temperature(rows[:8], answers[:8]) == 1
 
 

@@ -3,7 +3,6 @@
 import pytest
 
 from cmrc import Reader
-from cmrc.model.prediction import Candidate
 from cmrc.preprocess.example import LABELS
 from tests.scripted import PASSAGE, ScriptedReader, write_scripted
 
@@ -16,11 +15,13 @@ def ask(tmp_path, monkeypatch):
     """Its reader leans to yes at the first reading, and says no at the second."""
     reader, read = Reader.load(write_scripted(tmp_path / "scripted", monkeypatch)), []
 
-    def rank(self, example):
+    def scores(self, example):
         read.append(example.passage.source)
-        return list(map(Candidate, LABELS, [0.5, 0.4, 0.1] if len(read) == 1 else [0.1, 0.8, 0.1]))
+        return dict(
+            zip(LABELS, [0.5, 0.4, 0.1] if len(read) == 1 else [0.1, 0.8, 0.1], strict=True)
+        )
 
-    monkeypatch.setattr(ScriptedReader, "rank", rank)
+    monkeypatch.setattr(ScriptedReader, "scores", scores)
     return lambda passage, question=QUESTION: (reader.answer(passage, question), read)
 
 
@@ -31,22 +32,22 @@ def test_a_short_passage_is_read_once(ask):
 
 def test_a_long_passage_gets_the_mean_of_two_readings(ask):
     passage = f"山洞很黑。{FILLER}{PASSAGE}"
-    found, (whole, likest) = ask(passage)
+    found, (whole, similar) = ask(passage)
     assert (found.answer, found.probability) == ("否", 0.6)
     assert whole == passage
-    assert likest.count("。") == 4
-    assert likest.startswith("山洞很黑。") and "海鸥搬进了灯塔，因为那里很安静。" in likest
+    assert similar.count("。") == 4
+    assert similar.startswith("山洞很黑。") and "海鸥搬进了灯塔，因为那里很安静。" in similar
     (evidence,) = found.evidence
     assert passage[evidence.start : evidence.end] == evidence.text
 
 
 def test_the_second_reading_is_short_even_with_no_punctuation(ask):
-    _, (_, likest) = ask("风吹过沙滩" * 200 + "海鸥搬进了灯塔")
-    assert "海鸥搬进了灯塔" in likest
-    assert len(likest.replace(" ", "")) <= 250
+    _, (_, similar) = ask("风吹过沙滩" * 200 + "海鸥搬进了灯塔")
+    assert "海鸥搬进了灯塔" in similar
+    assert len(similar.replace(" ", "")) <= 250
 
 
 def test_english_sentences_stay_apart(ask):
     passage = "The gull moved. The cave was dark. " + "Waves came in slowly. " * 20
-    _, (_, likest) = ask(passage, "Did the gull like the cave?")
-    assert likest.startswith("The gull moved. The cave was dark. ")
+    _, (_, similar) = ask(passage, "Did the gull like the cave?")
+    assert similar.startswith("The gull moved. The cave was dark. ")

@@ -138,9 +138,11 @@ class CountTraining(Training):
     def learner(self, steps):
         return CountLearner(steps / self.settings.epochs)
 
-    def finish(self, weights, run, temperature, samples):
+    def finish(self, weights, run, temperatures, samples):
         history = [*(self._options.parent.history if self._options.parent else []), run]
-        model = CountModel(self._options.out, "count", self.settings, history, temperature)
+        model = CountModel(
+            self._options.out, "count", self.settings, history, temperatures["words"]
+        )
         return model, {"power": str(weights["power"]).encode()}
 
 
@@ -188,9 +190,18 @@ def test_words_and_longer_spans_are_averaged_by_their_text():
     asked, attention = example("小 猫 跑", "谁 跑"), np.array([0.2, 0.7, 0.1])
     words = Prediction(asked, attention, attention)
     scored = [(Place(1, 0, 3, 0.8), 0.8), (Place(1, 2, 3, 0.2), 0.2)]
-    found = average([words, Prediction.pooled(asked, attention, scored)])
+    found = average([words, Prediction.pooled(asked, scored, attention)])
     actual = {found.spelling(index): p for index, p in enumerate(found.probabilities)}
     assert actual == pytest.approx({"小": 0.1, "小 猫": 0.4, "猫": (0.7 + 0.2) / 2, "跑": 0.05})
+
+
+def test_spans_and_no_answer_are_averaged_alike():
+    asked = example("小 猫 追 小 猫", "谁 跑")
+    one = Prediction.pooled(asked, [(Place(0, 0, 3, 0.4), 0.4), ("", 0.6)])
+    other = Prediction.pooled(asked, [(Place(3, 6, 9, 0.9), 0.9), (Place(2, 4, 5, 0.1), 0.1)])
+    texts, probabilities, spans = zip(*average([one, other]).ranked(), strict=True)
+    assert (texts, spans) == (("小 猫", "", "追"), ((6, 9), None, (4, 5)))
+    assert probabilities == pytest.approx([0.65, 0.3, 0.05])
 
 
 def test_members_on_one_encoder_run_it_once(monkeypatch):

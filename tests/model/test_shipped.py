@@ -4,9 +4,14 @@ import itertools
 import json
 
 import pytest
+from huggingface_hub import try_to_load_from_cache
 
+from cmrc.model.folder import open_model
 from cmrc.preprocess.formats.doc_query import read_questions, write_labelled
+from cmrc.preprocess.formats.examples import read_examples
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
+from tests.helpers import write
 
 pytestmark = pytest.mark.data
 
@@ -28,3 +33,43 @@ def test_shipped_model_keeps_its_accuracy(cmrc, data, tmp_path, system, track, e
     assert cmrc("predict", tmp_path / "sample.doc_query", out, "--system", system)[0] == 0
     score = cmrc("evaluate", out, data / "cmrc2017" / f"{track}.tune.answer", "--json")[1]
     assert json.loads(score)["right"] >= floor
+
+
+@pytest.fixture
+def _large_encoder(request):
+    source = open_model("large").encoder_source
+    found = try_to_load_from_cache(source.repository, "model.safetensors", revision=source.revision)
+    if not isinstance(found, str) and not request.config.getoption("--download"):
+        pytest.skip("downloads: pass --download")
+
+
+@pytest.mark.usefixtures("_large_encoder")
+@pytest.mark.parametrize(
+    ("name", "every", "floor"),
+    [
+        ("cmrc2017/cloze.tune.doc_query", 16, 99),
+        ("cmrc2017/user.tune.doc_query", 16, 99),
+        ("spans/cmrc2018.tune.json.gz", 27, 99),
+        ("choice/expmrc.tune.json.gz", 5, 99),
+        ("claims/ocnli.tune.jsonl.gz", 12, 99),
+    ],
+)
+def test_the_default_system_keeps_its_accuracy_on_every_task(
+    cmrc, data, tmp_path, name, every, floor
+):
+    path, out = tmp_path / "sample.jsonl", tmp_path / "details"
+    if name.endswith("doc_query"):
+        source = Source(data / name, data / name.replace("doc_query", "answer"))
+        examples = list(source.examples(Faults()))[::every]
+        write_labelled(tmp_path / "sample", examples)
+        path = tmp_path / "sample.doc_query"
+    else:
+        examples = list(read_examples(data / name, Faults(silent=True)))[::every]
+        rows = ({"context": e.passage.source, "question": e.question.source} for e in examples)
+        rows = (row | {"options": e.options} for row, e in zip(rows, examples, strict=True))
+        write(path, "\n".join(map(json.dumps, rows)))
+    code, _, err = cmrc("predict", path, tmp_path / "out", "--details", out)
+    assert code == 0 and "from large" in err.splitlines()[-1]  # and not from a fallback
+    given = [json.loads(line)["answer"] for line in out.read_text(encoding="utf-8").splitlines()]
+    right = [a in (e.answer, *e.references) for a, e in zip(given, examples, strict=True)]
+    assert sum(right) >= floor

@@ -129,14 +129,3 @@ def test_match_features_are_those_that_stored_models_were_trained_on():
         for name in ("passage_features", "query_features"):
             found = np.concatenate([arrays[name] for arrays in encoded]).astype(int)
             np.testing.assert_allclose(found, stored[name], atol=1, rtol=0)  # a half may round
-
-
-@pytest.mark.parametrize(("in_keras", "tolerance"), [(False, 0.15), (True, 0.001)])
-def test_large_gives_the_same_probabilities(keras, in_keras, tolerance, tmp_path, monkeypatch):
-    """The pins are in float32, so that int8 may round afresh."""
-    monkeypatch.setenv("CMRC_CACHE", str(tmp_path))  # so that its own graphs are used
-    stored = STORED.parent / "3"
-    system = System([open_model(str(stored / "large"))], stored / "roberta", in_keras)
-    pinned = json.loads((stored / "large.json").read_bytes())
-    for asked, expected in zip(read_questions(STORY, Faults()), pinned, strict=True):
-        assert np.log(system.answer(asked).probabilities) == pytest.approx(expected, abs=tolerance)

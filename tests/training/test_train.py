@@ -144,11 +144,11 @@ def test_paper_preset_stops_early_and_keeps_the_best_epoch(cmrc, toy, keras, tmp
 
     accuracies, weights = iter([0.3, 0.6, 0.5, 0.4, 0.9]), []
 
-    def validate(learner, batches, real=loop._validate):
-        weights.append(learner.weights())
-        return real(learner, batches)
+    def score(trainer, real=loop.Trainer._score):
+        weights.append(trainer._learner.weights())
+        return real(trainer)
 
-    monkeypatch.setattr(loop, "_validate", validate)
+    monkeypatch.setattr(loop.Trainer, "_score", score)
     monkeypatch.setattr(loop, "_loss_and_accuracy", lambda scored: (1.0, next(accuracies)))
     code, _, err = cmrc("train", *toy, *TINY, "--preset", "paper", "--out", tmp_path / "m")
     assert code == 0 and "stopping early" in err

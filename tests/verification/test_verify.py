@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from cmrc import Citation, Documents, InputError, Reader, Verdict
-from cmrc.model.prediction import Candidate
 from cmrc.preprocess.example import LABELS, Task
 from tests.helpers import ROOT, write
 from tests.scripted import ScriptedReader, write_scripted
@@ -18,17 +17,17 @@ from tests.verification.library import CHINESE, WIKI, records, write_lines
 SUPPORTS, REFUTES, NEITHER = LABELS
 
 
-def rank(self, example):
+def scores(self, example):
     """A birthplace is right if the premise has it, and the rest is unknown."""
     assert example.task is Task.CLAIMS
     born = re.search("出生在..", example.question.source)
     label = (SUPPORTS if born[0] in example.passage.source else REFUTES) if born else NEITHER
-    return [Candidate(label, 0.8), *(Candidate(other, 0.1) for other in LABELS if other != label)]
+    return {one: 0.8 if one == label else 0.1 for one in LABELS}
 
 
 @pytest.fixture
 def system(tmp_path, monkeypatch):
-    monkeypatch.setattr(ScriptedReader, "rank", rank)
+    monkeypatch.setattr(ScriptedReader, "scores", scores)
     write_lines("d.jsonl", records(CHINESE))
     return write_scripted(tmp_path / "scripted", monkeypatch)
 

@@ -1,1 +1,53 @@
-"""The tasks of the later contests. Each has its own adapters and head, on the same encoder."""
+"""Each task's way from an example to sequences, and from its head's output to a prediction."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from cmrc.model.prediction import Prediction
+from cmrc.model.pretrained.featuriser import Featuriser, Pair, collate
+from cmrc.model.runtime.session import Network
+from cmrc.preprocess.example import Example, Task
+from cmrc.support.arrays import Arrays
+
+
+class Runtime(NamedTuple):
+    """A task's network in two steps, each of which takes a batch."""
+
+    features: Network  # the encoder, and what the head reads of it
+    head: Network
+
+    def probabilities(self, sequence: Arrays) -> np.typing.NDArray[np.floating]:
+        """A sequence is run alone, since int8 takes its scales from the whole call."""
+        batch = collate([sequence])
+        return np.asarray(self.head(batch | self.features(batch))["probabilities"][0])
+
+
+class TaskReader(ABC):
+    STARTS_FROM: ClassVar[Task | None] = None  # the task whose weights serve one that has none
+
+    def __init__(self, featuriser: Featuriser) -> None:
+        self.featuriser = featuriser
+
+    @abstractmethod
+    def predict(self, example: Example, runtime: Runtime) -> Prediction: ...
+
+    @abstractmethod
+    def for_training(
+        self, examples: Sequence[Example], most_tokens: int, generator: np.random.Generator
+    ) -> list[Arrays]:
+        """The sequences that teach a group of twins. Their `answers` count from 1."""
+
+    @staticmethod
+    def is_right(example: Example, answer: str) -> bool:
+        """The metric of validation."""
+        return answer == example.answer
+
+    def pair(self, example: Example) -> Pair:
+        return self.featuriser.pair(example)
+
+    def excess(self, example: Example) -> int:
+        """By how many tokens what is asked is too long to be read whole."""
+        return self.pair(example).excess

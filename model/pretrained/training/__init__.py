@@ -1,1 +1,1 @@
-"""Training `large`: its questions, their passes, the optimiser, and the run."""
+"""Training `large`: its questions, their batches, the optimiser, and the run."""

@@ -1,107 +1,95 @@
-"""What the network is given in a step of training, and the optional cache of frozen stages."""
+"""A mixture of tasks in batches, and the cache of a frozen encoder's features."""
 
 import hashlib
 import zipfile
-from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.model.pretrained.reader import Encoder, Parts, head_inputs
-from cmrc.model.pretrained.sequence import with_all_blanks
-from cmrc.model.pretrained.training.passes import group, teachable
+from cmrc.model.pretrained.featuriser import collate
+from cmrc.model.pretrained.reader import TASKS, Encoder
+from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.model.runtime.session import Network
-from cmrc.model.training import Dataset, Scored
-from cmrc.preprocess.candidates import candidate_keys
+from cmrc.model.training import Dataset
+from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays, archive, read_archive
-from cmrc.support.cache import cache_folder
 from cmrc.support.files import write_atomically
 
-# These decide all that the encoder gives.
-_SEQUENCE = ("tokens", "positions", "visible", "owners", "masks")
+_TWINS_TOKENS = 1536  # the most of one group in a batch: three of any length
+_SHORTEST = 16  # tokens of a sequence, about
 _VALIDATED_AT_ONCE = 32
 
 
-def _cached(stage: Network, folder: Path) -> Network:
-    """Keep a stage's results in this folder, whose name must stand for the stage's weights."""
-    folder.mkdir(parents=True, exist_ok=True)
-
-    def run(inputs: Arrays) -> Arrays:
-        key = hashlib.sha256(b"".join(inputs[name].tobytes() for name in _SEQUENCE)).hexdigest()
-        path = folder / f"{key[:32]}.npz"
-        # An archive checks its own content, so a damaged one is made again.
-        with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
-            return read_archive(path)
-        outputs = stage(inputs)
-        with write_atomically(path) as stream:
-            stream.write(archive(outputs))
-        return outputs
-
-    return run
+def groups(keys: Sequence[str | None], most: Callable[[list[int]], int]) -> Iterator[list[int]]:
+    """The indices that share a key, dealt into even parts where they are too many."""
+    sharing: dict[str | int, list[int]] = {}
+    for index, key in enumerate(keys):
+        sharing.setdefault(key or index, []).append(index)
+    for indices in sharing.values():
+        count = -(-len(indices) // most(indices))
+        yield from (indices[first::count] for first in range(count))
 
 
-def with_cache(encoder: Encoder, prepared: Path, adapters: Arrays, lower_adapters: bool) -> Encoder:
-    """The same encoder, for these adapters alone, with both its stages behind the cache."""
-    folder = cache_folder() / "states" / prepared.name
-    tuning = hashlib.sha256(b"".join(x.tobytes() for x in adapters.values())).hexdigest()[:16]
-    upper = _cached(encoder.upper, folder.with_name(f"{folder.name}-{tuning}"))
-    if lower_adapters:
-        folder = folder.with_name(f"{folder.name}-{tuning}-lower")
-    return Encoder(encoder.table, _cached(encoder.lower, folder), upper)
-
-
-class FrozenStages(NamedTuple):
-    """The stages that are not trained. They run in the loader's threads."""
-
-    encoder: Encoder
-    first_trained: str  # the stage from which the network itself runs
-    adapters: Arrays  # if both stages run here
-
-    def run(self, sequence: Arrays) -> Arrays:
-        if self.first_trained == "head":
-            return sequence | self.encoder.run(sequence, self.adapters)
-        arrays = sequence | self.encoder.table.look_up(sequence["tokens"])
-        return arrays | self.encoder.lower(arrays) if self.first_trained == "upper" else arrays
-
-
-class Passes(Dataset):
-    """One pass a batch."""
+class Mixture(Dataset):
+    """An item is a group of twins, or of blanks in one passage. A batch is of one task."""
 
     def __init__(
-        self, files: Sequence[QuestionFile], most_blanks: int, frozen: FrozenStages
+        self,
+        files: Sequence[QuestionFile],
+        settings: PretrainedSettings,
+        encoder: Encoder,
+        frozen: Mapping[Task, Network],  # each task's features, if the heads alone are trained
     ) -> None:
-        self._frozen = frozen
-        self._passes = [(file, p) for file in files for p in group(file.stories, most_blanks)]
-        self.questions = np.array([len(members) for _, members in self._passes])
-        self.lengths = np.ones(len(self._passes), int)
-        self.batch_size = self.batch_length = 1
+        self._settings, self._frozen = settings, frozen
+        self._featuriser, self._table = encoder.featuriser, encoder.table
+        self._items = [(file, members) for file in files for members in self._groups(file)]
+        self.questions = np.array([len(members) for _, members in self._items])
+        tasks = [file.task for file, _ in self._items]
+        rows = np.where(np.array(tasks) == Task.WORDS, 1, self.questions)
+        lengths = rows * [self._length(*item) for item in self._items]
+        self.lengths = lengths.clip(1, settings.batch_tokens)
+        # Groups of one size and of like length need the least padding.
+        self.kinds = rows * len(Task) + [list(Task).index(task) for task in tasks]
+        self.batch_length = settings.batch_tokens
+        self.batch_size = -(-settings.batch_tokens // _SHORTEST)
+        if weights := settings.task_weights:
+            self.weights = np.array([weights.get(task, 1.0) for task in tasks])
+
+    def _length(self, file: QuestionFile, members: list[int]) -> int:
+        return int(min(max(file.lengths[i] for i in members), self._featuriser.positions))
+
+    def _groups(self, file: QuestionFile) -> Iterator[list[int]]:
+        if file.task is Task.WORDS:
+            return groups(file.groups, lambda _: self._settings.blanks_per_pass)
+        return groups(file.groups, lambda own: _TWINS_TOKENS // max(self._length(file, own), 1))
 
     def load(
         self, items: NDArray[np.integer], generator: np.random.Generator | None = None
     ) -> Arrays:
-        """Nothing, if no question of the pass has its answer in the window."""
-        file, indices = self._passes[items[0]]
-        members, window = teachable(self._frozen.encoder.sequencer, [file[i] for i in indices])
-        if not members:
-            return {}
-        questions = [member.question for member in members]
-        arrays = self._frozen.run(self._frozen.encoder.sequencer.lay_out(questions, window))
-        arrays |= head_inputs(questions, window)
-        keys = with_all_blanks(questions)[0][window.start : window.end]
-        answers = arrays["candidates"][[keys.index(member.answer) for member in members]] - 1
-        return arrays | {"answers": answers}
+        """With its `task`. Nothing, if none of its questions can be taught."""
+        sequences, generator = [], generator or np.random.default_rng(0)
+        for file, members in (self._items[item] for item in items):
+            task, examples = TASKS[file.task](self._featuriser), [file[i] for i in members]
+            for sequence in task.for_training(examples, self._settings.window, generator):
+                sequences.append(sequence | self._network_inputs(file.task, sequence))
+        return collate(sequences) | {"task": np.array(file.task.value)} if sequences else {}
+
+    def _network_inputs(self, task: Task, sequence: Arrays) -> Arrays:
+        if not self._frozen:
+            return self._table.look_up(sequence["tokens"])
+        return {name: rows[0] for name, rows in self._frozen[task](collate([sequence])).items()}
 
 
 class Validation(Dataset):
     """Its batches hold only the questions' numbers. Each is read whole, as in prediction."""
 
-    def __init__(self, count: int) -> None:
-        self.questions = self.lengths = np.ones(count, int)
+    def __init__(self, files: Sequence[QuestionFile]) -> None:
+        self._places = [(file, index) for file in files for index in range(len(file))]
+        self.questions = self.lengths = np.ones(len(self._places), int)
         self.batch_size = self.batch_length = _VALIDATED_AT_ONCE
 
     def load(
@@ -109,24 +97,24 @@ class Validation(Dataset):
     ) -> Arrays:
         return {"items": items}
 
-    @abstractmethod
-    def head_inputs(self, parts: Parts, item: int) -> Arrays: ...
-
-    @abstractmethod
-    def score(self, parts: Parts, item: int) -> Scored: ...
-
-
-class WordValidation(Validation):
-    def __init__(self, files: Sequence[QuestionFile]) -> None:
-        self._places = [(file, index) for file in files for index in range(len(file.stories))]
-        super().__init__(len(self._places))
-
-    def head_inputs(self, parts: Parts, item: int) -> Arrays:
+    def __getitem__(self, item: int) -> Example:
         file, index = self._places[item]
-        return parts.encoder.read(file[index].question, parts.adapters)
+        return file[index]
 
-    def score(self, parts: Parts, item: int) -> Scored:
-        file, index = self._places[item]
-        question, answer = file[index]
-        probabilities = parts.head(self.head_inputs(parts, item))["probabilities"][0]
-        return Scored(probabilities, candidate_keys(question.keys).index(answer))
+
+def cached(features: Network, folder: Path) -> Network:
+    """Keep the features in this folder, whose name must stand for all that computes them."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+
+    def run(batch: Arrays) -> Arrays:
+        deciding = (batch[name] for name in ("tokens", "positions", "word_ids", "masks"))
+        path = folder / f"{hashlib.sha256(b''.join(map(bytes, deciding))).hexdigest()[:32]}.npz"
+        # An archive checks its own content, so a damaged one is made again.
+        with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
+            return read_archive(path)
+        outputs = features(batch)
+        with write_atomically(path) as stream:
+            stream.write(archive(outputs))
+        return outputs
+
+    return run

@@ -2,51 +2,56 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import keras
 import numpy as np
 from keras import ops
 
-from cmrc.model.attention import Tensor
-from cmrc.model.pretrained.in_keras import on_arrays, set_weights, weights_of
-from cmrc.model.pretrained.network import Network, Tensors, ports
-from cmrc.model.pretrained.reader import Encoder, Parts, adapter_inputs
+from cmrc.model.attention import Tensor, Tensors
+from cmrc.model.pretrained.featuriser import Featuriser
+from cmrc.model.pretrained.network import Network
+from cmrc.model.pretrained.reader import TASKS
 from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.pretrained.tasks import Runtime
 from cmrc.model.pretrained.training.dataset import Validation
 from cmrc.model.runtime.train_step import TrainStep
 from cmrc.model.training import Learner, Scored
+from cmrc.preprocess.example import Task
 from cmrc.support.arrays import Arrays
 from cmrc.support.processes import map_in_order
 
 _LEAST_PROBABILITY = 1e-12  # keeps log(0) out of the loss
 
 
-class _RightAnswers(keras.Model):
-    """Takes a pass as a batch of one, and gives the log probability of each right answer."""
+class _Loss(keras.Model):
+    """The cross-entropy on a batch of one task."""
 
-    def __init__(self, network: Network) -> None:
-        super().__init__(name="right_answers")
-        self.network = network
+    def __init__(self, network: Network, task: str, head_alone: bool) -> None:
+        super().__init__(name=f"{task}_loss")
+        self.network, self._task, self._head_alone = network, task, head_alone
         self.built = True
 
     def call(self, batch: Tensors, training: bool = False) -> Tensor:
-        inputs = {name: values[0] for name, values in batch.items()}
-        probabilities = self.network(inputs, training=training)["probabilities"]
-        right = ops.take_along_axis(probabilities, inputs["answers"][:, None], axis=1)
-        return ops.log(ops.transpose(right) + _LEAST_PROBABILITY)  # (1, K)
+        if self._head_alone:
+            outputs = self.network.heads[self._task](dict(batch), training=training)
+        else:
+            outputs = self.network(dict(batch), task=self._task, training=training)
+        answers = batch["answers"][:, :, None]  # (B, K, 1), from 1, or 0 for padding
+        right = ops.take_along_axis(outputs["probabilities"], ops.maximum(answers - 1, 0), axis=2)
+        real = ops.cast(answers > 0, "float32")
+        # Questions in one batch teach less than as many in several, but more than one does.
+        loss = -ops.sum(ops.log(right + _LEAST_PROBABILITY) * real) / ops.sqrt(ops.sum(real))
+        # Keras adds gradients up over batches only for the variables that each batch has one for.
+        heads = self.network.heads.values()
+        loss += 0 * sum(ops.sum(weight) for head in heads for weight in head.trainable_weights)
+        return ops.reshape(loss, (1, 1))
 
 
-def _loss(_: Tensor, right: Tensor) -> Tensor:
-    # Blanks in one passage teach less than as many in several, but more than one does.
-    return -ops.sum(right, axis=1) / ops.sqrt(ops.cast(ops.shape(right)[1], right.dtype))
-
-
-def _optimizer(settings: PretrainedSettings, passes: int) -> keras.Optimizer:
-    # Even a short run needs a step.
-    accumulate = min(settings.accumulate, max(passes // settings.epochs, 1))
-    # Keras counts the schedule in passes, and not in the updates that they add up to.
-    steps = max(passes, 2)
+def _optimizer(settings: PretrainedSettings, batches: int) -> keras.Optimizer:
+    # Even a short run needs an update.
+    accumulate = min(settings.accumulate, max(batches // settings.epochs, 1))
+    # Keras counts the schedule in batches, and not in the updates that they add up to.
+    steps = max(batches, 2)
     warmup = min(max(steps // 20, 1), 500 * accumulate)
     rate = keras.optimizers.schedules.CosineDecay(
         settings.learning_rate / 10,
@@ -62,42 +67,59 @@ def _optimizer(settings: PretrainedSettings, passes: int) -> keras.Optimizer:
     )
 
 
+class Optimisation:
+    """One optimiser over the adapters and all heads, and a traced step for each task."""
+
+    def __init__(self, network: Network, settings: PretrainedSettings, batches: int) -> None:
+        network.encoder.trainable = settings.adapters
+        optimizer, self._steps = _optimizer(settings, batches), {}
+        optimizer.build(network.trainable_variables)
+        for task in network.heads:
+            model = _Loss(network, task, not settings.adapters)
+            model.compile(optimizer, lambda _, loss: loss, jit_compile=False, auto_scale_loss=False)
+            self._steps[task] = TrainStep(model, batch_size=None)
+        seeds = [v for head in network.heads.values() for v in head.variables if not v.trainable]
+        self.variables = [*network.trainable_variables, *seeds, *optimizer.variables]
+
+    def step(self, task: str, batch: Arrays) -> float:
+        """Train on a batch, and return its mean loss."""
+        loss = self._steps[task](batch, np.zeros((1, 1), np.float32))
+        return loss / math.sqrt(np.count_nonzero(batch["answers"]))
+
+
 class PretrainedLearner(Learner):
     def __init__(
         self,
         network: Network,
-        settings: PretrainedSettings,
-        passes: int,
+        optimisation: Optimisation,
         valid: Validation,
-        encoder_with: Callable[[Arrays], Encoder],  # that validates, given the adapters
+        featuriser: Featuriser,
+        runtime: Callable[[Task], Runtime],  # of prediction, with the network's present weights
     ) -> None:
-        self._network, self._valid, self._encoder_with = network, valid, encoder_with
-        network.transformer.trainable = settings.adapters
-        model = _RightAnswers(network)
-        model.compile(_optimizer(settings, passes), _loss, jit_compile=False, auto_scale_loss=False)
-        model.optimizer.build(model.trainable_variables)
-        stages = [*ports(network.transformer.config, settings).values(), network.head.ports]
-        shapes = {name: (1, *shape) for stage in stages for name, (_, shape) in stage.items()}
-        self._step = TrainStep(model, shapes)
-        seeds = [v for v in network.head.variables if not v.trainable]  # dropout's
-        self.variables = [*model.trainable_variables, *seeds, *model.optimizer.variables]
+        self._network, self._optimisation, self._valid = network, optimisation, valid
+        self._featuriser, self._runtime = featuriser, runtime
+        self.variables = optimisation.variables
 
     def step(self, batch: Arrays) -> float:
-        if not batch:
-            return 0.0
-        loss = self._step({n: x[None] for n, x in batch.items()}, np.zeros((1, 1), np.float32))
-        return loss / math.sqrt(len(batch["answers"]))
-
-    def parts(self) -> Parts:
-        """As they are now."""
-        adapters = adapter_inputs(self.weights())
-        return Parts(self._encoder_with(adapters), adapters, on_arrays(self._network.head))
+        return self._optimisation.step(str(batch.pop("task")), batch) if batch else 0.0
 
     def score(self, batch: Arrays) -> list[Scored]:
-        return list(map_in_order(partial(self._valid.score, self.parts()), batch["items"]))
+        examples = [self._valid[item] for item in batch["items"]]
+        runtimes = {task: self._runtime(task) for task in {one.task for one in examples}}
+
+        def score(index: int) -> Scored:
+            """If no candidate is right, a last one of no probability stands in."""
+            example = examples[index]
+            task = TASKS[example.task](self._featuriser)
+            ranked = task.predict(example, runtimes[example.task]).ranked()
+            marks = [*(task.is_right(example, one.text) for one in ranked), True]
+            probabilities = np.array([*(one.probability for one in ranked), 0.0])
+            return Scored(probabilities, marks.index(True), example.task)
+
+        return list(map_in_order(score, range(len(examples))))
 
     def weights(self) -> Arrays:
-        return weights_of(self._network)
+        return self._network.arrays()
 
     def set_weights(self, weights: Arrays) -> None:
-        set_weights(self._network, weights)
+        self._network.assign(weights)

@@ -1,89 +1,118 @@
-"""Labelled questions in the cache, as words. Only an index of them is held in memory."""
+"""Labelled questions in the cache. Only an index of them is held in memory."""
 
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
-from cmrc.model.pretrained.sequence import Question
-from cmrc.model.pretrained.training.passes import Labelled
 from cmrc.model.training import FileRecord
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import BLANK_KEY, Example, Span, Task, Text, Word
 from cmrc.preprocess.formats.sources import Source, checksums, made_from, usable_examples
-from cmrc.preprocess.query import Query
+from cmrc.preprocess.query import to_query
+from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
-_VERSION = 2  # raise this when a question's words change, so that old caches are passed over
+_VERSION = 3  # raise this when a question is read otherwise, so that old caches are passed over
 _LINES, _INDEX = "questions.jsonl", "index.json"
+_BYTES_A_TOKEN = 4  # about, in Chinese and in English
 
 
-def _line(labelled: Labelled) -> bytes:
-    q = labelled.question
-    fields = [q.keys, q.words, astuple(q.query), q.before, q.after, q.asked, labelled.answer]
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+def usable(source: Source, faults: Faults, left_out: list[str]) -> Iterator[Example]:
+    """The questions that can teach the source's task. The others' ids are listed."""
+    if source.task is Task.WORDS:
+        yield from usable_examples(source, faults, [], left_out)
+        return
+    for one in source.examples(faults):
+        is_labelled = one.readable and one.task is source.task and one.answer is not None
+        is_lost = one.task is Task.SPANS and one.answer and not one.answer_span
+        if is_labelled and not is_lost and not why_too_long(one):
+            yield one
+        else:
+            left_out.append(one.qid)
 
 
-def _write(source: Source, examples: Iterator[Example], folder: Path) -> dict[str, list[object]]:
-    index: dict[str, list[object]] = {"offsets": [], "stories": []}
+def _group(example: Example) -> str | None:
+    """Twins have one passage, or name one group. Blanks have one passage once they are filled."""
+    text = example.group or example.passage.source
+    if example.task is Task.WORDS:
+        keys = list(example.passage.keys)
+        if BLANK_KEY not in keys or (blank := to_query(example).passage_blank) is None:
+            return None
+        keys[blank] = fold(example.answer or "")
+        text = " ".join(keys)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _write(source: Source, folder: Path) -> None:
+    faults, left_out, index = Faults(source.strict), list[str](), []
     with (
         (folder / _LINES).open("wb") as stream,
         progress(f"reading {source.questions.name}", None) as bar,
     ):
-        for example in examples:
-            labelled = Labelled(Question.of(example), fold(example.answer or ""))
-            index["offsets"].append(stream.tell())
-            index["stories"].append(labelled.story())
-            stream.write(_line(labelled))
-            bar.update()
-    return index
-
-
-def _cached(source: Source) -> Path:
-    key = ["pretrained", _VERSION, checksums(source), source.encoding, source.strict]
-    folder = (
-        cache_folder() / "questions" / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
-    )
-    if is_built(folder):
-        return folder
-    faults = Faults(source.strict)
-    qids: list[str] = []
-    left_out: list[str] = []
-    with building(folder) as partial:
-        index = _write(source, usable_examples(source, faults, qids, left_out), partial)
-        if not qids:
-            raise InputError(
-                f"{source.questions}:1: no question has an answer that is a word of its passage. "
-                "Pass the matching answer file."
+        for one in usable(source, faults, left_out):
+            text = "".join([one.passage.source, one.question.source, *one.options])
+            index.append(
+                [one.qid, stream.tell(), _group(one), len(text.encode()) // _BYTES_A_TOKEN]
             )
-        record = {**checksums(source), "left_out": len(left_out), "faults": faults.count}
-        (partial / _INDEX).write_text(
-            json.dumps({**index, "qids": qids, "record": record}), "utf-8"
-        )
-    return folder
+            texts = [(text.source, text.cut) for text in (one.passage, one.question)]
+            row = [*texts, one.answer, one.options, one.answer_span, one.references]
+            stream.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
+            bar.update()
+    if not index:
+        problem = f"has no labelled question for the task {source.task}. Leave it out, or add its "
+        problem += "own to --set task=NAME,NAME."
+        if source.task is Task.WORDS:
+            problem = "no question has an answer that is a word of its passage. "
+            problem += "Pass the matching answer file."
+        raise InputError(f"{source.questions}:1: {problem}")
+    record = {**checksums(source), "left_out": len(left_out), "faults": faults.count}
+    (folder / _INDEX).write_text(json.dumps([index, record]), "utf-8")
+
+
+def _text(source: str, cut: list[Any] | None) -> Text:
+    return Text(source, None if cut is None else tuple(Word(*word) for word in cut))
 
 
 class QuestionFile:
     def __init__(self, source: Source) -> None:
-        self._folder = _cached(source)
-        index = json.loads((self._folder / _INDEX).read_bytes())
-        kept = [
-            i for i, qid in enumerate(index["qids"]) if source.only is None or qid in source.only
+        key = [
+            "pretrained",
+            _VERSION,
+            checksums(source),
+            source.encoding,
+            source.strict,
+            source.task,
         ]
-        self._offsets: list[int] = [index["offsets"][i] for i in kept]
-        self.stories: list[str | None] = [index["stories"][i] for i in kept]
-        self.record: FileRecord = {
-            "file": source.questions.name,
-            **index["record"],
-            **made_from(source.questions, index["record"]["sha256"]),
-            "questions": len(kept),
-        }
+        name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
+        self.task, self._folder = source.task, cache_folder() / "questions" / name
+        if not is_built(self._folder):
+            with building(self._folder) as partial:
+                _write(source, partial)
+        index, record = json.loads((self._folder / _INDEX).read_bytes())
+        kept = [row for row in index if source.only is None or row[0] in source.only]
+        self._offsets, self.groups, self.lengths = ([row[i] for row in kept] for i in (1, 2, 3))
+        made = made_from(source.questions, record["sha256"])
+        self.record: FileRecord = {"file": source.questions.name, **record, **made}
+        self.record["questions"] = len(kept)
 
-    def __getitem__(self, index: int) -> Labelled:
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __getitem__(self, index: int) -> Example:
         with (self._folder / _LINES).open("rb") as stream:
             stream.seek(self._offsets[index])
-            keys, words, query, before, after, asked, answer = json.loads(stream.readline())
-        return Labelled(Question(keys, words, Query(*query), before, after, asked), answer)
+            passage, question, answer, options, span, references = json.loads(stream.readline())
+        return Example(
+            str(index),
+            _text(*passage),
+            _text(*question),
+            answer=answer,
+            task=self.task,
+            options=tuple(options),
+            answer_span=span and Span(*span),
+            references=tuple(references),
+        )

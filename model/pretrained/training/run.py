@@ -1,43 +1,40 @@
 """A training run of `large`, from its settings to its files.
 
-On a GPU the whole network runs in Keras. On a CPU the stages that are not trained run as they do in
-prediction, in int8, which is several times faster.
+The network trains in Keras. Validation, and the features of a frozen encoder, use the runtime that
+would predict on the same device: int8 on a CPU.
 """
 
-import dataclasses
-import functools
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cmrc.model.pretrained.model import LaterTask, PretrainedModel, trained_files
-from cmrc.model.pretrained.prepare import GRAPH_VERSION, STAGES, TokenTable, prepare
-from cmrc.model.pretrained.reader import Encoder, adapter_inputs, has_lower_adapters
+from cmrc.model.pretrained.model import PretrainedModel
+from cmrc.model.pretrained.prepare import ENCODER, TokenTable, prepare
+from cmrc.model.pretrained.reader import TASKS, Encoder, adapters_of
 from cmrc.model.pretrained.settings import (
     DEFAULT_ENCODER,
     NETWORK_SETTINGS,
     PRESETS,
     PretrainedSettings,
 )
-from cmrc.model.pretrained.training.dataset import (
-    FrozenStages,
-    Passes,
-    Validation,
-    WordValidation,
-    with_cache,
-)
-from cmrc.model.pretrained.training.later_tasks import ExampleFile, TaskPasses, TaskValidation
-from cmrc.model.pretrained.training.questions import QuestionFile
+from cmrc.model.pretrained.tasks import Runtime
+from cmrc.model.pretrained.training import saving
+from cmrc.model.pretrained.training.dataset import Mixture, Validation, cached
+from cmrc.model.pretrained.training.questions import QuestionFile, usable
 from cmrc.model.runtime.backend import has_bfloat16
 from cmrc.model.runtime.cpu_process import export_on_cpu
 from cmrc.model.runtime.devices import Device
+from cmrc.model.runtime.session import Network
 from cmrc.model.training import Dataset, FileRecord, Learner, Training, TrainingOptions
 from cmrc.model.transformer.checkpoints import CONFIG, BertConfig, weight_files
 from cmrc.model.transformer.source import identify, locate
-from cmrc.preprocess.example import Task
+from cmrc.preprocess.example import Example, Task
 from cmrc.preprocess.formats.sources import Source, usual_task
-from cmrc.support.arrays import Arrays
-from cmrc.support.errors import InputError
+from cmrc.support.arrays import Arrays, archive
+from cmrc.support.cache import cache_folder
+from cmrc.support.errors import Faults, InputError
 
 _ADAPTING_RATE = 1 / 2  # a trained model needs smaller steps than a new one
 
@@ -50,31 +47,71 @@ class PretrainedTraining(Training):
     def __init__(self, options: TrainingOptions) -> None:
         if options.finetune:
             raise InputError("--finetune: large trains its encoder by default. Leave it out.")
-        self._options = options
-        self._parent = options.parent if isinstance(options.parent, PretrainedModel) else None
-        self.settings = _choose_settings(options.preset, self._parent, options.changes)
+        self._options, self.start = options, Arrays()
+        self._parent = parent = (
+            options.parent if isinstance(options.parent, PretrainedModel) else None
+        )
+        fixed = (
+            {name: getattr(parent.settings, name) for name in NETWORK_SETTINGS} if parent else {}
+        )
+        self.settings = PRESETS[options.preset].adapted(options.changes, fixed)
 
-    def task(self, sources: Sequence[Source]) -> Task:
-        stated = self.settings.task
-        self._task = task = usual_task(sources) if stated == "auto" else Task(stated)
-        start = self._starting_task()
-        weights = self._parent.weights(start) if self._parent and start else {}
-        if has_lower_adapters(weights, self.settings.upper_layers):
-            self.settings = self.settings.adapted(self._options.changes, {"lower_adapters": True})
-        self.settings = dataclasses.replace(self.settings, task=str(task))
-        is_trained = self._parent and task in self._parent.tasks
-        if is_trained and "learning_rate" not in self._options.changes:
+    def assign(
+        self, train: Sequence[Source], valid: Sequence[Source]
+    ) -> tuple[Sequence[Source], Sequence[Source]]:
+        """By default words, if there is a doc_query file, and else each file's commonest task."""
+        names = self.settings.task.split(",")
+        if names == ["auto"]:
+            is_words = any(source.answers for source in train)
+            names = [Task.WORDS] if is_words else [usual_task([source]) for source in train]
+        self._tasks = tasks = list(dict.fromkeys(map(Task, names)))
+        if unused := self.settings.task_weights.keys() - tasks:
+            raise InputError(f"--set mixture: this run does not train {min(unused)}. Leave it out.")
+        self.settings = replace(self.settings, task=",".join(tasks))
+        if self._parent:
+            self._continue_from(self._parent)
+        return _for_tasks(train, tasks), _for_tasks(valid, tasks)
+
+    def _origin(self, task: Task) -> Task | None:
+        """The starting model's task that this one goes on from."""
+        known = self._parent.tasks if self._parent else {}
+        return next((one for one in (task, TASKS[task].STARTS_FROM) if one in known), None)
+
+    def _continue_from(self, parent: PretrainedModel) -> None:
+        """The adapters are those of the first task that it has. They may go deeper, and no less."""
+        changes, depth = self._options.changes, parent.settings.upper_layers
+        for task in self._tasks:
+            if origin := self._origin(task):
+                weights = parent.weights(origin)
+                self.start |= {} if self.start else adapters_of(weights)
+                if not self.settings.new_head:
+                    own = (name for name in weights if name.startswith(f"{origin}."))
+                    self.start |= {name.replace(origin, task, 1): weights[name] for name in own}
+        if downs := [name for name in self.start if name.endswith(".down")]:
+            depth = sum("intermediate" in name for name in downs)
+            if sum("query" in name for name in downs) > depth:
+                self.settings = self.settings.adapted(changes, {"lower_adapters": True})
+        if "upper_layers" not in changes:
+            self.settings = replace(self.settings, upper_layers=depth)
+        elif downs and self.settings.upper_layers < depth:
+            raise InputError(f"--set upper_layers: --init has {depth}. Make it that or more.")
+        if "learning_rate" not in changes and all(task in parent.tasks for task in self._tasks):
             rate = self.settings.learning_rate * _ADAPTING_RATE
-            self.settings = dataclasses.replace(self.settings, learning_rate=rate)
-        return task
+            self.settings = replace(self.settings, learning_rate=rate)
 
     def load(
         self, train: Sequence[Source], valid: Sequence[Source]
     ) -> tuple[list[FileRecord], list[FileRecord]]:
-        read = QuestionFile if self._task is Task.WORDS else ExampleFile
-        self._train: list[Any] = [read(source) for source in train]
-        self._valid: list[Any] = [read(source) for source in valid]
+        if lacking := set(self._tasks) - {source.task for source in train}:
+            raise InputError(f"--set task: no --train file has {min(lacking)}. Leave it out.")
+        self._train, self._valid = list(map(QuestionFile, train)), list(map(QuestionFile, valid))
         return [file.record for file in self._train], [file.record for file in self._valid]
+
+    def usable(self, source: Source) -> Iterable[Example]:
+        return usable(source, Faults(silent=True), [])
+
+    def is_right(self, example: Example, answer: str) -> bool:
+        return TASKS[example.task].is_right(example, answer)
 
     def find_encoder(self) -> dict[str, str]:
         name = self._options.encoder_name
@@ -84,126 +121,108 @@ class PretrainedTraining(Training):
         else:
             self._source, self._checkpoint = identify(name or DEFAULT_ENCODER)
         self._config = BertConfig.read(self._checkpoint / CONFIG)
-        self._size = sum(
-            (self._checkpoint / n).stat().st_size for n in weight_files(self._checkpoint)
-        )
-        if self.settings.upper_layers > self._config.layers:
-            if "upper_layers" in self._options.changes:
-                raise InputError(
-                    f"--set upper_layers: the encoder has {self._config.layers} layers. "
-                    "Make it that or fewer."
-                )
-            self.settings = dataclasses.replace(self.settings, upper_layers=self._config.layers)
+        for setting in ("upper_layers", "feature_layers"):
+            if getattr(self.settings, setting) > (layers := self._config.layers):
+                if setting in self._options.changes:
+                    raise InputError(
+                        f"--set {setting}: the encoder has {layers} layers. Make it that or fewer."
+                    )
+                self.settings = self.settings.changed({setting: layers}, "--encoder")
         return self._source.sha256
 
-    def prepare(self, device: Device) -> tuple[Dataset, Dataset]:
-        from cmrc.model.pretrained.in_keras import build_network, on_arrays, set_weights, weights_of
-
-        settings, self._on_gpu = self.settings, device.card is not None
-        graph = functools.partial(export_on_cpu, _stage_graph, self._config, settings)
-        self._prepared = prepare(
-            self._source, self._checkpoint, settings.upper_layers, self._size, graph
+    def export_encoder(self) -> tuple[PretrainedModel, bytes]:
+        """The model before this run, on the encoder as the code now defines it, and its graph."""
+        options, parent, source = self._options, self._parent, self._source
+        graph, digest = export_on_cpu(
+            saving.encoder_graph, source, self._config, self.settings.feature_layers
         )
-        first_stage = "head"
-        if settings.adapters:
-            first_stage = "lower" if settings.lower_adapters else "upper"
-        if self._on_gpu:
-            first_stage, table = "lower", TokenTable(self._prepared)
-        else:
-            self._encoder = Encoder.exported(self._prepared)
-            table = self._encoder.table
-        products = settings.precision
-        if products == "auto":
-            products = "bfloat16" if has_bfloat16(device) else "float32"
-        stages = STAGES[(*STAGES, "head").index(first_stage) :]
+        size = sum((self._checkpoint / n).stat().st_size for n in weight_files(self._checkpoint))
+        self._prepared = prepare(source, self._checkpoint, size, {ENCODER: graph}, digest)
+        past = (parent.history, parent.temperature) if parent else ([], 1.0)
+        encoder, tasks = (source, size, digest), parent.tasks if parent else {}
+        return PretrainedModel(
+            options.out, options.preset, self.settings, *past, *encoder, tasks
+        ), graph
 
+    def prepare(self, device: Device) -> tuple[Dataset, Dataset]:
         import keras
 
+        from cmrc.model.pretrained.network import Network, on_arrays
+
+        self._model, self._graph = self.export_encoder()
+        settings, table = self.settings, TokenTable(self._prepared)
+        if settings.precision == "auto":
+            settings = replace(
+                settings, precision="bfloat16" if has_bfloat16(device) else "float32"
+            )
         keras.utils.set_random_seed(self._options.seed)
-        self._network = network = build_network(settings, table, self._checkpoint, stages, products)
-        if self._parent and (start := self._starting_task()):
-            weights = weights_of(network) | self._parent.weights(start)
-            if settings.new_head:
-                weights |= {n: x for n, x in weights_of(network).items() if n.startswith("head.")}
-            set_weights(network, weights)
-        if self._on_gpu:
-            self._encoder = Encoder(table, on_arrays(network.lower), on_arrays(network.upper))
-        adapters = adapter_inputs(weights_of(network))
-        frozen = FrozenStages(self._encoder_with(adapters), first_stage, adapters)
-        self._validation: Validation
-        if self._task is Task.WORDS:
-            self._validation = WordValidation(self._valid)
-            return Passes(self._train, settings.blanks_per_pass, frozen), self._validation
-        self._validation = TaskValidation(self._valid)
-        return TaskPasses(self._train, self._task, settings.window, frozen), self._validation
+        checkpoint = self._checkpoint if settings.adapters or device.card else None
+        self._network = network = Network(settings, table, self._tasks, checkpoint)
+        network.assign(self.start)
+        if device.card:  # which has the adapters already
+            self._encoder = Encoder(table, lambda _: on_arrays(network.encoder))
+        else:
+            self._encoder = Encoder.exported(self._prepared)
+        frozen = {} if settings.adapters else {t: self._features(t, device) for t in self._tasks}
+        self._validation = Validation(self._valid)
+        return Mixture(self._train, settings, self._encoder, frozen), self._validation
 
-    def _starting_task(self) -> Task | None:
-        """The starting model's weights for this task. New choices can start from its claims."""
-        wanted = [self._task, *([Task.CLAIMS] if self._task is Task.CHOICES else [])]
-        return next((task for task in wanted if self._parent and task in self._parent.tasks), None)
+    def _runtime(self, task: Task) -> Runtime:
+        from cmrc.model.pretrained.network import on_arrays
 
-    def _encoder_with(self, adapters: Arrays) -> Encoder:
-        """The encoder, behind the cache if that is asked for."""
-        if self._on_gpu or not self.settings.cache_states:
-            return self._encoder
-        return with_cache(self._encoder, self._prepared, adapters, self.settings.lower_adapters)
+        head = self._network.heads[task]
+        return self._encoder.runtime(
+            self._network.arrays(), on_arrays(head.features), on_arrays(head)
+        )
+
+    def _features(self, task: Task, device: Device) -> Network:
+        features = self._runtime(task).features
+        if device.card or not self.settings.cache_states:
+            return features
+        adapters = hashlib.sha256(archive(adapters_of(self._network.arrays()))).hexdigest()[:16]
+        return cached(
+            features, cache_folder() / "states" / f"{self._prepared.name}-{adapters}-{task}"
+        )
 
     def learner(self, steps: int) -> Learner:
-        from cmrc.model.pretrained.training.learner import PretrainedLearner
+        from cmrc.model.pretrained.training.learner import Optimisation, PretrainedLearner
 
-        self._learner = PretrainedLearner(
-            self._network, self.settings, steps, self._validation, self._encoder_with
+        validation = self._validation, self._encoder.featuriser, self._runtime
+        return PretrainedLearner(
+            self._network, Optimisation(self._network, self.settings, steps), *validation
         )
-        return self._learner
 
     def finish(
         self,
         weights: Arrays,
         run: dict[str, Any],
-        temperature: float,
+        temperatures: Mapping[Task, float],
         samples: Sequence[Arrays],
     ) -> tuple[PretrainedModel, dict[str, bytes]]:
         """The starting model's other tasks are kept as they are."""
-        options, parent, task = self._options, self._parent, self._task
-        encoder = self._source, self._size
-        model = PretrainedModel(
-            options.out, options.preset, self.settings, [], 1.0, *encoder, False, {}
+        model = saving.with_run(self._model, run, temperatures, self.earlier_runs())
+        return model, saving.contents(model, self._graph, weights, self._parent)
+
+    def earlier_runs(self) -> list[int]:
+        """Those behind the weights that this run starts from."""
+        origins = filter(None, map(self._origin, self._tasks))
+        return sorted(
+            {run for one in origins if self._parent for run in self._parent.tasks[one].runs}
         )
-        if parent:
-            model = dataclasses.replace(parent, path=options.out, graph_version=GRAPH_VERSION)
-        start = self._starting_task()
-        history = [*(model.history_of(start) if start else []), run]
-        if task is Task.WORDS:
-            trained = {"history": history, "temperature": temperature, "has_words": True}
-            model = dataclasses.replace(model, settings=self.settings, **trained)  # type: ignore[arg-type]
-        else:
-            later = model.later_tasks | {task: LaterTask(history, temperature)}
-            model = dataclasses.replace(model, later_tasks=later)
-        parts = self._learner.parts()
-        inputs = [self._validation.head_inputs(parts, batch["items"][0]) for batch in samples]
-        head = export_on_cpu(_head_graph, self.settings, self._prepared, weights, inputs)
-        kept = parent.contents() if parent else {}
-        return model, kept | trained_files(task, weights, head, self._prepared)
 
 
-def _choose_settings(
-    preset: str, parent: PretrainedModel | None, changes: Mapping[str, object]
-) -> PretrainedSettings:
-    if parent is None:
-        return PRESETS[preset].changed(changes, "--set")
-    fixed = {name: getattr(parent.settings, name) for name in NETWORK_SETTINGS}
-    return PRESETS[preset].adapted(changes, fixed)
+def _for_tasks(sources: Sequence[Source], tasks: list[Task]) -> list[Source]:
+    def of(source: Source) -> list[Task]:
+        if len(tasks) == 1:
+            return tasks
+        if source.answers and Task.WORDS in tasks:
+            return [Task.WORDS]
+        silent = Faults(silent=True)
+        held = [
+            t
+            for t in tasks
+            if t is not Task.WORDS and any(usable(replace(source, task=t), silent, []))
+        ]
+        return held or tasks[:1]
 
-
-def _stage_graph(config: BertConfig, settings: PretrainedSettings, stage: str) -> bytes:
-    from cmrc.model.pretrained.export import export_stage
-
-    return export_stage(config, settings, stage)
-
-
-def _head_graph(
-    settings: PretrainedSettings, prepared: Path, weights: Arrays, samples: Sequence[Arrays]
-) -> bytes:
-    from cmrc.model.pretrained.export import export_head
-
-    return export_head(settings, prepared, weights, samples)
+    return [replace(source, task=task) for source in sources for task in of(source)]

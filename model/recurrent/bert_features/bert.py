@@ -44,21 +44,21 @@ class Bert(Transformer):
     def _encode(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         words = ops.take(self.named["embeddings.word_embeddings.weight"], inputs["tokens"], axis=0)
         states = self.embed(words, inputs["positions"], inputs["segments"])
-        hidden = ops.where(inputs["visible"], 0.0, EXCLUDED) if "visible" in inputs else None
+        bias = ops.where(inputs["visible"], 0.0, EXCLUDED)[None] if "visible" in inputs else None
         outputs = {}
         for index in range(self.config.layers):
             past = None
             if f"past_keys_{index}" in inputs:
-                past = inputs[f"past_keys_{index}"], inputs[f"past_values_{index}"]
-            states, attention, keys, values = self.block(index, states, hidden, past)
-            outputs[f"keys_{index}"], outputs[f"values_{index}"] = keys, values
+                past = inputs[f"past_keys_{index}"][None], inputs[f"past_values_{index}"][None]
+            states, attention, _, keys, values = self.block(index, states, bias, past)
+            outputs[f"keys_{index}"], outputs[f"values_{index}"] = keys[0], values[0]
             outputs[f"states_{index}"] = states
             if "rows" in inputs:
-                outputs[f"attention_{index}"] = ops.take(attention, inputs["rows"], axis=1)
+                outputs[f"attention_{index}"] = ops.take(attention[0], inputs["rows"], axis=1)
         return states, outputs
 
     def _predict(self, chosen: Tensor) -> Tensor:
-        return ops.log_softmax(self.decode(self.expect(chosen)), axis=-1)
+        return ops.log_softmax(self.decode(self.predict_embeddings(chosen)), axis=-1)
 
 
 def id_lists(*names: str) -> list[keras.InputSpec]:

@@ -55,7 +55,7 @@ def prepare(
             if folder is None and is_built(earlier):
                 return earlier
         raise
-    from cmrc.model.runtime.quantise import fill, quantise
+    from cmrc.model.runtime.quantise import quantise
 
     config = BertConfig.read(folder / pretrained.CONFIG)
     say(f"preparing the encoder in {prepared.parent}. This happens once.")
@@ -65,8 +65,8 @@ def prepare(
         if tuning:
             shutil.copyfile(tuning, partial / TUNING)
         (partial / GRAPH).write_bytes(graph(config))
-        model = fill((partial / GRAPH).read_bytes(), merged_weights(folder, tuning))
-        (partial / COMPILED).write_bytes(quantise(model))
+        compiled = quantise((partial / GRAPH).read_bytes(), merged_weights(folder, tuning))
+        (partial / COMPILED).write_bytes(compiled)
     return prepared
 
 

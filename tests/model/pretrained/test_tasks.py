@@ -1,5 +1,6 @@
-"""Spans, choices and claims, on toy tasks that a tiny random encoder can learn."""
+"""All four tasks in one run, on toy tasks that a tiny random encoder can learn."""
 
+import csv
 import json
 import random
 from dataclasses import replace
@@ -11,26 +12,30 @@ from cmrc import InputError, Reader
 from cmrc.cli.main import main
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
-from cmrc.model.pretrained.prepare import TokenTable
-from cmrc.model.pretrained.reader import Encoder, adapter_inputs
-from cmrc.model.pretrained.tasks.choices import ChoiceSequencer
-from cmrc.model.pretrained.tasks.entailment import ClaimSequencer
-from cmrc.model.pretrained.tasks.reader import sequencer_of
-from cmrc.model.pretrained.tasks.spans import LONGEST_SPAN, SpanSequencer
-from cmrc.preprocess.example import LABELS, Example, Span, Task, Text
-from cmrc.submission.provenance import training_files
-from tests.helpers import ANIMALS, ROOT, STORY, THINGS, TINY_LARGE, write
+from cmrc.model.pretrained.reader import Encoder, adapters_of
+from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.pretrained.training.dataset import Mixture
+from cmrc.model.pretrained.training.questions import QuestionFile
+from cmrc.preprocess.example import LABELS, Example, Task, Text
+from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
+from cmrc.preprocess.formats.sources import Source
+from cmrc.training.batches import Batches
+from tests.helpers import ANIMALS, STORY, THINGS, TINY_LARGE, example, write
+
+LATER = (Task.SPANS, Task.CHOICES, Task.CLAIMS)
 
 
 def asking(passage, question, task=Task.SPANS, **fields):
     return Example("", Text(passage), Text(question), task=task, **fields)
 
 
-def toy_rows(task, count):
+def toy_rows(task, count, valid):
     """What is said is the answer, the right option is 苹果, and a claim's thing gives its label."""
     generator = random.Random(count)
     for _ in range(count):
         (one, other), (thing, second) = generator.sample(ANIMALS, 2), generator.sample(THINGS, 2)
+        while ((ANIMALS.index(one) + THINGS.index(thing)) % 4 == 0) != valid:
+            thing = generator.choice(THINGS)
         row = {"context": f"{one}画了{thing}。", "question": "大家说什么？"}
         if task == "spans":
             said = f"{other}买了{second}" if generator.random() < 0.7 else ""
@@ -43,41 +48,67 @@ def toy_rows(task, count):
             yield {"evidence": row["context"], "claim": ANIMALS[label], "label": LABELS[label]}
 
 
-def toy_file(folder, task, count):
-    lines = (json.dumps(row, ensure_ascii=False) for row in toy_rows(task, count))
+def toy_file(folder, task, count, valid=False):
+    lines = (json.dumps(row, ensure_ascii=False) for row in toy_rows(task, count, valid))
     return write(folder / f"{task}{count}.jsonl", "\n".join(lines))
 
 
 @pytest.fixture(scope="module")
-def every_task(tiny_large, tiny_roberta, tmp_path_factory):
-    folder, model = tmp_path_factory.mktemp("tasks"), tiny_large
-    for task, count in (("spans", 200), ("claims", 1600), ("choices", 200)):
-        files = "--train", toy_file(folder, task, count), "--valid", toy_file(folder, task, 30)
-        options = "--init", model, "--encoder", tiny_roberta, "--out", (model := folder / task)
-        settings = ["--set=learning_rate=0.02", "--set=accumulate=1"]
-        settings += ["--set=lower_adapters=true"] if task == "claims" else []
-        assert main(["train", *map(str, (*files, *options, *settings))]) == 0
-    return model
-
-
-@pytest.fixture(scope="module")
-def subwords(tiny_large):
-    return TokenTable(open_model(str(tiny_large)).prepared(None)).subwords
+def every_task(toy, tiny_roberta, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tasks")
+    files = [*toy, "--train", *(toy_file(folder, task, 600) for task in LATER)]
+    files += ["--valid", *(toy_file(folder, task, 30, valid=True) for task in LATER)]
+    settings = ["task=words,spans,choices,claims", "mixture=spans:2,words:0.5", "upper_layers=3"]
+    settings += [
+        "rank=4",
+        "batch_tokens=128",
+        "learning_rate=0.02",
+        "epochs=2",
+        "validate_every=300",
+    ]
+    options = [
+        *TINY_LARGE,
+        *(f"--set={setting}" for setting in settings),
+        "--encoder",
+        tiny_roberta,
+    ]
+    assert main(["train", *map(str, (*files, *options, "--out", folder / "model"))]) == 0
+    return folder / "model"
 
 
 @pytest.mark.slow
-def test_each_run_adds_the_task_of_its_files_and_keeps_the_others(every_task, tiny_large):
-    model, start = open_model(str(every_task)), open_model(str(tiny_large))
-    assert model.capabilities.tasks == set(Task)
-    assert (model.history, model.temperature) == (start.history, start.temperature)
-    np.testing.assert_equal(model.weights(), start.weights())
-    for task in (Task.SPANS, Task.CLAIMS, Task.CHOICES):
-        run = model.history_of(task)[-1]
-        assert run["epochs"][0]["valid_accuracy"] >= 0.9 and run["train"][0]["left_out"] == 0
-    assert [run["settings"]["task"] for run in model.history_of(Task.CHOICES)] == [
-        "claims",
-        "choices",
-    ]
+def test_one_run_trains_all_four_tasks_on_one_adapter_and_keeps_its_best_step(every_task):
+    model = open_model(str(every_task))
+    assert {trained.weights for trained in model.tasks.values()} == {
+        "choices+claims+spans+words.npz"
+    }
+    (run,) = model.history
+    assert all(model.history_of(task) == [run] for task in Task)
+    assert len(adapters_of(model.weights(Task.WORDS))) == 3 * 6 * 2
+    with (every_task / "metrics.csv").open(encoding="utf-8") as stream:
+        rows = [row for row in csv.DictReader(stream) if row["valid_loss"]]
+    assert rows[0]["step"] == "300" and len(rows) > 2
+    best = max(rows, key=lambda row: (float(row["valid_accuracy"]), -float(row["valid_loss"])))
+    assert run["best_step"] == int(best["step"]) and float(best["valid_accuracy"]) >= 0.95
+
+
+@pytest.mark.slow
+def test_a_further_run_keeps_the_other_tasks(cmrc, every_task, tiny_roberta, tmp_path):
+    files = (
+        "--train",
+        toy_file(tmp_path, "claims", 40),
+        "--valid",
+        toy_file(tmp_path, "claims", 3, valid=True),
+    )
+    options = "--init", every_task, "--encoder", tiny_roberta, "--out", tmp_path / "m"
+    code, _, err = cmrc("train", *files, *options, "--set=upper_layers=2")
+    assert code == 2 and "--init has 3. Make it that or more" in err
+    assert cmrc("train", *files, *options)[0] == 0
+    model, start = open_model(str(tmp_path / "m")), open_model(str(every_task))
+    assert [len(model.history_of(task)) for task in Task] == [1, 1, 1, 2]
+    np.testing.assert_equal(model.weights(Task.SPANS), start.weights(Task.SPANS))
+    for name, values in model.weights(Task.CLAIMS).items():
+        assert 0 < np.abs(values - start.weights(Task.CLAIMS)[name]).max() < 0.01
 
 
 @pytest.mark.slow
@@ -91,74 +122,24 @@ def test_the_tasks_answer_alike_in_both_runtimes_in_any_order(keras, every_task,
         (asking(passage[:7], "大家说什么？", Task.CHOICES, options=("兔子", "苹果")), "苹果"),
         (asking(passage[:7], "大家说什么？"), ""),
     ]
-    for example, answer in cases:
-        ours, theirs = (system.readers[0].rank(example)[0] for system in (int8, in_keras))
+    for asked, answer in cases:
+        ours, theirs = (system.answer(asked).ranked()[0] for system in (int8, in_keras))
         assert ours.text == theirs.text == answer
         assert ours.probability == pytest.approx(theirs.probability, abs=0.1)
 
 
 @pytest.mark.slow
-def test_lower_adapters_are_a_tasks_own_and_pass_to_what_starts_from_it(
-    keras, every_task, tiny_roberta
-):
-    from cmrc.model.pretrained.in_keras import loader
-
-    model = open_model(str(every_task))
-    prepared = model.prepared(None)
-    int8, in_keras = Encoder.exported(prepared), loader(model.settings, prepared, tiny_roberta)
-    example = asking("兔子画了风筝。", "兔子", Task.CLAIMS)
-    (sequence,) = sequencer_of(Task.CLAIMS, int8).for_prediction(example)
-    sequence |= int8.table.look_up(sequence["tokens"])
-    frozen = int8.lower(sequence)["states"]
-    for task in Task:
-        weights = model.weights(task)
-        ours = int8.lower(sequence | adapter_inputs(weights))["states"]
-        theirs = in_keras(task, weights).encoder.lower(sequence)["states"]
-        assert np.array_equal(ours, frozen) == (task in (Task.WORDS, Task.SPANS))
-        if task in (Task.CLAIMS, Task.CHOICES):
-            assert np.abs(ours - theirs).mean() < np.abs(frozen - theirs).mean() / 4
-
-
-@pytest.mark.slow
-def test_lower_adapters_work_beside_a_folder_whose_graphs_lack_them(cmrc, tmp_path, monkeypatch):
-    monkeypatch.setenv("CMRC_CACHE", str(tmp_path / "cache"))
-    stored = ROOT / "tests" / "stored" / "3"
-    older = open_model(str(stored / "large")).prepared(stored / "roberta")
-    claims, out = toy_file(tmp_path, "claims", 200), tmp_path / "out"
-    options = "--init", stored / "large", "--encoder", stored / "roberta", "--out", out
-    settings = "--set=lower_adapters=true", "--set=learning_rate=0.02", "--set=accumulate=1"
-    assert cmrc("train", "--train", claims, "--valid", claims, *options, *settings)[0] == 0
-    model = open_model(str(out))
-    encoder = Encoder.exported(model.prepared(None))
-    example = asking("兔子画了风筝。", "兔子", Task.CLAIMS)
-    (sequence,) = sequencer_of(Task.CLAIMS, encoder).for_prediction(example)
-    sequence |= encoder.table.look_up(sequence["tokens"])
-    frozen = Encoder.exported(older).lower(sequence)["states"]
-    assert np.array_equal(encoder.lower(sequence)["states"], frozen)
-    adapted = encoder.lower(sequence | adapter_inputs(model.weights(Task.CLAIMS)))
-    assert not np.array_equal(adapted["states"], frozen)
-
-
-@pytest.mark.slow
-def test_lower_adapters_cannot_be_dropped(cmrc, every_task, tmp_path):
-    options = "--init", every_task, "--out", tmp_path / "out", "--set=lower_adapters=false"
-    code, _, error = cmrc("train", "--train", toy_file(tmp_path, "claims", 30), *options)
-    assert code == 2 and "--set lower_adapters: --init fixes this" in error
-
-
-@pytest.mark.slow
 def test_the_order_of_the_options_changes_nothing(every_task):
-    (reader,) = System([open_model(str(every_task))]).readers
-    example = asking(
-        "兔子画了风筝。", "大家说什么？", Task.CHOICES, options=("小熊", "风筝", "兔子")
-    )
-    assert reader.rank(example) == reader.rank(replace(example, options=example.options[::-1]))
+    system = System([open_model(str(every_task))])
+    one = asking("兔子画了风筝。", "大家说什么？", Task.CHOICES, options=("小熊", "风筝", "兔子"))
+    other = replace(one, options=one.options[::-1])
+    assert system.answer(one).ranked() == system.answer(other).ranked()
 
 
 @pytest.mark.slow
 def test_an_impossible_temperature_of_a_task_is_refused(every_task, tmp_path):
     manifest = json.loads((every_task / "model.json").read_bytes())
-    manifest["later_tasks"]["spans"]["temperature"] = -1
+    manifest["tasks"]["spans"]["temperature"] = -1
     write(tmp_path / "model.json", json.dumps(manifest))
     with pytest.raises(InputError, match="spans: temperature is -1"):
         Reader.load(tmp_path)
@@ -170,109 +151,57 @@ def test_a_file_of_another_task_is_refused(cmrc, tiny_large, tmp_path):
     assert code == 2 and "claims9.jsonl:1: has no labelled question for the task spans" in err
 
 
-@pytest.mark.parametrize("sentences", [1, 15, 16, 17, 40, 300])
-def test_windows_fit_the_encoder_and_overlap_to_cover_the_passage(subwords, sentences):
-    passage = "兔子画了风筝。" * sentences
-    windows = list(SpanSequencer(subwords, 128).for_prediction(asking(passage, "谁画了风筝？")))
-    assert max(len(window["tokens"]) for window in windows) <= 128
-    starts, ends = zip(*((w["offsets"][0, 0], w["offsets"][-1, 1]) for w in windows), strict=True)
-    assert (starts[0], ends[-1]) == (0, len(passage))
-    assert all(end - start >= 20 for start, end in zip(starts[1:], ends, strict=False))
-    assert len(windows) <= 1 + len(passage) // 70
-
-
-@pytest.mark.parametrize("start", [0, 143, 343])
-def test_a_training_window_points_at_its_answer(subwords, start):
-    example = asking("兔子画了风筝。" * 50, "什么？", answer_span=Span(start, 7 * (start // 7 + 1)))
-    sizes = []
-    for seed in range(5):
-        taught = SpanSequencer(subwords, 128).for_training(
-            [example], 40, np.random.default_rng(seed)
-        )
-        first, length = divmod(int(taught["answers"][0]) - 1, LONGEST_SPAN)
-        span = taught["offsets"][first, 0], taught["offsets"][first + length, 1]
-        # The last stop is left out, and a start inside a word takes the whole word.
-        assert span[0] <= start < span[0] + 2 and span[1] == example.answer_span.end - 1
-        sizes.append((taught["owners"] >= 0).sum())
-    assert 36 <= np.median(sizes) <= 40
-
-
-@pytest.mark.parametrize("sentences", [7, 40])
-def test_an_answer_longer_than_the_window_or_the_longest_span_is_still_taught(subwords, sentences):
-    example = asking("兔子画了风筝。" * 50, "什么？", answer_span=Span(14, 14 + 7 * sentences))
-    taught = SpanSequencer(subwords, 256).for_training([example], 16, np.random.default_rng(0))
-    first, length = divmod(int(taught["answers"][0]) - 1, LONGEST_SPAN)
-    end = taught["offsets"][first + length, 1]
-    assert taught["offsets"][first, 0] == 14
-    assert end == example.answer_span.end - 1 if sentences == 7 else length == LONGEST_SPAN - 1
-
-
-def test_spans_that_read_alike_are_pooled_and_each_window_counts_from_its_no_answer(subwords):
-    def window(offsets, none, scores):
-        logits = np.full((len(offsets), LONGEST_SPAN), -1e9)
-        logits[: len(scores), 0] = np.log(scores)
-        logits = np.array([[np.log(none), *logits.ravel()]])
-        return {"offsets": np.array(offsets)}, logits
-
-    read = [window([(0, 2), (2, 4)], 20, [10, 30]), window([(2, 4), (4, 6)], 2, [1, 4])]
-    found = SpanSequencer(subwords, 128).candidates(asking("小熊兔子小熊", "谁？"), read, 1.0)
-    assert [(one.text, one.span) for one in found[:3]] == [
-        ("小熊", (4, 6)),
-        ("兔子", (2, 4)),
-        ("", None),
+def test_a_task_that_no_file_validates_is_refused(cmrc, tiny_large, tmp_path):
+    files = [
+        toy_file(tmp_path, task, count, valid=count == 3)
+        for task, count in (("spans", 9), ("claims", 9), ("spans", 3))
     ]
-    assert [one.probability for one in found[:3]] == pytest.approx([0.5, 0.3, 0.2])
+    options = "--init", tiny_large, "--out", tmp_path / "m"
+    code, _, err = cmrc("train", "--train", *files[:2], "--valid", files[2], *options)
+    assert code == 2 and "--valid: has no question for claims" in err
 
 
-def test_a_span_may_end_inside_a_date_and_numbers_and_lines_stay_apart(subwords):
-    passage = "题目\n\n1949年5月下了雨，比分是12 95。"
-    (window,) = SpanSequencer(subwords, 128).for_prediction(asking(passage, "什么？"))
-    words = [passage[start:end] for start, end in window["offsets"]]
-    is_spaced = window["tokens"][window["pieces"][:, 0]] == subwords.after_space("，")[0]
-    assert np.array(words)[is_spaced].tolist() == ["1949年", "95"] and "5月" in words
+def batches_of(tiny_large, sources, **settings):
+    encoder = Encoder.exported(open_model(str(tiny_large)).prepared(None))
+    files = list(map(QuestionFile, sources))
+    batches = Batches(Mixture(files, PretrainedSettings(**settings), encoder, {}))
+    return [batches.load(items) for items in batches.shuffled(0, 0)]
 
 
-def test_a_long_passage_teaches_a_claim_by_the_window_most_like_it(subwords):
-    passage = "兔子画了风筝。" * 40 + "小熊买了苹果。"
-    example = asking(passage, "小熊买了苹果", Task.CLAIMS, answer="SUPPORTS")
-    taught = ClaimSequencer(subwords, 128).for_training([example], 512, np.random.default_rng(0))
-    assert taught["tokens"].tolist().count(subwords.cut("苹果")[0]) == 2
-
-
-def test_packed_claims_and_options_do_not_see_each_other(subwords):
-    claims = [asking("兔子画了风筝。", one, Task.CLAIMS, answer="REFUTES") for one in ANIMALS[:2]]
-    packed = ClaimSequencer(subwords, 128).for_training(claims, 512, np.random.default_rng(0))
-    first = packed["verdicts"][0] + 2
-    assert packed["visible"][:first, :first].all() and not packed["visible"][:first, first:].any()
-    assert packed["positions"][first] == 0 and packed["answers"].tolist() == [1, 1]
-
-    example = asking("兔子画了风筝。", "什么？", Task.CHOICES, options=("小熊", "兔子"))
-    (sequence,) = ChoiceSequencer(subwords, 128).for_prediction(example)
-    one, other = sequence["verdicts"]
-    assert sequence["tokens"][[one, other]].tolist() == [subwords.mask] * 2
-    assert sequence["positions"][one] == sequence["positions"][other]
-    assert not sequence["visible"][: one + 2, one + 2 :].any()
-
-
-@pytest.mark.parametrize("stop", ["。", "，", ""])
-def test_each_option_meets_the_part_of_a_long_passage_that_is_like_it(subwords, stop):
-    filler = f"兔子画了风筝{stop}" * 300
-    passage = f"{filler}小熊买了苹果{stop}{filler}"
-    example = asking(passage, "什么？", Task.CHOICES, options=("苹果", "风筝"))
-    (sequence,) = ChoiceSequencer(subwords, 512).for_prediction(example)
-    first = sequence["tokens"][: sequence["verdicts"][0]].tolist()
-    assert first.count(subwords.cut("苹果")[0]) == 2 and len(sequence["tokens"]) < 200
-
-
-@pytest.mark.slow
-def test_a_question_for_the_exception_takes_the_least_supported_option(every_task):
-    (reader,) = System([open_model(str(every_task))]).readers
-    right, wrong = (
-        reader.rank(asking("兔子画了风筝。", question, Task.CHOICES, options=("兔子", "苹果")))
-        for question in ("下列说法正确的是", "下列说法不正确的是")
+@pytest.mark.parametrize("batch_tokens", [1, 100, 512])
+def test_twins_are_in_one_batch_and_each_task_comes_as_often_as_its_weight(
+    tiny_large, tmp_path, batch_tokens
+):
+    """The claims of a triple share their passage, or else name one group."""
+    rows = [
+        {"evidence": f"{animal}画了{thing}。" + "。" * index * (thing == THINGS[0]), "claim": claim}
+        | {"label": label, "group": animal * (thing == THINGS[0])}
+        for index, (claim, label) in enumerate(zip(ANIMALS, LABELS, strict=False))
+        for animal in ANIMALS
+        for thing in THINGS[:2]
+    ]
+    claims = write(tmp_path / "c.jsonl", "\n".join(map(json.dumps, rows)))
+    spans = toy_file(tmp_path, "spans", 400)
+    sources = Source(claims, None, task=Task.CLAIMS), Source(spans, None, task=Task.SPANS)
+    batches = batches_of(
+        tiny_large, sources, batch_tokens=batch_tokens, mixture="claims:2,spans:0.5"
     )
-    assert [one.text for one in right] == [one.text for one in wrong][::-1]
-    assert right[0].probability == pytest.approx(wrong[0].probability)
+    answers = {task: [b["answers"][:, 0] for b in batches if b["task"] == task] for task in LATER}
+    assert sum(map(len, answers[Task.CLAIMS])) == 2 * len(rows)
+    assert all(own.tolist() == [1, 2, 3] * (len(own) // 3) for own in answers[Task.CLAIMS])
+    assert 150 < sum(map(len, answers[Task.SPANS])) < 250
+
+
+@pytest.mark.parametrize(("most", "sizes"), [(8, [1, 3]), (2, [1, 1, 2])])
+def test_blanks_of_one_passage_share_a_sequence(tiny_large, tmp_path, most, sizes):
+    line = "小熊 买 苹果 ， 兔子 画 风筝 ， 小熊 找 兔子 ， 苹果".split()
+    texts = [" ".join([*line[:place], "XXXXX", *line[place + 1 :]]) for place in (0, 2, 4)]
+    asked = [example(text, text, line[place]) for text, place in zip(texts, (0, 2, 4), strict=True)]
+    asked.append(example(" ".join(line), "谁 买", "小熊"))
+    write_labelled(tmp_path / "q", (replace(e, qid=f"<qid_{n}>") for n, e in enumerate(asked)))
+    source = Source(*labelled_paths(tmp_path / "q"))
+    batches = batches_of(tiny_large, [source], blanks_per_pass=most, batch_tokens=1)
+    assert sorted(batch["answers"].size for batch in batches) == sizes
 
 
 @pytest.mark.slow
@@ -284,13 +213,14 @@ def test_claims_in_fevers_layout_train_a_model_of_that_task_alone(cmrc, tiny_rob
         {"id": 1, "claim": "兔子没画风筝", "label": "REFUTES", "evidence": evidence},
     ]
     claims, out = write(tmp_path / "c.jsonl", "\n".join(map(json.dumps, rows))), tmp_path / "m"
-    files = "--train", claims, "--valid", claims, "--documents", documents
+    valid = write(tmp_path / "v.jsonl", json.dumps(rows[0] | {"claim": "兔子画风筝"}))
+    files = "--train", claims, "--valid", valid, "--documents", documents
     code, _, err = cmrc("train", *files, *TINY_LARGE, "--encoder", tiny_roberta, "--out", out)
     assert code == 0 and "training on 2 questions" in err
     reader = Reader.load(out)
     assert reader.tasks == {"claims"}
-    declared = [file["file"] for file in training_files([open_model(str(out))])]
-    assert declared == [claims.name, documents.name]
+    (record,) = open_model(str(out)).history_of(Task.CLAIMS)[0]["train"]
+    assert list(record["made"]["from"]) == [claims.name, documents.name]
     assert reader.verify("兔子画了风筝", documents).evidence[0].text == "兔子画了风筝。"
     code, _, err = cmrc("predict", STORY, tmp_path / "answers", "--system", out)
     assert code == 2 and "Use the system large" in err

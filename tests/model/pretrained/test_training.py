@@ -4,24 +4,26 @@ import pytest
 from cmrc.model import checkpoint
 from cmrc.model.folder import open_model
 from cmrc.model.presets import PRESETS
+from cmrc.preprocess.example import Task
 from cmrc.support.cache import cache_folder
-from tests.helpers import ROBERTA_BASE, STORY, STORY_ANSWERS, TINY_LARGE
+from tests.helpers import ROBERTA_BASE, ROOT, STORY, STORY_ANSWERS, TINY_LARGE
 
+_TOY = ROOT / "tests" / "stored" / "2" / "mid-run" / "toy"
 STORY_FILES = [
     *("--train", STORY, "--answers", STORY_ANSWERS),
-    *("--valid", STORY, "--valid-answers", STORY_ANSWERS),
+    *("--valid", f"{_TOY}.doc_query", "--valid-answers", f"{_TOY}.answer"),
 ]
 
 
 def weights(folder):
-    return open_model(str(folder)).weights()
+    return open_model(str(folder)).weights(Task.WORDS)
 
 
 def test_it_learns_the_toy_task_and_remembers_its_encoder(tiny_large, tiny_roberta):
     model = open_model(str(tiny_large))
     assert model.history[0]["epochs"][0]["valid_accuracy"] >= 0.95
     assert sorted(model.encoder_source.sha256) == sorted(p.name for p in tiny_roberta.iterdir())
-    assert all(abs(values).max() > 0 for values in model.weights().values())
+    assert all(abs(values).max() > 0 for values in model.weights(Task.WORDS).values())
 
 
 @pytest.mark.slow
@@ -51,7 +53,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(cmrc, tiny_roberta, tmp_path,
 @pytest.mark.slow
 def test_the_head_alone_trains_alike_from_the_cache(cmrc, tiny_large, tiny_roberta, tmp_path):
     command = ["train", *STORY_FILES, "--init", tiny_large, "--encoder", tiny_roberta]
-    command += ["--set=adapters=false", "--set=accumulate=1"]
+    command += ["--set=adapters=false", "--set=accumulate=1", "--set=batch_tokens=1"]
     assert cmrc(*command, "--out", tmp_path / "plain")[0] == 0
     for name in ("filling", "damaged"):
         assert cmrc(*command, "--set=cache_states=true", "--out", tmp_path / name)[0] == 0
@@ -61,7 +63,7 @@ def test_the_head_alone_trains_alike_from_the_cache(cmrc, tiny_large, tiny_rober
         first.write_bytes(first.read_bytes()[:400] + b"damage" + first.read_bytes()[406:])
     before, after = weights(tiny_large), weights(tmp_path / "plain")
     changed = {name for name in before if (before[name] != after[name]).any()}
-    assert changed == {name for name in before if name.startswith("head.")}
+    assert changed == {name for name in before if name.startswith("words.")}
 
 
 @pytest.mark.slow
@@ -72,7 +74,7 @@ def test_a_bert_trains_end_to_end_as_on_a_gpu(cmrc, toy, tiny_bert, tmp_path, mo
     prepare, card = run.PretrainedTraining.prepare, Device(Card("a stand-in", "0"))
     monkeypatch.setattr(run.PretrainedTraining, "prepare", lambda self, _: prepare(self, card))
     # It has fewer layers than the preset's upper_layers.
-    options = [option for option in TINY_LARGE if "upper_layers" not in option]
+    options = [option for option in TINY_LARGE if "_layers" not in option]
     options += ["--encoder", tiny_bert, "--set=precision=float32"]
     assert cmrc("train", *toy, *options, "--out", tmp_path / "m")[0] == 0
     assert open_model(str(tmp_path / "m")).history[0]["epochs"][0]["valid_accuracy"] >= 0.95
@@ -97,6 +99,11 @@ def test_the_rate_falls_over_the_whole_of_a_run_that_accumulates(keras, preset):
         (["--preset=large", "--finetune"], "Leave it out"),
         (["--preset=large", "--set=upper_layers=4"], "the encoder has 3 layers"),
         (["--preset=large", "--set=precision=half"], "one of auto"),
+        (["--preset=large", "--set=feature_layers=4"], "the encoder has 3 layers"),
+        (["--preset=large", "--set=task=words,poems"], "auto, or some of words,spans"),
+        (["--preset=large", "--set=mixture=words:0"], "weights above 0"),
+        (["--preset=large", "--set=mixture=spans:2"], "does not train spans"),
+        (["--preset=large", "--set=task=words,spans"], "no --train file has spans"),
         (["--preset=full"], "Use it with --preset large"),
     ],
 )

@@ -7,13 +7,13 @@ from cmrc.model.folder import shipped_folder
 from cmrc.model.runtime.head_by_head import head_by_head
 from cmrc.model.runtime.session import Exported
 
-SHAPES = {"queries": (3, 5, 4), "keys": (3, 4, 5), "values": (3, 5, 4), "hidden": (5, 5)}
+SHAPES = {"queries": (3, 5, 4), "keys": (3, 4, 5), "values": (3, 5, 4), "bias": (5, 5)}
 
 
 def attention(outputs):
     nodes = [
         helper.make_node("MatMul", ["queries", "keys"], ["scores"]),
-        helper.make_node("Add", ["scores", "hidden"], ["masked"]),
+        helper.make_node("Add", ["scores", "bias"], ["masked"]),
         helper.make_node("Softmax", ["masked"], ["attention"]),
         *([helper.make_node("Neg", ["attention"], ["read"])] if "read" in outputs else []),
         helper.make_node("MatMul", ["attention", "values"], ["mixed"]),
@@ -44,7 +44,6 @@ def test_results_are_those_of_all_heads_at_once(outputs):
         np.testing.assert_allclose(actual[name], expected[name], atol=1e-6)
 
 
-@pytest.mark.parametrize(("stage", "layers"), [("lower", 16), ("upper", 8)])
-def test_every_layer_of_the_shipped_graphs_is_split(stage, layers):
-    graph = (shipped_folder("large") / f"{stage}.onnx").read_bytes()
-    assert softmaxes(head_by_head(graph, 16)) == 16 * layers
+def test_every_layer_of_the_shipped_graph_is_split():
+    graph = (shipped_folder("large") / "encoder.onnx").read_bytes()
+    assert softmaxes(head_by_head(graph, 16)) == softmaxes(graph) + 15 * 24

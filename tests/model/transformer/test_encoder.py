@@ -20,15 +20,21 @@ def assert_matches_reference(keras, folder, pinned):
     config = BertConfig.read(folder / "config.json")
     transformer, tokens, row = Transformer(config), pinned["tokens"], pinned["row"]
     transformer.load(read_weights(folder, config))
-    words = keras.ops.take(transformer.named["embeddings.word_embeddings.weight"], tokens, axis=0)
-    states = transformer.embed(words, np.arange(len(tokens)), np.zeros(len(tokens), int))
-    for index in range(config.layers):
-        states, attention, *_ = transformer.block(index, states)
-    logits = transformer.decode(transformer.expect(states))[row]
+    # The reference's tokens come second in a batch, after another sequence, and are padded.
+    size, batch = len(tokens), np.array([[5] * (len(tokens) + 2), [*tokens, 5, 5]])
+    table = transformer.named["embeddings.word_embeddings.weight"]
+    inputs = {
+        "token_embeddings": keras.ops.take(table, batch, axis=0),
+        "positions": np.tile(np.arange(size + 2, dtype="int32"), (2, 1)),
+        "attention_mask": np.tile(np.arange(size + 2) < [[[size + 2]], [[size]]], (1, size + 2, 1)),
+        "masks": np.array([[0], [row]], "int32"),
+    }
+    outputs = {name: np.array(values)[1] for name, values in transformer(inputs).items()}
+    logits = np.array(transformer.decode(outputs["predicted"]))[0]
     for name, actual in {
-        "states": np.array(states)[:, :4],
-        "attention": np.array(attention)[1, row],
-        "log_probabilities": np.array(keras.ops.log_softmax(logits))[tokens],
+        "states": outputs["states"][:size, -1, :4],
+        "attention": outputs["mask_attention"][:size, 0, 1],
+        "log_probabilities": logits[tokens] - outputs["log_total"],
     }.items():
         np.testing.assert_allclose(actual, pinned[name], atol=1e-3, err_msg=name)
 

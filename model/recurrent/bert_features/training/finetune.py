@@ -27,7 +27,7 @@ def _loss(_: Tensor, right: Tensor) -> Tensor:
 
 def _optimizer(settings: RecurrentSettings, total: int) -> keras.Optimizer:
     # Keras counts the schedule in passes, and not in the updates that they add up to.
-    steps = max(total if settings.whole_schedule else total // settings.accumulate, 2)
+    steps = max(total, 2)
     warmup = max(steps // 25, 1)
     rate = keras.optimizers.schedules.CosineDecay(
         settings.tuning_rate / 10,
@@ -75,7 +75,9 @@ def finetune(
     """Go on from the checkpoint's position, and return the weights that were learnt."""
     keras.utils.set_random_seed(seed)
     total = settings.tuning_epochs * len(passes)
-    model = build_pointer_model(folder, settings, total, start)
+    # A run of format 2 or 3 may have begun with a shorter schedule.
+    scheduled = total // checkpoint.run.get("tuning_divisor", 1)
+    model = build_pointer_model(folder, settings, scheduled, start)
     checkpointer = Checkpointer(
         [*model.trainable_variables, *model.optimizer.variables], checkpoint, path
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cmrc.model.checkpoint import Checkpoint
+from cmrc.model.folder import CHECKPOINT
 from cmrc.model.recurrent.bert_features.prepare import TUNING
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
@@ -31,6 +32,8 @@ def tune_encoder(
     result, path = out / TUNING, out / _CHECKPOINT
     if not result.is_file():
         checkpoint = Checkpoint.load(path) if path.is_file() else Checkpoint({})
+        if (out / CHECKPOINT).is_file():
+            checkpoint.run = Checkpoint.load(out / CHECKPOINT).run
         if checkpoint.position.step:
             say(f"resuming the fine-tuning after pass {checkpoint.position.step:,}.")
         positions = BertConfig.read(pretrained / CONFIG).positions

@@ -1,0 +1,31 @@
+"""The heads, one for each task. Weights are stored by their layer's name: never rename one."""
+
+from typing import Any
+
+import keras
+
+from cmrc.model.attention import Tensor, Tensors
+from cmrc.model.pretrained.prepare import TokenTable
+from cmrc.model.pretrained.settings import PretrainedSettings
+
+
+class Head(keras.layers.Layer):
+    """`call` gives `probabilities` (B, K, C): for each sequence, K choices among C candidates.
+
+    It takes the batch and the result of `features`, which has no weights. The two are apart so
+    that a long passage's windows can be joined between them, and a frozen encoder's be cached.
+    """
+
+    def __init__(self, table: TokenTable, settings: PretrainedSettings) -> None:
+        super().__init__()
+        self.built = True
+
+    def features(self, inputs: Tensors) -> dict[str, Tensor]:
+        """What the head reads, given the batch and the encoder's outputs."""
+        raise NotImplementedError
+
+
+def dense(name: str, inputs: int, outputs: int, initializer: Any = "zeros") -> keras.Layer:
+    layer = keras.layers.Dense(outputs, use_bias=False, kernel_initializer=initializer, name=name)
+    layer.build((None, inputs))
+    return layer

@@ -1,0 +1,30 @@
+"""One linear layer scores each word as a span's start and as its end (Devlin et al., 2019).
+
+Axes: B sequences, N tokens, D words, H hidden.
+"""
+
+from keras import ops
+
+from cmrc.model.attention import EXCLUDED, Tensor, Tensors, take_rows
+from cmrc.model.pretrained.heads import Head, dense
+from cmrc.model.pretrained.prepare import TokenTable
+from cmrc.model.pretrained.settings import PretrainedSettings
+
+
+class SpanHead(Head):
+    def __init__(self, table: TokenTable, settings: PretrainedSettings) -> None:
+        super().__init__(table, settings)
+        self.boundaries = dense("boundaries", table.config.width, 2)
+
+    def features(self, inputs: Tensors) -> dict[str, Tensor]:
+        return {"last_states": inputs["states"][:, :, -1]}  # (B, N, H)
+
+    def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
+        logits = self.boundaries(inputs["last_states"])  # (B, N, 2)
+        starts = take_rows(logits[:, :, 0], inputs["word_tokens"][:, :, 0])  # (B, D)
+        ends = take_rows(logits[:, :, 1], inputs["word_tokens"][:, :, 2])
+        words = ops.where(
+            inputs["word_lengths"][:, None] > 0, ops.stack([starts, ends], 1), EXCLUDED
+        )
+        none = ops.swapaxes(logits[:, :1], 1, 2)  # the first token stands for no answer
+        return {"probabilities": ops.softmax(ops.concatenate([none, words], axis=2))}

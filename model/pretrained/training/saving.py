@@ -1,0 +1,66 @@
+"""The files of a folder that has some tasks newly trained, and its starting model's others."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cmrc.model.pretrained.model import PretrainedModel, TrainedTask
+from cmrc.model.pretrained.prepare import ENCODER, prepared_folder
+from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.runtime.cpu_process import export_on_cpu
+from cmrc.model.transformer.checkpoints import BertConfig
+from cmrc.model.transformer.source import EncoderSource
+from cmrc.preprocess.example import Task
+from cmrc.support.arrays import Arrays, archive
+
+
+def encoder_graph(
+    source: EncoderSource, config: BertConfig, feature_layers: int
+) -> tuple[bytes, str]:
+    from cmrc.model.pretrained.export import export_encoder
+
+    return export_encoder(source, config, feature_layers)
+
+
+def _head_graphs(
+    settings: PretrainedSettings, prepared: Path, task: Task, weights: Arrays
+) -> list[bytes]:
+    from cmrc.model.pretrained.export import export_head
+
+    return export_head(settings, prepared, task, weights)
+
+
+def graph_names(task: Task) -> list[str]:
+    return [f"{task}.features.onnx", f"{task}.head.onnx"]
+
+
+def with_run(
+    model: PretrainedModel,
+    run: dict[str, Any],
+    temperatures: Mapping[Task, float],
+    earlier: list[int],
+) -> PretrainedModel:
+    """These tasks are now those of a run, whose weights went on from the `earlier` runs'."""
+    name, runs = f"{'+'.join(sorted(temperatures))}.npz", [*earlier, len(model.history)]
+    tasks = {t: TrainedTask(name, graph_names(t), runs, heat) for t, heat in temperatures.items()}
+    temperature = temperatures.get(Task.WORDS, model.temperature)
+    history, tasks = [*model.history, run], model.tasks | tasks
+    return dataclasses.replace(model, history=history, temperature=temperature, tasks=tasks)
+
+
+def contents(
+    model: PretrainedModel, graph: bytes, weights: Arrays, parent: PretrainedModel | None
+) -> dict[str, bytes]:
+    """`graph` is the encoder's, and `weights` are those of the model's last run."""
+    files, prepared = {ENCODER: graph}, prepared_folder(model.encoder_source, model.encoder_graph)
+    for task, trained in model.tasks.items():
+        kept = parent if parent and parent.tasks.get(task) == trained else None
+        own = kept.weights(task) if kept else weights
+        files[trained.weights] = archive(own)
+        if kept and set(trained.graphs) <= set(kept.files()):
+            files |= {name: (kept.path / name).read_bytes() for name in trained.graphs}
+        elif trained.graphs:
+            graphs = export_on_cpu(_head_graphs, model.settings, prepared, task, own)
+            files |= zip(trained.graphs, graphs, strict=True)
+    return files
