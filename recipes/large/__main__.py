@@ -1,30 +1,26 @@
-"""Train the shipped `large`, and print the tables that chose it. None of this reads `report`.
+"""Train `large` by its recipe, and print the tables that chose it. None of this reads `report`.
 
-    CMRC_DATA=DIR scripts/python.sh train recipes.large ship|steps|parts|hard|precision...
+    CMRC_DATA=DIR scripts/python.sh train recipes.large train|ship|steps|parts|hard|precision...
 
-Each step is kept in --work, so a stopped run continues where it was.
+Each run is kept in --work, so a stopped command continues where it was.
 """
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from cmrc.inference.system import System
-from cmrc.model.folder import open_model
+from cmrc.model.folder import MANIFEST, copy_model, open_model, shipped_folder
 from cmrc.model.prediction import Prediction
-from cmrc.model.pretrained.model import PretrainedModel
-from cmrc.model.pretrained.reader import PretrainedReader, adapter_inputs
-from cmrc.model.pretrained.training.dataset import with_cache
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import load_keras
-from cmrc.preprocess.example import Example, Task
-from cmrc.preprocess.formats.sources import Source
+from cmrc.preprocess.example import Example
 from cmrc.preprocess.query import to_query
-from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
-from recipes.large.shipping import ship_task
-from recipes.large.steps import adapted_again, frozen, on_tune
+from recipes.large.data import examples
+from recipes.large.recipe import SHIPPED_RECIPE, Recipe
 from recipes.workspace import FOLDS, Workspace, row, run_recipe
 
 _PARTS = {"over_attention": "No attention over attention", "rerank": "No re-ranking"}
@@ -37,30 +33,19 @@ _HARD: dict[str, Callable[[Example], bool]] = {
 }
 
 
-def _examples(sources: Iterable[Source]) -> list[Example]:
-    return [e for s in sources for e in s.examples(Faults()) if s.only is None or e.qid in s.only]
-
-
-def answer(
-    model: TrainedModel, examples: Sequence[Example], in_keras: bool = False
-) -> list[Prediction]:
-    """As `cmrc predict` answers, but with the encoder's results kept in the cache."""
+def on_tune(recipe: Recipe, model: TrainedModel, in_keras: bool = False) -> list[Prediction]:
     system = System([model], in_keras=in_keras)
-    (reader,) = system.readers
-    assert isinstance(reader, PretrainedReader) and isinstance(model, PretrainedModel)
-    assert reader.words is not None
-    states = model.prepared(None)
-    if in_keras:
-        states = states.with_name(f"{states.name}-float32")
-    adapters = adapter_inputs(model.weights())
-    cached = with_cache(reader.words.encoder, states, adapters, model.settings.lower_adapters)
-    reader.words = reader.words._replace(encoder=cached)
-    return list(map_in_order(system.answer, examples))
+    return list(map_in_order(system.answer, examples(recipe.workspace.official("tune"))))
 
 
-def cross_validated(workspace: Workspace, start: TrainedModel) -> list[Prediction]:
-    folds = ((on_tune(workspace, start, n), workspace.fold(n)[1]) for n in range(FOLDS))
-    return [found for model, held_out in folds for found in answer(model, _examples(held_out))]
+def cross_validated(recipe: Recipe) -> list[Prediction]:
+    predictions: list[Prediction] = []
+    for fold in range(FOLDS):
+        run = recipe.runs["on_tune"]
+        changes = {part: [one | {"fold": fold} for one in run[part]] for part in ("train", "valid")}
+        system = System([recipe.train("on_tune", f"fold{fold}" if fold else "", changes)])
+        predictions += map_in_order(system.answer, examples(recipe.workspace.fold(fold)[1]))
+    return predictions
 
 
 def _is_right(found: Prediction) -> bool:
@@ -76,53 +61,59 @@ def _scores(predictions: Sequence[Prediction]) -> list[str]:
     return list(map(_accuracy, tracks))
 
 
-def steps(workspace: Workspace) -> None:
+def steps(recipe: Recipe) -> None:
     row("On tune", "Cloze", "User")
-    tune = _examples(workspace.official("tune"))
-    model = adapted_again(workspace)
-    row(model.path.name, *_scores(answer(model, tune)))
-    row("cross-validated", *_scores(cross_validated(workspace, model)))
+    row("again", *_scores(on_tune(recipe, recipe.train("again"))))
+    row("on_tune, cross-validated", *_scores(cross_validated(recipe)))
 
 
-def parts(workspace: Workspace) -> None:
+def parts(recipe: Recipe) -> None:
     row("Frozen, on tune", "Cloze", "User")
-    tune = _examples(workspace.official("tune"))
-    row("Every part", *_scores(answer(frozen(workspace), tune)))
+    row("Every part", *_scores(on_tune(recipe, recipe.train("frozen"))))
     for setting, title in _PARTS.items():
-        row(title, *_scores(answer(frozen(workspace, without=setting), tune)))
+        changes = {"settings": recipe.runs["frozen"]["settings"] | {setting: False}}
+        row(title, *_scores(on_tune(recipe, recipe.train("frozen", f"no_{setting}", changes))))
 
 
-def hard(workspace: Workspace) -> None:
+def hard(recipe: Recipe) -> None:
     row("Cross-validated", "Questions", "Accuracy")
-    predictions = cross_validated(workspace, adapted_again(workspace))
+    predictions = cross_validated(recipe)
     for title, belongs in _HARD.items():
         chosen = [found for found in predictions if belongs(found.example)]
         row(title, len(chosen), _accuracy(chosen))
 
 
-def precision(workspace: Workspace) -> None:
+def precision(recipe: Recipe) -> None:
     """What int8 costs the shipped model, whose head has trained on these questions."""
-    model, examples = open_model("large"), _examples(workspace.official("tune"))
     load_keras()
-    int8, float32 = answer(model, examples), answer(model, examples, in_keras=True)
+    int8, float32 = (on_tune(recipe, open_model("large"), in_keras) for in_keras in (False, True))
     same = sum(one.answer == other.answer for one, other in zip(int8, float32, strict=True))
     row("Questions", "int8", "float32", "Same answer")
-    row(len(examples), _accuracy(int8), _accuracy(float32), same)
+    row(len(int8), _accuracy(int8), _accuracy(float32), same)
 
 
-def ship(workspace: Workspace) -> None:
-    ship_task(on_tune(workspace, adapted_again(workspace), 0), Task.WORDS)
+def train(recipe: Recipe) -> TrainedModel:
+    return recipe.train(list(recipe.runs)[-1])
 
 
-WORK = {work.__name__: work for work in (ship, steps, parts, hard, precision)}
+def ship(recipe: Recipe) -> None:
+    copy_model(model := train(recipe), shipped := shipped_folder("large"))
+    for stale in {path.name for path in shipped.iterdir()} - {MANIFEST, *model.files()}:
+        (shipped / stale).unlink()
+
+
+WORK: dict[str, Callable[[Recipe], object]] = {
+    work.__name__: work for work in (train, ship, steps, parts, hard, precision)
+}
 
 
 def main(workspace: Workspace, args: argparse.Namespace) -> None:
     for name in args.names:
-        WORK[name](workspace)
+        WORK[name](Recipe(args.recipe, workspace))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train large, or measure it on tune.")
     parser.add_argument("names", nargs="+", choices=list(WORK))
+    parser.add_argument("--recipe", type=Path, default=SHIPPED_RECIPE, help="default: large.toml")
     run_recipe(parser, main)

@@ -4,9 +4,8 @@ import csv
 import json
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,6 @@ Row = dict[str, Any]
 WRITTEN = Path(__file__).with_name("model_written")
 _SENTENCE = re.compile("[^。！？]+[。！？]*[”’」]?")
 _FILLED_KINDS = ("who", "what", "where", "when", "number")
-_MOST_SHORT_CHARACTERS = 90
 
 
 def written_table(name: str) -> list[dict[str, str]]:
@@ -66,8 +64,8 @@ def _find(data: Path, name: str) -> Path:
     return path
 
 
-def public_spans(data: Path, name: str) -> Iterator[Row]:
-    for example in _shuffled(_find(data, name)):
+def public_spans(data: Path, file: str) -> Iterator[Row]:
+    for example in _shuffled(_find(data, file)):
         if example.answer_span or not example.answer:
             yield span_row(example.passage.source, example.question.source, example.answer_span)
 
@@ -92,28 +90,29 @@ def _around(example: Example, span: Span) -> tuple[list[str], str, list[str]]:
     return before, own, after
 
 
-def without_answers(data: Path, name: str) -> Iterator[Row]:
+def without_answers(data: Path, file: str) -> Iterator[Row]:
     """Each question with all of its passage but the sentences that hold the answer."""
-    for example, span in _answered(data, name, 0):
+    for example, span in _answered(data, file, 0):
         before, _, after = _around(example, span)
         if before and after:
             yield span_row("".join([*before, *after]), example.question.source, None)
 
 
-def near_pairs(data: Path, name: str) -> Iterator[Row]:
+def near_pairs(data: Path, file: str) -> Iterator[Row]:
     """Each question twice, on four sentences: with the answer's, and with a neighbour instead."""
-    for example, span in _answered(data, name, 1):
+    for example, span in _answered(data, file, 1):
         (before, own, after), answer = _around(example, span), example.answer or ""
         if len(before) >= 3 and after and own.count(answer) == 1:
             lead, question = before[0] + before[-1], example.question.source
             start = len(lead) + own.index(answer)
-            yield span_row(lead + own + after[0], question, (start, start + len(answer)))
-            yield span_row(before[0] + before[-2] + before[-1] + after[0], question, None)
+            twins = {"group": example.qid}
+            yield span_row(lead + own + after[0], question, (start, start + len(answer))) | twins
+            yield span_row(before[0] + before[-2] + before[-1] + after[0], question, None) | twins
 
 
-def as_blanks(data: Path, name: str) -> Iterator[Row]:
+def as_blanks(data: Path, file: str) -> Iterator[Row]:
     """Questions with a short answer, turned into sentences with a blank."""
-    for example, span in _answered(data, name, 2):
+    for example, span in _answered(data, file, 2):
         source, query = example.question.source.rstrip("？?"), to_query(example)
         before, _, after = "".join(query.keys).rstrip("?").partition(BLANK_KEY)
         sentence = f"{source[: len(before)]}____{source[len(source) - len(after) :]}。"
@@ -129,7 +128,7 @@ def written_spans(data: Path) -> Iterator[Row]:
         yield span_row(_stretch(data, row), row["question"], span)
 
 
-def one_sentence(part: str) -> Iterator[Row]:
+def one_sentence(data: Path, part: str = "train") -> Iterator[Row]:
     """Model-written passages of a few words. Only the part `train` is trained on."""
     for row in written_table(f"one_sentence.{part}"):
         passage, answer = row["passage"], row["answer"]
@@ -137,27 +136,9 @@ def one_sentence(part: str) -> Iterator[Row]:
         yield span_row(passage, row["question"], (start, start + len(answer)) if answer else None)
 
 
-def shortened(rows: Iterable[Row]) -> Iterator[Row]:
-    """Span questions on one to three sentences, up to the answer's or the question's likest."""
-    for row, earlier in zip(rows, cycle([0, 1, 1, 2])):
-        passage, question, answers = row["context"], row["question"], row["answers"]
-        sentences = list(_SENTENCE.finditer(passage))
-        if answers["text"]:
-            start = answers["answer_start"][0]
-            end = start + len(answers["text"][0])
-        else:
-            start, end = max(sentences, key=lambda one: len(set(one[0]) & set(question))).span()
-        if own := [n for n, one in enumerate(sentences) if one.end() > start and one.start() < end]:
-            first = min(sentences[max(own[0] - earlier, 0)].start(), start)
-            short = passage[first : max(sentences[own[-1]].end(), end)]
-            span = (start - first, end - first) if answers["text"] else None
-            if len(short) <= _MOST_SHORT_CHARACTERS:
-                yield span_row(short, question, span)
-
-
-def public_claims(data: Path, name: str, most_characters: int = 500) -> Iterator[Row]:
+def public_claims(data: Path, file: str, most_characters: int = 500) -> Iterator[Row]:
     """Pairs, or yes/no questions."""
-    for example in _shuffled(_find(data, name)):
+    for example in _shuffled(_find(data, file)):
         if example.answer and len(passage := example.passage.source) <= most_characters:
             yield {"evidence": passage, "claim": example.question.source, "label": example.answer}
 
@@ -165,12 +146,13 @@ def public_claims(data: Path, name: str, most_characters: int = 500) -> Iterator
 def written_claims(data: Path) -> Iterator[Row]:
     yield from written_table("pairs.train")
     yield from written_table("close_pairs.train")
+    yield from written_table("more_pairs.train")
     for row in written_table("claims.train"):
         claim = row["question"] or row["claim"]
         yield {"evidence": _stretch(data, row), "claim": claim, "label": row["label"]}
 
 
-def written_yes_no() -> Iterator[Row]:
+def written_yes_no(data: Path) -> Iterator[Row]:
     """A row with no passage is on the passage above it."""
     passage = ""
     for row in written_table("yes_no.train"):
@@ -178,19 +160,13 @@ def written_yes_no() -> Iterator[Row]:
         yield {"evidence": passage, "claim": row["question"], "label": row["label"]}
 
 
-def half_supported(rows: Iterable[Row]) -> Iterator[Row]:
-    """Without every second claim that is supported."""
-    keep = cycle([True, False])
-    return (row for row in rows if row["label"] != "SUPPORTS" or next(keep))
-
-
 def _choice_row(passage: str, question: str, options: list[str], answer: int) -> Row:
     return {"context": passage, "question": question, "options": options, "answer": answer}
 
 
-def public_choices(data: Path, name: str, most_characters: int = 800) -> Iterator[Row]:
+def public_choices(data: Path, file: str, most_characters: int = 800) -> Iterator[Row]:
     """The validated ones."""
-    for e in _shuffled(_find(data, name)):
+    for e in _shuffled(_find(data, file)):
         if e.answer and "unvalidated" not in e.qid and len(e.passage.source) <= most_characters:
             options = list(e.options)
             yield _choice_row(e.passage.source, e.question.source, options, options.index(e.answer))

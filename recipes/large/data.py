@@ -1,0 +1,89 @@
+"""The data that a recipe may name. Each function gives question files, or the rows of one."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from cmrc.preprocess.candidates import answer_position
+from cmrc.preprocess.example import Example, Task
+from cmrc.preprocess.formats.sources import Source
+from cmrc.support.errors import Faults, InputError
+from recipes.large.written import written_questions
+from recipes.tasks import training_sets as sets
+from recipes.workspace import CHILDREN, Workspace
+
+_MOST_REAL_WORDS = 260  # in the passage of a person's question, to spare the processor
+
+
+def examples(sources: Iterable[Source]) -> list[Example]:
+    faults = Faults(silent=True)
+    return [e for s in sources for e in s.examples(faults) if s.only is None or e.qid in s.only]
+
+
+def _only(source: Source, kept: Iterable[Example]) -> Source:
+    return replace(source, only=frozenset(example.qid for example in kept))
+
+
+def synthetic_cloze(workspace: Workspace, seed: int) -> list[Source]:
+    options = {"per_passage": 8, "seed": seed, "limit": 12_000}
+    return [workspace.from_stories(f"large.cloze{seed}", "make-cloze", CHILDREN, **options)]
+
+
+def one_word_questions(workspace: Workspace, file: str) -> list[Source]:
+    """People's questions about Wikipedia whose answer is one word, and not a number or a date."""
+    source = workspace.real_questions(file)
+    usable = (
+        example
+        for example in examples([source])
+        if answer_position(example) is not None
+        and (example.answer or "").isalpha()
+        and not example.passage.has_more_words_than(_MOST_REAL_WORDS)
+    )
+    return [_only(source, usable)]
+
+
+def tune_file(workspace: Workspace, path: str, every: int = 1) -> list[Source]:
+    source = Source(workspace.data / path, None, task=Task.SPANS)
+    return [_only(source, examples([source])[::every])]
+
+
+_FILES: dict[str, Callable[..., list[Source]]] = {
+    **{make.__name__: make for make in (synthetic_cloze, one_word_questions, tune_file)},
+    "written_questions": lambda workspace: [written_questions(workspace)],
+    "tune": lambda workspace: workspace.official("tune"),
+    "tune_without": lambda workspace, fold: workspace.fold(fold)[0],
+    "tune_fold": lambda workspace, fold: workspace.fold(fold)[1],
+}
+_ROWS: dict[str, Callable[..., Iterable[sets.Row]]] = {
+    make.__name__: make
+    for make in (
+        *(sets.public_spans, sets.near_pairs, sets.without_answers, sets.as_blanks),
+        *(sets.written_spans, sets.one_sentence, sets.public_claims, sets.written_claims),
+        *(sets.written_yes_no, sets.public_choices, sets.written_choices),
+    )
+}
+
+
+def sources(
+    workspace: Workspace,
+    data: str,
+    questions: int | None = None,
+    skip: int = 0,
+    times: int = 1,
+    **arguments: Any,
+) -> list[Source]:
+    """Those of one entry of a recipe."""
+    stop = questions and skip + questions
+    if data in _ROWS:
+        # A model's record keeps the file's name, which must tell where its rows came from.
+        parts = arguments.get("file", "model_written"), data, *arguments.values(), skip, questions
+        name = ".".join(map(str, dict.fromkeys(filter(None, parts))))
+        rows = islice(_ROWS[data](workspace.data, **arguments), skip, stop)
+        return [Source(workspace.json_lines(name, rows), None)] * times
+    if data not in _FILES:
+        raise InputError(f"there is no data {data!r}. Use: {', '.join([*_FILES, *_ROWS])}.")
+    found = _FILES[data](workspace, **arguments)
+    if skip or questions:
+        found = [_only(source, examples([source])[skip:stop]) for source in found]
+    return found * times
