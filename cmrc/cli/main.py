@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 
 from cmrc import __version__
 from cmrc.cli import answering, cache, data, scoring, serving, submission, training, verifying
-from cmrc.support.errors import InputError, tell
+from cmrc.support.errors import InputError, explaining_lack_of_memory, tell
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -73,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     args = _parser().parse_args(argv)
     try:
-        with _tidy_exit():
+        with explaining_lack_of_memory(), _tidy_exit():
             args.run(args)
             print(end="", flush=True)
     except InputError as error:

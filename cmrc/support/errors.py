@@ -1,18 +1,45 @@
 """The two kinds of bad input: one stops a command, the other costs a single question."""
 
+import errno
 import re
+import resource
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 _MOST_WARNINGS = 50
 # Controls, line separators, and the marks that turn the direction of a line.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
+# ONNX Runtime's errors, and Python's for a thread's stack, tell their cause only in words.
+_NO_MEMORY = re.compile("bad_alloc|(Failed to|Cannot) allocate memory|can't start new thread")
+
 
 class InputError(ValueError):
     """A problem that the user can fix. Its message names the place and the remedy."""
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    if isinstance(error, ImportError) and "failed to map segment" in str(error):
+        # With no limit, the loader means a disk that is mounted noexec.
+        return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
+
+
+@contextmanager
+def explaining_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) or not _is_out_of_memory(error):
+            raise
+        raise InputError(
+            "ran out of memory. Free some, or raise the limit of the container or of ulimit. "
+            "Of the systems, lite needs the least."
+        ) from None
 
 
 def printable(text: str) -> str:
