@@ -4,6 +4,7 @@ Each run appends to a file of its own, which it begins with a copy of the longes
 same work have left. No two runs write to one file, so they need no lock.
 
 A line begins with a checksum of itself and all before it. Only the lines before any damage count.
+SQLite keeps no checksums, and would make one run wait while another writes out its answers.
 """
 
 import json
@@ -15,7 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from cmrc.support.cache import cache_folder, entries
+from cmrc.support.cache import cache_folder, entries, keep_private
 from cmrc.support.errors import InputError, warn
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -78,6 +79,7 @@ def _whole_records(path: Path) -> Iterator[dict[str, Any]]:
 def _begin(key: str) -> tuple[IO[bytes], Journal]:
     folder = cache_folder() / "journals"
     folder.mkdir(parents=True, exist_ok=True)
+    keep_private()
     for path in entries("journals"):
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - _KEPT_SECONDS:

@@ -14,7 +14,6 @@ from functools import cache
 from pathlib import Path
 
 from cmrc.support.errors import InputError, tell, warn
-from cmrc.support.files import write_atomically
 
 # The folders of the cache. `cmrc cache` lists and clears these, and nothing else.
 KINDS = {
@@ -26,10 +25,11 @@ KINDS = {
     "journals": "the answers of unfinished runs",
     "environments": "packages for read-only checkouts",
 }
+# These hold users' text. An encoder stays readable, for an image that another account runs.
+_PRIVATE = ("questions", "states", "indexes", "journals")
 # CMRC_CACHE may name a folder that holds the user's own `questions`. Ours are named by a digest.
 _OURS = re.compile(r"\.?[0-9a-f]{16}(?:[0-9a-f]{16})*(?:[-.].*)?")
 _HUBS = ("hub", "xet")
-_LISTING = "files.txt"
 _CHECKSUMS = "checksums.json"
 _CHUNK = 1 << 20
 
@@ -84,68 +84,67 @@ def _checksum(path: Path) -> int:
     return checksum
 
 
-def _checksums(folder: Path) -> dict[str, int]:
+def _write_checksums(folder: Path) -> None:
     paths = sorted(filter(Path.is_file, folder.rglob("*")))
-    return {str(path.relative_to(folder)): _checksum(path) for path in paths}
+    checksums = {str(path.relative_to(folder)): _checksum(path) for path in paths}
+    (folder / _CHECKSUMS).write_text(json.dumps(checksums), encoding="utf-8")
 
 
 def _is_whole(folder: Path) -> bool:
     try:
-        names = (folder / _LISTING).read_text(encoding="utf-8").splitlines()
-        if not names or not all((folder / name).exists() for name in names):
-            return False
-        if not (folder / _CHECKSUMS).exists():  # an earlier release filled it
-            return True
         recorded = json.loads((folder / _CHECKSUMS).read_bytes())
-        return bool(recorded) and all(_checksum(folder / n) == c for n, c in recorded.items())
+        return all(_checksum(folder / name) == checksum for name, checksum in recorded.items())
     except (OSError, ValueError, AttributeError, RecursionError):
         return False
 
 
+def _make_private(entry: Path) -> None:
+    with suppress(OSError):  # it may be another user's, or on a disk that has no permissions
+        if not entry.is_symlink() and entry.stat().st_mode & 0o077:
+            for path in (entry, *entry.rglob("*")):
+                path.chmod(path.stat().st_mode & 0o700)
+
+
+def keep_private() -> None:
+    """Close our entries to other users, but not the folders around them, which may be shared."""
+    for kind in _PRIVATE:
+        for entry in entries(kind):
+            _make_private(entry)
+
+
 @contextmanager
-def _alone(folder: Path) -> Iterator[None]:
-    """Hold this folder's lock, which the system releases however the run ends."""
+def _alone(folder: Path) -> Iterator[Path]:
+    """Hold this folder's lock file, which the system releases however the run ends."""
     import filelock
 
-    locks = cache_folder() / "locks"
-    locks.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(locks / f"{folder.parent.name}-{folder.name}")
+    path = cache_folder() / "locks" / f"{folder.parent.name}-{folder.name}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
     try:
         held = lock.acquire(blocking=False)
     except filelock.Timeout:
         tell(f"cmrc: waiting for another run, which is filling {folder}.")
         held = lock.acquire()
     with held:
-        yield
+        yield path
 
 
 def is_built(folder: Path) -> bool:
     """Tell whether `building` filled this folder, after waiting for any run that is at it.
 
-    A folder that has since lost a file, or has one that is damaged, is removed.
+    A folder that does not match its checksums is removed.
     """
+    keep_private()
     if _is_whole(folder):
         return True
     # If the cache cannot be written, `building` will say so.
     with suppress(OSError), _alone(folder):
         if _is_whole(folder):
             return True
-        _remove_damaged(folder)
+        if folder.exists():
+            warn(f"{folder}: is damaged or out of date, and is made again.")
+            shutil.rmtree(folder, ignore_errors=True)
     return False
-
-
-def _remove_damaged(folder: Path) -> None:
-    if folder.exists():
-        warn(f"{folder}: is damaged, and is made again.")
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def discard_if_unverified(folder: Path) -> bool:
-    """Remove a folder that failed to load, unless its checksums show it to be whole."""
-    if not (folder / _CHECKSUMS).exists():
-        with suppress(OSError), _alone(folder):
-            _remove_damaged(folder)
-    return not folder.exists()
 
 
 @contextmanager
@@ -162,7 +161,9 @@ def building(folder: Path) -> Iterator[Path]:
                 partial = Path(scratch) / folder.name
                 partial.mkdir()
                 yield partial
-                _seal(partial)
+                _write_checksums(partial)
+                if folder.parent.name != "encoders":
+                    _make_private(partial)
                 if not folder.exists():  # another run may have finished the same work first
                     partial.rename(folder)
     except OSError as error:
@@ -170,17 +171,6 @@ def building(folder: Path) -> Iterator[Path]:
             f"{folder.parent}: the cache cannot be written ({error.strerror or error}). "
             "Free some space, or name another folder in CMRC_CACHE."
         ) from None
-
-
-def _seal(folder: Path) -> None:
-    """List the files, once they are on the disk: a full one may only now refuse them."""
-    (folder / _CHECKSUMS).write_text(json.dumps(_checksums(folder)), encoding="utf-8")
-    paths = list(folder.iterdir())
-    for path in filter(Path.is_file, paths):
-        with path.open("r+b") as stream:
-            os.fsync(stream.fileno())
-    with write_atomically(folder / _LISTING) as listing:
-        listing.write("\n".join(path.name for path in paths).encode())
 
 
 def entries(kind: str) -> list[Path]:
@@ -206,14 +196,10 @@ def size_of(kind: str) -> int:
 @contextmanager
 def in_use() -> Iterator[None]:
     """Keep the cache from being cleared under a run that goes on reading it."""
-    import filelock
-
-    path = cache_folder() / "locks" / f"run-{uuid.uuid4().hex}"
     with ExitStack() as stack:
         with suppress(OSError):  # `building` will say that the cache cannot be written
-            path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(path))
-            stack.callback(path.unlink, missing_ok=True)
+            lock = stack.enter_context(_alone(Path("run", uuid.uuid4().hex)))
+            stack.callback(lock.unlink, missing_ok=True)
         yield
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from cmrc.inference.journal import open_journal
-from cmrc.support.cache import building, in_use
+from cmrc.support.cache import building, in_use, is_built
 
 A, B = "0a" * 16, "1b" * 8
 THEIRS = [
@@ -75,3 +75,39 @@ def test_answering_keeps_the_users_old_files_and_leaves_only_what_can_be_cleared
         journal.add({"qid": "1"})
     assert cmrc("cache", "--clear")[0] == 0
     assert [path.name for path in (cache / "journals").iterdir()] == ["may"]
+
+
+def open_to_others(folder):
+    return [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077]
+
+
+@pytest.fixture
+def _usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+@pytest.mark.usefixtures("_usual_umask")
+@pytest.mark.parametrize("name", [f"questions/{B}", f"states/{B}/0", f"indexes/{B}-{B}"])
+def test_what_is_built_of_a_users_text_is_private(cache, name):
+    with building(cache / name) as partial:
+        (partial / "text").write_bytes(b"secret")
+    assert not open_to_others(cache / name) and is_built(cache / name)
+
+
+@pytest.mark.usefixtures("_usual_umask")
+@pytest.mark.parametrize("use", ["encoder", "journal"])
+def test_older_entries_become_private_but_not_encoders_or_the_users_own_files(cache, use):
+    (cache / "questions" / B).symlink_to(cache / "mine")
+    with building(cache / "encoders" / A) as partial:
+        (partial / "weights").write_bytes(b"public")
+    if use == "encoder":
+        assert is_built(cache / "encoders" / A)
+    else:
+        with open_journal(B):
+            assert not open_to_others(next(cache.glob(f"journals/{B}.*")))
+    assert not open_to_others(cache / "questions" / A)
+    assert not open_to_others(cache / "journals" / f"{A}.c.jsonl")
+    public = [*THEIRS, "questions", f"encoders/{A}", f"encoders/{A}/weights"]
+    assert all((cache / name).stat().st_mode & 0o004 for name in public)

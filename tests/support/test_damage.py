@@ -53,7 +53,6 @@ def test_a_prepared_encoder_is_made_again(cache, how, checksums):
     content = path.read_bytes()
     if not checksums:
         path.with_name("checksums.json").unlink()
-        path.with_name("files.txt").write_text("int8.onnx", encoding="utf-8")
     path.write_bytes(DAMAGE[how](content))
     assert answer() == whole and path.read_bytes() == content
 

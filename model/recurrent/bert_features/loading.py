@@ -9,7 +9,6 @@ from cmrc.model.recurrent.bert_features.prepare import prepare
 from cmrc.model.recurrent.bert_features.tuned_encoder import TunedEncoder
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.model.transformer.source import EncoderSource, locate
-from cmrc.support.cache import discard_if_unverified
 
 
 def open_encoder(
@@ -25,12 +24,4 @@ def open_encoder(
         from cmrc.model.recurrent.in_keras import KerasBert
 
         bert = KerasBert(locate(source, folder), tuning)
-    kind = TunedEncoder if tuning else FrozenEncoder
-    try:
-        return kind(prepared, bert)
-    except (ImportError, MemoryError):
-        raise
-    except Exception:  # ONNX Runtime's errors share no other base
-        if not discard_if_unverified(prepared):
-            raise
-    return kind(prepare(source, folder, graph, tuning), bert)
+    return TunedEncoder(prepared, bert) if tuning else FrozenEncoder(prepared, bert)

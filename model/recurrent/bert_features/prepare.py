@@ -15,7 +15,6 @@ from cmrc.model.transformer import checkpoints as pretrained
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.model.transformer.source import EncoderSource, local_folder, locate
 from cmrc.support.cache import building, cache_folder, is_built
-from cmrc.support.errors import InputError
 from cmrc.support.progress import say
 
 GRAPH = "graph.onnx"
@@ -30,8 +29,7 @@ def identity(source: EncoderSource) -> str:
 
 
 def is_prepared(source: EncoderSource) -> bool:
-    names = map(source.identity, range(_VERSION, 0, -1))
-    return any(is_built(cache_folder() / "encoders" / name) for name in names)
+    return is_built(cache_folder() / "encoders" / identity(source))
 
 
 def prepare(
@@ -46,15 +44,7 @@ def prepare(
         local_folder(folder)
     if is_built(prepared):
         return prepared
-    try:
-        folder = locate(source, folder)
-    except InputError:
-        # An earlier release's copy is less exact, but may be all that this machine has.
-        for version in reversed(range(1, _VERSION)):
-            earlier = prepared.with_name(source.identity(version))
-            if folder is None and is_built(earlier):
-                return earlier
-        raise
+    folder = locate(source, folder)
     from cmrc.model.runtime.quantise import quantise
 
     config = BertConfig.read(folder / pretrained.CONFIG)
