@@ -13,14 +13,14 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path, PosixPath
 from typing import IO, cast
 
 from cmrc.support.errors import InputError, tell
-from cmrc.support.parts import JoinedStream, parts_of
+from cmrc.support.parts import ChunkStream, parts_of
 
 STANDARD = Path("-")  # standard input or standard output
 MOST_LINE_CHARACTERS = 1_000_000
@@ -82,15 +82,19 @@ _copy_folders = ExitStack()
 
 def rereadable(path: Path) -> Path:
     """The path itself, or for standard input or a pipe a copy, since we read inputs repeatedly."""
-    if path not in _copies:
-        try:
-            if not _is_standard_input(path) and not (path.is_fifo() or path.is_char_device()):
-                return path
-            with _open_pipe(path) as pipe:
+    if path in _copies:
+        return _copies[path]
+    try:
+        if path in (STANDARD, Path("/dev/stdin")):
+            if sys.stdin is None:
+                raise InputError(f"{path}: standard input is closed. Name a file.")
+            _copies[path] = _copy(path, sys.stdin.buffer)
+        elif path.is_fifo() or path.is_char_device():
+            with path.open("rb") as pipe:
                 _copies[path] = _copy(path, pipe)
-        except OSError as error:
-            raise _unreadable(path, error) from None
-    return _copies[path]
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    return _copies.get(path, path)
 
 
 @contextmanager
@@ -107,21 +111,9 @@ def discard_copies() -> None:
     _copy_folders.close()
 
 
-def _is_standard_input(path: Path) -> bool:
-    return path in (STANDARD, Path("/dev/stdin"))
-
-
-@contextmanager
-def _open_pipe(path: Path) -> Iterator[IO[bytes]]:
-    if _is_standard_input(path) and sys.stdin is None:
-        raise InputError(f"{path}: standard input is closed. Name a file.")
-    with nullcontext(sys.stdin.buffer) if _is_standard_input(path) else path.open("rb") as pipe:
-        if pipe.isatty():
-            tell("cmrc: reading from the terminal. End with Ctrl-D.")
-        yield pipe
-
-
 def _copy(path: Path, pipe: IO[bytes]) -> Path:
+    if pipe.isatty():
+        tell("cmrc: reading from the terminal. End with Ctrl-D.")
     try:
         copy = _Copy(_copy_folders.enter_context(tempfile.TemporaryDirectory("-cmrc")), path.name)
         with copy.open("wb") as stream:
@@ -196,8 +188,8 @@ def _unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a plain file, a gzip file, a zip of one file or its parts, and explain any failure."""
     if len(parts := parts_of(path)) > 1:
-        with io.BufferedReader(JoinedStream(parts, open_bytes)) as joined:
-            yield joined
+        with closing(_joined(parts)) as chunks:
+            yield io.BufferedReader(ChunkStream(chunks))
         return
     path = rereadable(path)
     try:
@@ -211,9 +203,17 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise _unreadable(path, error) from None
 
 
-def _detect(sample: bytes) -> str:
+def _joined(parts: Iterable[Path]) -> Generator[bytes, None, None]:
+    for part in parts:
+        with open_bytes(part) as stream:
+            yield from _chunks(part, stream)
+
+
+def _detect(path: Path) -> str:
     import chardet  # it would slow the start of commands that read no file
 
+    with open_bytes(path) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
     return found["encoding"] or "utf-8"  # none for binary data, which is refused at its line
 
@@ -221,10 +221,9 @@ def _detect(sample: bytes) -> str:
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
     """Open a file in the named encoding, or else in the one that its content shows."""
+    encoding = encoding or _detect(path)
     with open_bytes(path) as stream:
-        chosen = encoding or _detect(stream.read(_SAMPLE_BYTES))
-        stream.seek(0)
-        yield io.TextIOWrapper(stream, chosen, "cmrc-mark")
+        yield io.TextIOWrapper(stream, encoding, "cmrc-mark")
 
 
 def read_lines(

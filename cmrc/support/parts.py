@@ -5,14 +5,12 @@ The path NAME.part.0-1.zip, which is not on the disk, stands for those parts end
 
 import io
 import re
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 _PART = re.compile(r"(.+)\.part\.([0-9]{1,4})\.zip")
 _RANGE = re.compile(r"(.+)\.part\.([0-9]{1,4})-([0-9]{1,4})\.zip")
-_CHUNK = 1 << 20
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -50,44 +48,17 @@ def _run_around(path: Path, name: str, number: int, paths: Sequence[Path]) -> Pa
     return run if path in parts_of(run) and set(parts_of(run)) <= set(paths) else path
 
 
-class JoinedStream(io.RawIOBase):
-    """The content of several files. It seeks only to its start."""
+class ChunkStream(io.RawIOBase):
+    """Reads what an iterator yields."""
 
-    def __init__(
-        self, parts: Sequence[Path], open_part: Callable[[Path], AbstractContextManager[IO[bytes]]]
-    ) -> None:
-        self._parts, self._open_part = parts, open_part
-        self._chunks, self._held, self._position = self._read(), io.BytesIO(), 0
-
-    def _read(self) -> Generator[bytes, None, None]:
-        for part in self._parts:
-            with self._open_part(part) as stream:
-                while chunk := stream.read(_CHUNK):
-                    yield chunk
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._held = chunks, io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
-    def seekable(self) -> bool:
-        return True
-
     def readinto(self, buffer: Any) -> int:
-        if not (size := self._held.readinto(buffer)):
-            self._held = io.BytesIO(next(self._chunks, b""))
-            size = self._held.readinto(buffer)
-        self._position += size
-        return size
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if (offset, whence) != (0, io.SEEK_SET):
-            raise io.UnsupportedOperation("parts can only be read again from the start")
-        self._chunks.close()
-        self._chunks, self._held, self._position = self._read(), io.BytesIO(), 0
-        return 0
-
-    def close(self) -> None:
-        self._chunks.close()
-        super().close()
+        if size := self._held.readinto(buffer):
+            return size
+        self._held = io.BytesIO(next(self._chunks, b""))
+        return self._held.readinto(buffer)

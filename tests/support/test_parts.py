@@ -26,13 +26,12 @@ def test_cut_may_fall_inside_a_passage_a_line_or_a_character(tmp_path, encoding)
         assert questions(source) == expected
 
 
-def test_long_parts_are_read_whole_and_again(tmp_path):
+def test_long_parts_are_read_whole(tmp_path):
     data = b"".join(b"%d\n" % number for number in range(400_000))
     (path,) = join_parts(write_parts(tmp_path, data, 1_500_000))
     with open_bytes(path) as stream:
         assert stream.read(200_000) == data[:200_000]
-        stream.seek(0)
-        assert stream.read() == data
+        assert stream.read() == data[200_000:]
 
 
 @pytest.mark.parametrize(
