@@ -1,4 +1,7 @@
-"""Intervals and paired tests. Where stories are known, a story is the unit of chance."""
+"""Intervals and paired tests. Where stories are known, a story is the unit of chance.
+
+SciPy has these, but takes a second to import, adds over 100 MB, and needs as many lines to call.
+"""
 
 import math
 from collections.abc import Sequence

@@ -23,5 +23,5 @@ class _Memo(dict[str, Value]):
 
 
 def by_word(function: Callable[[str], Value]) -> Callable[[str], Value]:
-    """`lru_cache` would count the words, but keep each however long it is. Threads may share it."""
+    """`lru_cache` is twice as slow, and keeps a word however long it is. Threads may share it."""
     return _Memo(function).__getitem__
