@@ -5,10 +5,10 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cmrc.model.transformer.checkpoints import (
     CONFIG,
@@ -22,7 +22,9 @@ from cmrc.support.errors import InputError
 from cmrc.support.files import sha256
 from cmrc.support.progress import say
 
-_ANSWER_SECONDS = 5
+if TYPE_CHECKING:  # a bundle has no huggingface_hub
+    from cmrc.model.transformer.hub import RemoteFile, Snapshot
+
 _PICKLED = "pytorch_model.bin"
 _WANTED = f"{CONFIG}, {WEIGHTS} or its shards, and {TOKENS} for a BERT or else {TOKENIZER}"
 
@@ -102,7 +104,7 @@ def locate(source: EncoderSource, folder: Path | None) -> Path:
     if folder is None:
         if source.repository is None:
             raise InputError("this model's encoder came from a folder. Name it with --encoder.")
-        folder = download(source.repository, source.revision)
+        return download(source.repository, source.revision, source.sha256)
     for name in _files(local_folder(folder)):
         if sha256(folder / name) != source.sha256.get(name):
             raise InputError(
@@ -117,78 +119,57 @@ def could_be_in(source: EncoderSource, folder: Path) -> bool:
     return (folder / CONFIG).is_file() and sha256(folder / CONFIG) == source.sha256.get(CONFIG)
 
 
-def _hub() -> Any:
+def download(
+    repository: str, revision: str | None, checksums: Mapping[str, str] | None = None
+) -> Path:
+    """Return the hub cache's folder for this revision, fetching what is missing or damaged."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    import huggingface_hub.constants
-    import huggingface_hub.errors
+    from cmrc.model.transformer.hub import Snapshot, reason_for
 
-    if os.environ.get("HF_ENDPOINT"):
-        # A mirror may pass on the hub's Xet headers, which lead to the hub's own servers.
-        huggingface_hub.constants.HF_HUB_DISABLE_XET = True
-    return huggingface_hub
-
-
-def _cached(repository: str, revision: str | None) -> Path | None:
-    config = _hub().try_to_load_from_cache(repository, CONFIG, revision=revision)
-    folder = Path(config).parent if isinstance(config, str) else None
-    return folder if folder and all((folder / name).is_file() for name in _files(folder)) else None
-
-
-def download(repository: str, revision: str | None) -> Path:
-    """Return the hub cache's folder for this revision, fetching what it lacks."""
     cached = None
     try:
-        cached = _cached(repository, revision)
-        return cached if cached and revision else _fetch(repository, revision)
+        snapshot = Snapshot(repository, revision, checksums or {})
+        cached = _cached(snapshot)
+        return cached if cached and revision else _fetch(repository, snapshot)
     except InputError:
         raise
     except Exception as error:  # the hub's and its HTTP client's errors share no other base
         if cached:
             return cached
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise EncoderUnavailableError(
-            f"{repository}: cannot be fetched ({reason}). Set HF_ENDPOINT to a mirror, or pass "
-            f"--encoder with a folder that holds its {_WANTED}."
+            f"{repository}: cannot be fetched ({reason_for(error)}). Set HF_ENDPOINT to a mirror, "
+            f"or pass --encoder with a folder that holds its {_WANTED}."
         ) from None
 
 
-def _fetch(repository: str, revision: str | None) -> Path:
-    hub = _hub()
+def _cached(snapshot: "Snapshot") -> Path | None:
+    # These two tell which other files there are.
+    config = snapshot.cached(CONFIG)
+    if not config or (config.with_name(INDEX).is_file() and not snapshot.cached(INDEX)):
+        return None
+    return config.parent if all(map(snapshot.cached, _files(config.parent))) else None
 
-    def about(name: str) -> Any:
-        url = hub.hf_hub_url(repository, name, revision=revision)
-        return hub.get_hf_file_metadata(url, timeout=_ANSWER_SECONDS)
 
-    def get(name: str) -> Path:
-        return Path(hub.hf_hub_download(repository, name, revision=revision))
-
-    # A download retries for minutes. Ask once first, so that a dead network shows at once.
-    newest = revision is None
-    revision = about(CONFIG).commit_hash or revision
-    if newest:
-        hub.hf_hub_download(repository, CONFIG)  # notes the revision, for use without a network
-    folder = get(CONFIG).parent
-    if not _exists(about, WEIGHTS):
-        if _exists(about, INDEX):
-            get(INDEX)
-        elif _exists(about, _PICKLED):
+def _fetch(repository: str, snapshot: "Snapshot") -> Path:
+    def needed(name: str) -> "RemoteFile":
+        if file := snapshot.about(name):
+            return file
+        if name == WEIGHTS and snapshot.about(_PICKLED):
             raise InputError(_conversion(repository))
-    if missing := [name for name in _files(folder) if not (folder / name).is_file()]:
-        size = sum(about(name).size or 0 for name in missing)
-        check_disk(folder, size, f"{repository}: its download", "HF_HOME")
-        say(f"downloading {repository}, {size / 1e6:,.0f} MB. This happens once.")
-        for name in missing:
-            get(name)
+        raise FileNotFoundError(f"the server has no {name}")
+
+    folder = snapshot.fetch(needed(CONFIG)).parent
+    if not snapshot.about(WEIGHTS) and (index := snapshot.about(INDEX)):
+        snapshot.fetch(index)
+    if missing := [needed(name) for name in _files(folder) if not snapshot.cached(name)]:
+        size, remaining = sum(f.size or 0 for f in missing), sum(f.remaining for f in missing)
+        check_disk(folder, remaining, f"{repository}: its download", "HF_HOME")
+        done = f", of which {(size - remaining) / 1e6:,.0f} MB are here" if remaining < size else ""
+        say(f"downloading {repository}, {size / 1e6:,.0f} MB{done}. This happens once.")
+        for file in missing:
+            snapshot.fetch(file)
     return folder
-
-
-def _exists(about: Callable[[str], object], name: str) -> bool:
-    try:
-        about(name)
-    except _hub().errors.EntryNotFoundError:
-        return False
-    return True
 
 
 def check_disk(folder: Path, size: int, what: str, variable: str) -> None:
