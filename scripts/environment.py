@@ -9,6 +9,7 @@ This runs before anything is installed, so it uses the standard library alone.
 
 import hashlib
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -140,9 +141,34 @@ def _add_gpu(venv: Path) -> None:
         unfinished.unlink()
 
 
+def _mac_problem(level: str) -> str:
+    """Why the locked packages have no wheels for this Mac, or else nothing."""
+    release = platform.mac_ver()[0]
+    if not release:
+        return ""
+    # A Python built for an old macOS is told that every new one is 10.16.
+    major = 14 if release.startswith("10.16") else int(release.partition(".")[0])
+    is_intel = platform.machine() == "x86_64"
+    if major < 13:
+        return f"ONNX Runtime needs macOS 13 or later, and this is {release}. Upgrade it."
+    if is_intel and level != "predict":
+        return (
+            "TensorFlow has no wheels for an Intel Mac, which can predict but not train or test. "
+            "Use Linux, or on Apple silicon an arm64 Python."
+        )
+    if (is_intel or major < 14) and sys.version_info >= (3, 14):
+        return (
+            "On an Intel Mac or macOS 13, ONNX Runtime has wheels only for Python 3.11 to 3.13. "
+            "Name one of those in PYTHON."
+        )
+    return ""
+
+
 def _set_up(level: str, venv: Path) -> None:
     from cmrc.support.installation import NEWEST_TRAINING_PYTHON, tensorflow_problem
 
+    if problem := _mac_problem(level):
+        raise SetupError(f"cmrc: {problem}")
     python, unfinished = venv / "bin" / "python", venv.with_name(".venv.unfinished")
     # A killed pip can leave a package that looks installed and is not, so then start afresh.
     usable = python.exists() and (venv / "bin" / "pip").exists() and not unfinished.exists()

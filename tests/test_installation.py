@@ -6,9 +6,12 @@ import threading
 import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from packaging.requirements import Requirement
 
 from cmrc.support import installation
 from scripts import environment
@@ -108,6 +111,37 @@ def test_python_without_tensorflow_predicts_and_names_those_that_train(steps, mo
     environment._add_gpu(environment.VENV)
     environment._python_for("predict")
     assert steps == ["venv", "pip"]
+
+
+@pytest.mark.parametrize(
+    ("release", "machine", "python", "level", "cause"),
+    [
+        ("13.6", "x86_64", (3, 13), "predict", None),
+        ("13.6", "arm64", (3, 11), "train", None),
+        ("15.1", "arm64", (3, 14), "predict", None),
+        ("12.7", "arm64", (3, 11), "predict", "needs macOS 13 or later"),
+        ("15.1", "x86_64", (3, 11), "train", "no wheels for an Intel Mac"),
+        ("15.1", "x86_64", (3, 14), "predict", "only for Python 3.11 to 3.13"),
+        ("13.6", "arm64", (3, 14), "predict", "only for Python 3.11 to 3.13"),
+    ],
+)
+def test_a_mac_without_wheels_is_told_why(
+    steps, monkeypatch, release, machine, python, level, cause
+):
+    mac = SimpleNamespace(mac_ver=lambda: (release,), machine=lambda: machine)
+    monkeypatch.setattr(environment, "platform", mac)
+    monkeypatch.setattr(environment, "sys", SimpleNamespace(**vars(sys) | {"version_info": python}))
+    with pytest.raises(environment.SetupError, match=cause) if cause else nullcontext():
+        environment._python_for(level)
+    assert steps == ([] if cause else ["venv", "pip"])
+
+
+def test_macs_are_locked_to_an_onnx_runtime_that_has_wheels_for_them_all():
+    lines = (ROOT / "requirements" / "predict.txt").read_text(encoding="utf-8").splitlines()
+    pins = [Requirement(line) for line in lines if line.startswith("onnxruntime==")]
+    mac = {"sys_platform": "darwin", "python_full_version": "3.13.1"}
+    (pin,) = (pin for pin in pins if pin.marker.evaluate(mac))
+    assert pin.specifier.contains("1.23.2")
 
 
 def test_failed_set_up_on_a_new_python_names_older_ones(steps, monkeypatch):
