@@ -20,8 +20,13 @@ def _list() -> None:
 
 def add_commands(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
+        from cmrc.support.origins import forget_deleted
+        from cmrc.verification.storage import prune_indexes
+
         if args.clear is not None:
             print(f"freed {_size(clear(args.clear or list(KINDS)))}.")
+        forget_deleted()
+        prune_indexes()
         _list()
 
     parser = command(commands, "cache", "list what the cache holds, or clear it", run)

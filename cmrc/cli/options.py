@@ -34,18 +34,34 @@ def encoding_name(name: str) -> str:
 
 
 def command(commands: Any, name: str, summary: str, run: Run) -> argparse.ArgumentParser:
+    def run_and_tidy(args: argparse.Namespace) -> None:
+        from cmrc.support.origins import forget_deleted
+
+        try:
+            run(args)
+        finally:
+            forget_deleted()
+
     # Abbreviated flags would stop working whenever a flag was added.
     parser: argparse.ArgumentParser = commands.add_parser(
         name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run_and_tidy)
     return parser
 
 
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
+def add_force_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="replace a file that is not this command's own output"
+    )
+
+
+def add_reading_options(parser: argparse.ArgumentParser, also_strict: str = "") -> None:
     parser.add_argument(
         "--encoding",
         type=encoding_name,
         help="of the input files, such as big5, in place of detecting it",
     )
-    parser.add_argument("--strict", action="store_true", help="refuse a fault in any question")
+    parser.add_argument(
+        "--strict", action="store_true", help=f"refuse a fault in any question{also_strict}"
+    )

@@ -12,7 +12,7 @@ from cmrc.preprocess.formats.fever import is_id, unescaped, wiki_sentences
 from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
 from cmrc.support.cache import cache_folder
-from cmrc.support.errors import InputError, warn
+from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import has_surrogate, read_text
 from cmrc.verification.sentences import split_sentences
 
@@ -112,9 +112,17 @@ def read_documents(file: File, encoding: str | None = None) -> Iterator[Document
         yield Document(file.name, _title(Path(file.name).stem), text, file.name)
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def leave_out(faults: Faults, message: str) -> None:
+    """Count a file or folder that cannot be read, or if strict refuse it."""
+    place, _, problem = message.partition(": ")
+    faults.report(place, problem if faults.strict else f"{problem} It is left out.")
+
+
+def _files_in(folder: Path, named: Sequence[str], faults: Faults) -> Iterator[Path]:
     def skip(error: OSError) -> None:
-        warn(f"{error.filename}: cannot be read ({error.strerror}), and is left out.")
+        leave_out(
+            faults, f"{error.filename}: cannot be read ({error.strerror}). Check its permissions."
+        )
 
     cache = os.path.realpath(cache_folder())
     for parent, folders, names in os.walk(folder, onerror=skip):
@@ -124,19 +132,21 @@ def _files_in(folder: Path) -> Iterator[Path]:
             if not _CLUTTER.fullmatch(name) and os.path.realpath(Path(parent, name)) != cache
         ]
         for link in filter(os.path.islink, (Path(parent, name) for name in folders)):
-            warn(f"{link}: is a link to a folder, and is left out. To read it, name it too.")
+            if not any(map(Path(os.path.realpath(link)).is_relative_to, named)):
+                leave_out(faults, f"{link}: is a link to a folder. To read it, name it too.")
         for path in (Path(parent, name) for name in sorted(names) if not _CLUTTER.fullmatch(name)):
             if os.path.isfile(path):  # noqa: PTH113, since Path.is_file may raise
                 yield path
             else:
-                warn(f"{path}: is not an ordinary file, and is left out.")
+                leave_out(faults, f"{path}: is not an ordinary file. Move it away.")
 
 
-def list_files(paths: Sequence[Path]) -> list[File]:
+def list_files(paths: Sequence[Path], faults: Faults) -> list[File]:
     """Those named, and those in the named folders at any depth, but for hidden ones. Each once."""
     files: dict[str, File] = {}
+    named = [os.path.realpath(path) for path in paths]
     for path in paths:
         is_folder = os.path.isdir(path)  # noqa: PTH112
-        for found in _files_in(path) if is_folder else [path]:
+        for found in _files_in(path, named, faults) if is_folder else [path]:
             files.setdefault(os.path.realpath(found), File(found, is_named=not is_folder))
     return list(files.values())

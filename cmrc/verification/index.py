@@ -15,7 +15,7 @@ from cmrc.verification.documents import Document, Sentence
 from cmrc.verification.search_terms import expected_share, normalised, terms
 
 # Raise it with any change to the tables, the sentences or the terms.
-FORMAT = 1
+FORMAT = 2
 SCHEMA = """
 CREATE TABLE documents (
     key INTEGER PRIMARY KEY, id TEXT UNIQUE, title TEXT, source TEXT, place TEXT, digest BLOB,
@@ -68,6 +68,13 @@ def remove(connection: sqlite3.Connection, key: int) -> None:
     connection.executemany("DELETE FROM search WHERE rowid = ?", passages)
     connection.execute("DELETE FROM passages WHERE document = ?", [key])
     connection.execute("DELETE FROM documents WHERE key = ?", [key])
+
+
+def erase_removed(connection: sqlite3.Connection) -> None:
+    """FTS5 only marks a row's terms as deleted, and SQLite leaves old bytes in its free space."""
+    connection.execute("INSERT INTO search (search) VALUES ('optimize')")
+    connection.commit()
+    connection.execute("VACUUM")
 
 
 def put(connection: sqlite3.Connection, document: Document, source: str = "") -> None:

@@ -15,6 +15,8 @@ from cmrc.preprocess.formats.sources import sources_path
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
+from cmrc.support.origins import note_origins
+from cmrc.verification.documents import list_files
 from cmrc.verification.index import Index
 from cmrc.verification.judging import why_unreadable
 from cmrc.verification.premise import to_example
@@ -64,7 +66,8 @@ def labelled_examples(
     A faulty claim is reported and left out. So, silently, is one of NOT ENOUGH INFO for which
     nothing is retrieved, since no reader would be asked about it.
     """
-    claims, index = read_claims(path, encoding, labelled=True), index_of(documents, encoding)
+    claims = read_claims(path, encoding, labelled=True)
+    index = index_of(documents, encoding, faults)
     for claim in claims:
         if problem := why_unreadable(claim.text):
             faults.report(claim.place, problem)
@@ -98,6 +101,7 @@ def as_pairs(path: Path, documents: Sequence[Path], encoding: str | None, strict
     made = {"from": {one.absolute().name: _checksum(one) for one in (path, *documents)}}
     note = json.dumps({"sha256": hashlib.sha256(content).hexdigest(), "made": made}).encode()
     folder = cache_folder() / "questions" / hashlib.sha256(note).hexdigest()[:32]
+    note_origins(folder.name, [path, *(f.path for f in list_files(documents, Faults(silent=True)))])
     if not is_built(folder):
         with building(folder) as partial:
             (partial / _PAIRS).write_bytes(content)

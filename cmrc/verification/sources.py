@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cmrc.support.errors import InputError, some
+from cmrc.support.errors import Faults, InputError, some
 from cmrc.verification.documents import from_record
 from cmrc.verification.index import Index, index_in_memory
 from cmrc.verification.storage import open_index
@@ -27,7 +27,8 @@ def _items(sources: object) -> list[tuple[object, Any]]:
     return list(enumerate(sources))
 
 
-def index_of(sources: object, encoding: str | None = None) -> Index:
+def index_of(sources: object, encoding: str | None = None, faults: Faults | None = None) -> Index:
+    """`faults` gets the files in a folder that cannot be read. By default they are warned of."""
     items = _items(sources)
     if all(isinstance(item, Mapping) for _, item in items):
         place = "documents"
@@ -38,7 +39,7 @@ def index_of(sources: object, encoding: str | None = None) -> Index:
         if any(item == "" for _, item in items):  # Path would take it for the current folder
             raise InputError("documents: a path is empty. Name a file or a folder.")
         place = some([os.fspath(path) for _, path in items])
-        index = open_index([Path(path) for _, path in items], encoding)
+        index = open_index([Path(path) for _, path in items], encoding, faults or Faults())
     else:
         raise TypeError(f"the documents are neither all paths nor all mappings. {_FORMS}")
     if not index.documents:

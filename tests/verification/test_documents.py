@@ -54,7 +54,7 @@ def test_an_unreadable_file_in_a_folder_costs_only_itself_and_is_named_each_time
     (folder / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
     write(folder / "cut.jsonl", '{"id": "kept?", "text": "No."}\n{"id": "cu')
     os.mkfifo(folder / "pipe")
-    (folder / "linked").symlink_to(folder.absolute())
+    (folder / "linked").symlink_to(ROOT / "examples")
     for _ in range(2):
         assert contents(folder) == IN_FOLDER
         err = capsys.readouterr().err
