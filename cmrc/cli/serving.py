@@ -80,12 +80,14 @@ def _run(args: argparse.Namespace) -> None:
     one_thread_for_numpy()
     import logging
 
+    from cmrc.inference.uploads import remove_abandoned
     from cmrc.service.limits import Limits
     from cmrc.service.logs import log
     from cmrc.service.routes import Service
     from cmrc.service.server import Server
     from cmrc.support.processes import cores
 
+    remove_abandoned()
     access, names = _access(args.host), _systems(args)
     logging.basicConfig(format="cmrc: %(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)

@@ -15,6 +15,7 @@ from cmrc.service.access import Access, AccessMiddleware
 from cmrc.service.logs import LogMiddleware
 from cmrc.service.responses import add_error_handlers
 from cmrc.service.routes import Service, router
+from cmrc.service.system_name import SystemNameMiddleware
 from cmrc.service.uploads import UploadMiddleware
 
 _PAGE = files("cmrc.service") / "page"
@@ -34,6 +35,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
         middleware=[
             Middleware(LogMiddleware, paths),
             Middleware(AccessMiddleware, access),
+            Middleware(SystemNameMiddleware, service, paths),
             Middleware(UploadMiddleware, service.limits),
         ],
     )

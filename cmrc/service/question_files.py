@@ -43,6 +43,7 @@ class FileJob:
     def __init__(
         self, queue: WorkQueue, request: Request, reader: Reader, content: bytes, strict: bool
     ) -> None:
+        self._system = reader.name
         self._progress: dict[str, int] | None = None
         self._warnings: list[str] = []
         self._is_over = False
@@ -97,4 +98,4 @@ class FileJob:
             log_failure(error)
             return {"detail": FAILED}
         result = {"content": answers.decode(), "suffix": suffix, "warnings": self._warnings}
-        return {**(self._progress or {}), **result}
+        return {**(self._progress or {}), **result, "system": self._system}

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.exceptions import HTTPException
 
-from cmrc import Answer, Documents, InputError, Reader, Verdict, __version__
+from cmrc import Answer, Documents, InputError, Reader, __version__
 from cmrc.service import schemas
 from cmrc.service.limits import DOCUMENT_CHARACTERS, Limits
 from cmrc.service.question_files import (
@@ -100,7 +100,7 @@ async def answer(asked: schemas.AnswerRequest, request: Request) -> Response:
     return Json(asdict(await service.questions.run(request, work)))
 
 
-@router.post("/verify", response_model=Verdict, responses=_refusals())
+@router.post("/verify", response_model=schemas.VerifyResponse, responses=_refusals())
 async def verify(asked: schemas.VerifyRequest, request: Request) -> Response:
     """Check a claim against the request's documents, or else against the served ones."""
     service = _service(request)
@@ -117,7 +117,8 @@ async def verify(asked: schemas.VerifyRequest, request: Request) -> Response:
     if documents is None:
         raise InputError("there are no documents. Send some, or serve them with --documents.")
     work = partial(served.reader.verify, asked.claim, documents)
-    return Json(asdict(await service.questions.run(request, work)))
+    verdict = await service.questions.run(request, work)
+    return Json(asdict(verdict) | {"system": served.reader.name})
 
 
 @router.post(
@@ -168,8 +169,8 @@ async def answer_file(
     """Answer the question file that is the body, as `cmrc predict` does.
 
     With `Accept: application/x-ndjson`, the response is lines of JSON with `done` and `total`.
-    The last also has the answer file's `content` and `suffix`, and `warnings`. After a failure,
-    it has only `detail`.
+    The last also has the answer file's `content` and `suffix`, `warnings` and `system`. After
+    a failure, it has only `detail`.
     """
     service = _service(request)
     reader, most = service.ready().reader, service.limits.file_bytes

@@ -1,9 +1,11 @@
 """The bodies of requests and responses, from which the OpenAPI description is made."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from cmrc import Verdict
 from cmrc.service import limits
 
 _PASSAGE = "秋天到了。冬天，松鼠请刺猬来做客。"
@@ -47,6 +49,11 @@ class VerifyRequest(BaseModel):
         description="In place of the served documents. Their texts may have "
         f"{limits.DOCUMENT_CHARACTERS:,} characters in all.",
     )
+
+
+@dataclass(frozen=True)
+class VerifyResponse(Verdict):
+    system: str
 
 
 class Instance(BaseModel):

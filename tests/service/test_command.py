@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import tempfile
 import tomllib
 
 import pytest
@@ -101,3 +102,27 @@ def test_only_serving_needs_the_servers_libraries():
     script += "from cmrc.cli.main import main; main()"
     command = [sys.executable, "-c", script, "predict", STORY, "-", "--system=lite"]
     assert subprocess.check_output(command, cwd=ROOT) == STORY_ANSWERS.read_bytes()
+
+
+def test_a_killed_services_upload_goes_at_the_next_start(cmrc, lite, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    script = "import os, sys, cmrc; content = sys.stdin.buffer.read()\n"
+    script += "cmrc.Reader.load('lite').answer_file(content, on_progress=lambda *_: os._exit(9))"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, input=STORY.read_bytes())
+    (left,) = tmp_path.rglob("questions")
+    assert left.read_bytes() == STORY.read_bytes() and left.parent.stat().st_mode & 0o077 == 0
+    (theirs := tmp_path / "my-cmrc").mkdir()
+    write(theirs / "questions", "mine")
+
+    def stop(server):
+        raise KeyboardInterrupt
+
+    def start_another(done, total):
+        if not done:
+            assert cmrc("serve", "--port", 0, "--system", "lite")[0] == 0
+            assert not left.parent.exists() and len(list(tmp_path.rglob("questions"))) == 2
+
+    monkeypatch.setattr(Server, "wait", stop)
+    lite.answer_file(STORY.read_bytes(), on_progress=start_another)
+    assert list(tmp_path.rglob("questions")) == [theirs / "questions"]

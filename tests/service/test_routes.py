@@ -3,11 +3,13 @@
 import gzip
 import io
 import json
+import re
 import zipfile
+from urllib.parse import unquote
 
 import pytest
 
-from cmrc import Documents, __version__
+from cmrc import Documents, Reader, __version__
 from tests.helpers import ROOT, STORY, STORY_ANSWERS
 from tests.scripted import PASSAGE
 from tests.service.helpers import FALSE, TOKEN, TRUE, WHERE, WHY, questions_file
@@ -205,3 +207,23 @@ def test_the_description_is_true(serve, lite, scripted, library):
         response = operation["responses"][str(reply.status)]
         check(reply.json, response["content"]["application/json"]["schema"])
     assert serve(lite)("/answer", schemas["AnswerRequest"]["examples"][0]).json["answer"] == "刺猬"
+
+
+def test_every_reply_names_the_system(serve, scripted_folder, library):
+    name = "海鸥\n一号"
+    call = serve(Reader.load(scripted_folder.rename(scripted_folder.with_name(name))), library)
+    named = [call("/answer", WHY), call("/verify", {"claim": TRUE}), call("/health")]
+    stream = call("/answer-file", questions_file(1), **STREAM)
+    bodies = [*(reply.json for reply in named), json.loads(stream.content.splitlines()[-1])]
+    assert [body["system"] for body in bodies] == [name] * 4
+    others = [call("/answer-file", questions_file(1)), call("/predict", {"instances": [TRUE]})]
+    for reply in [*named, stream, *others, call("/answer", {})]:
+        assert unquote(reply.headers["Cmrc-System"]) == name
+    locked = serve(call.service.served.reader, token=TOKEN)
+    assert not any(locked(path).headers["Cmrc-System"] for path in ("/", "/health"))
+
+
+def test_a_yes_no_question_is_refused_by_a_system_that_cannot_say(serve, lite):
+    call, asked = serve(lite), WHY | {"question": "海鸥请螃蟹喝茶了吗？"}
+    for reply in (call("/answer", asked), call("/answer-file", json.dumps(asked).encode())):
+        assert reply.status == 400 and re.search("lite cannot .*large", reply.json["detail"])
