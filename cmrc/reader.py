@@ -31,7 +31,7 @@ class Reader:
     @classmethod
     def load(
         cls,
-        system: str | os.PathLike[str] = "full",
+        system: str | os.PathLike[str] = "large",
         *others: str | os.PathLike[str],
         encoder: str | os.PathLike[str] | None = None,
     ) -> Self:
@@ -64,7 +64,9 @@ class Reader:
     @property
     def name(self) -> str:
         """The shipped system's name or the model folder's, or an ensemble's joined by " + "."""
-        return " + ".join(model.path.absolute().name for model in self._system.models)
+        from cmrc.inference.loading import name_of
+
+        return name_of(self._system)
 
     @property
     def tasks(self) -> frozenset[str]:
@@ -89,12 +91,12 @@ class Reader:
         The text may be plain or have spaces between its words. Text that cannot be answered,
         such as an empty passage, raises `InputError`, and so does a task that the system lacks.
         """
-        from cmrc.inference.answers import answer
         from cmrc.inference.ask import for_system, to_example
+        from cmrc.inference.records import named_answer
 
         _check_top_k(top_k)
         example = for_system(to_example(passage, question, options), self._system, unit)
-        return answer(self._system, example, top_k)
+        return named_answer(self._system, example, top_k)
 
     def answer_many(
         self,

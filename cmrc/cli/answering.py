@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.cli.devices import add_device_options, chosen_device
-from cmrc.cli.options import Once, add_reading_options, command, encoding_name, whole_number
+from cmrc.cli.options import (
+    Once,
+    add_force_option,
+    add_reading_options,
+    command,
+    encoding_name,
+    whole_number,
+)
 
 
 def one_thread_for_numpy() -> None:
@@ -52,7 +59,12 @@ def _add_predict(commands: Any) -> None:
         finally:
             gc.enable()
         options = args.system, args.encoder, args.encoding, args.strict
-        wanted = {"details": args.details, "unit": args.unit, "top_k": args.top_k}
+        wanted = {
+            "details": args.details,
+            "unit": args.unit,
+            "top_k": args.top_k,
+            "force": args.force,
+        }
         predict(args.questions, args.answers, *options, device=chosen_device(args), **wanted)
 
     parser = command(commands, "predict", "answer a question file", run)
@@ -75,8 +87,9 @@ def _add_predict(commands: Any) -> None:
         type=Path,
         help="also write each answer's probability, runners-up and evidence, as JSON Lines",
     )
+    add_force_option(parser)
     add_device_options(parser)
-    add_reading_options(parser)
+    add_reading_options(parser, ", and never fall back to another system")
 
 
 def _add_ask(commands: Any) -> None:

@@ -4,15 +4,16 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from cmrc.cli.options import add_reading_options, command, whole_number
+from cmrc.cli.options import add_force_option, add_reading_options, command, whole_number
 
 
 def _add_maker(commands: Any, name: str, summary: str) -> None:
     def run(args: argparse.Namespace) -> None:
         from cmrc.datasets.make import make
 
-        options = ("answers", "exclude", "per_passage", "limit", "seed", "encoding", "strict")
-        statistics = make(name, args.stories, args.out, **{o: getattr(args, o) for o in options})
+        names = ("answers", "exclude", "per_passage", "limit", "seed", "encoding", "strict")
+        options = {o: getattr(args, o) for o in names}
+        statistics = make(name, args.stories, args.out, force=args.force, **options)
         print("\n".join(f"{label:40}{value:>10,}" for label, value in statistics.items()))
 
     parser = command(commands, name, summary, run)
@@ -33,6 +34,7 @@ def _add_maker(commands: Any, name: str, summary: str) -> None:
     add("--per-passage", default=10, help="most questions from a passage (default: 10)", **count)
     add("--limit", help="stop at N questions, taking the stories in random order", **count)
     add("--seed", type=whole_number(0), default=0, help="default: 0")
+    add_force_option(parser)
     add_reading_options(parser)
 
 
@@ -41,7 +43,7 @@ def _add_perturb(commands: Any) -> None:
         from cmrc.datasets.perturb import perturb
 
         options = {o: getattr(args, o) for o in ("sentences", "seed", "encoding", "strict")}
-        perturb(args.questions, args.answers, args.kind, args.out, **options)
+        perturb(args.questions, args.answers, args.kind, args.out, force=args.force, **options)
 
     parser = command(commands, "perturb", "change questions in ways that should not matter", run)
     add = parser.add_argument
@@ -62,6 +64,7 @@ def _add_perturb(commands: Any) -> None:
         help="for distract: how many go before the passage, and how many after (default: 3)",
     )
     add("--seed", type=whole_number(0), default=0, help="default: 0")
+    add_force_option(parser)
     add_reading_options(parser)
 
 
@@ -69,7 +72,7 @@ def add_commands(commands: Any) -> None:
     def run_split(args: argparse.Namespace) -> None:
         from cmrc.datasets.subsets import split
 
-        split(args.validation, args.out)
+        split(args.validation, args.out, args.force)
 
     def run_fetch(args: argparse.Namespace) -> None:
         from cmrc.datasets.fetch import fetch
@@ -89,3 +92,4 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument("validation", metavar="DIR", type=Path, help="holds *.valid.*")
     parser.add_argument("--out", metavar="DIR", type=Path, required=True)
+    add_force_option(parser)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.cli.answering import one_thread_for_numpy
-from cmrc.cli.options import Once, add_reading_options, command
+from cmrc.cli.options import Once, add_force_option, add_reading_options, command
 from cmrc.support.errors import InputError
 
 
@@ -21,9 +21,9 @@ def _run(args: argparse.Namespace) -> None:
 
     options = args.documents, args.system, args.encoder, args.encoding
     if args.claims:
-        verify_file(args.claims, args.out, *options, strict=args.strict)
+        verify_file(args.claims, args.out, *options, strict=args.strict, force=args.force)
     else:
-        verify(args.claim, *options, as_json=args.json)
+        verify(args.claim, *options, as_json=args.json, strict=args.strict)
 
 
 def add_commands(commands: Any) -> None:
@@ -53,4 +53,5 @@ def add_commands(commands: Any) -> None:
         help="large (default) or a model folder; repeat it for an ensemble",
     )
     add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
-    add_reading_options(parser)
+    add_force_option(parser)
+    add_reading_options(parser, ", and a document that cannot be read")

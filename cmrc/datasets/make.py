@@ -1,15 +1,15 @@
 """`cmrc data make-cloze` and `make-questions`: training files from stories."""
 
-import json
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cmrc.datasets.writing import check_prefix, write_with_note
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
-from cmrc.preprocess.formats.sources import Source, sources_path
+from cmrc.preprocess.formats.doc_query import labelled_paths
+from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.formats.stories import (
     SHORTEST_PASSAGE,
     Sentences,
@@ -23,7 +23,7 @@ from cmrc.preprocess.synthesis.questions import make_questions
 from cmrc.preprocess.text.dictionary import tag
 from cmrc.preprocess.text.overlap import StoryIndex
 from cmrc.support.errors import Faults, InputError
-from cmrc.support.files import check_output, sha256, write_atomically
+from cmrc.support.files import sha256
 from cmrc.support.parts import join_parts
 from cmrc.support.progress import progress, say
 
@@ -77,12 +77,12 @@ def make(
     seed: int = 0,
     encoding: str | None = None,
     strict: bool = False,
+    force: bool = False,
 ) -> dict[str, float]:
     """Write PREFIX.doc_query, PREFIX.answer and PREFIX.sources.json, and return statistics."""
     paths, exclude = join_parts(paths), join_parts(exclude)
     question_path, answer_path = labelled_paths(prefix)
-    for output in (question_path, answer_path, sources_path(question_path)):
-        check_output(output, [*paths, *exclude, *([answers] if answers else [])])
+    check_prefix(prefix, [*paths, *exclude, *filter(None, [answers])], force, has_note=True)
     faults = Faults(strict)
     stories = [story for path in paths for story in _read(path, answers, faults, encoding)]
     excluded = StoryIndex()
@@ -117,7 +117,6 @@ def make(
                 f"{SHORTEST_PASSAGE} words, in which nouns recur."
             )
 
-    write_labelled(prefix, examples())
     made = {
         "command": command,
         "seed": seed,
@@ -126,8 +125,7 @@ def make(
         "from": {path.name: sha256(path) for path in paths},
         "excluding": {path.name: sha256(path) for path in exclude},
     }
-    with write_atomically(sources_path(question_path)) as stream:
-        stream.write(json.dumps({"sha256": sha256(question_path), "made": made}).encode())
+    write_with_note(prefix, examples(), force, made)
     say(
         f"wrote {counts['made']:,} questions to {question_path} and {answer_path}. "
         f"Stories left out for overlap: {counts['overlapping']:,}.{faults.summary()}"

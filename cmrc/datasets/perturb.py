@@ -4,15 +4,15 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cmrc.datasets.writing import check_prefix, write_with_note
 from cmrc.evaluation.compare import number_stories
 from cmrc.evaluation.diagnose import check_pairing, places
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
+from cmrc.preprocess.formats.doc_query import labelled_paths
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.synthesis.distract import Distractor
 from cmrc.preprocess.synthesis.rewrite import rename, to_traditional
 from cmrc.support.errors import Faults, InputError, warn
-from cmrc.support.files import check_output
 from cmrc.support.progress import progress, say
 
 KINDS = ("distract", "rename", "traditional")
@@ -47,10 +47,10 @@ def perturb(
     seed: int = 0,
     encoding: str | None = None,
     strict: bool = False,
+    force: bool = False,
 ) -> None:
     question_path, answer_path = labelled_paths(prefix)
-    for output in (question_path, answer_path):
-        check_output(output, [questions, answers])
+    check_prefix(prefix, [questions, answers], force, has_note=False)
     faults = Faults(strict)
     examples = list(Source(questions, answers, encoding).examples(faults))
     if not examples:
@@ -62,7 +62,7 @@ def perturb(
         for result in perturbed(examples, kind, sentences, seed):
             results.append(result)
             bar.update()
-    write_labelled(prefix, results)
+    write_with_note(prefix, results, force)
 
     pairs = list(zip(examples, results, strict=True))
     added = [new.passage.source.count("\n") - old.passage.source.count("\n") for old, new in pairs]

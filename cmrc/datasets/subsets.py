@@ -3,16 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from cmrc.preprocess.formats.doc_query import (
-    labelled_paths,
-    read_questions,
-    read_reference,
-    write_labelled,
-)
+from cmrc.datasets.writing import drafted
+from cmrc.preprocess.formats.doc_query import labelled_paths, read_questions, read_reference
 from cmrc.support.errors import Faults, InputError, warn
 from cmrc.support.files import check_output
 from cmrc.support.progress import say
@@ -72,7 +69,7 @@ def select(reference: Mapping[str, str], subset: str, path: Path) -> dict[str, s
     return kept
 
 
-def split(validation: Path, out: Path) -> None:
+def split(validation: Path, out: Path, force: bool = False) -> None:
     """`cmrc data split`: write TRACK.PART.doc_query and .answer from the official files."""
     parts = {}
     for track in TRACKS:
@@ -92,8 +89,9 @@ def split(validation: Path, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out}: cannot be made ({error.strerror}). Name another.") from None
-    for name, chosen in parts.items():
-        for path in labelled_paths(out / name):
-            check_output(path)
-        write_labelled(out / name, chosen)
+    with ExitStack() as stack:  # so that a refusal of any file leaves them all
+        for name, chosen in parts.items():
+            for path in labelled_paths(out / name):
+                check_output(path)
+            stack.enter_context(drafted(out / name, chosen, force))
     say(f"wrote {', '.join(parts)} to {out}.")

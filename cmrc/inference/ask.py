@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cmrc.answer import Answer
-from cmrc.inference.answers import answer
 from cmrc.inference.loading import load_system
+from cmrc.inference.records import named_answer
 from cmrc.inference.system import System
-from cmrc.inference.tasks import assign, to_unit, warn_of_yes_no, why_too_many_blanks
+from cmrc.inference.tasks import assign, to_unit, why_too_many_blanks
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
 from cmrc.preprocess.formats.doc_query import (
     MOST_PASSAGE_WORDS,
@@ -134,9 +134,8 @@ def ask(
         examples.append(to_example(text, question, options, ", ".join(places)))
     system, title, note, _ = load_system(systems, encoder_folder)
     assigned = [for_system(example, system, unit) for example in examples]
-    if unit is None:
-        warn_of_yes_no(examples, system)
-    for index, found in enumerate(map_in_order(lambda one: answer(system, one, top_k), assigned)):
+    answers = map_in_order(lambda one: named_answer(system, one, top_k), assigned)
+    for index, found in enumerate(answers):
         lines = [json.dumps(asdict(found), ensure_ascii=False)] if as_json else _show(found)
         if several and not as_json:
             lines = [*([""] if index else []), f"question:   {questions[index]}", *lines]

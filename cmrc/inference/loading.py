@@ -23,12 +23,24 @@ class Loaded(NamedTuple):
     device: Device
 
 
+def name_of(system: System) -> str:
+    """The shipped system's name or the model folder's, or an ensemble's joined by " + "."""
+    name = " + ".join(model.path.absolute().name for model in system.models)
+    return name.encode(
+        errors="replace"
+    ).decode()  # a folder's name may hold bytes that are not text
+
+
 def load_system(
-    names: Sequence[str] = (), encoder_folder: Path | None = None, device: Device = CPU
+    names: Sequence[str] = (),
+    encoder_folder: Path | None = None,
+    device: Device = CPU,
+    strict: bool = False,
 ) -> Loaded:
     """Load the named models.
 
     With no name it is the default, or if its encoder cannot be had, the best that is ready.
+    `strict` makes that an error.
     """
     place_downloads()
     if names:
@@ -39,6 +51,8 @@ def load_system(
     try:
         return _load([model], model.path.name, encoder_folder, device)
     except EncoderUnavailableError as error:
+        if strict:
+            raise
         ready = ready_model(model)
         warn(f"{error} Answering with {ready.path.name} instead, which is less accurate.")
         note = f" The encoder of {model.path.name} could not be fetched or prepared."

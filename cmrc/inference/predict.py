@@ -6,7 +6,6 @@ held, but read again as it is answered.
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -14,22 +13,25 @@ from pathlib import Path
 
 from cmrc import __version__
 from cmrc.inference.journal import open_journal
-from cmrc.inference.loading import MORE_MEMORY, load_system
+from cmrc.inference.loading import MORE_MEMORY, load_system, name_of
 from cmrc.inference.records import AnswerRecord, Wanted, answer_all, answer_in_threads
+from cmrc.inference.replacing import check_outputs, write_answers
 from cmrc.inference.system import System
-from cmrc.inference.tasks import assign, to_unit, warn_of_yes_no, why_too_many_blanks
+from cmrc.inference.tasks import assign, to_unit, why_too_many_blanks
+from cmrc.inference.uploads import as_file
 from cmrc.model.folder import MANIFEST
 from cmrc.model.runtime.backend import explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.preprocess.example import Example, Task
 from cmrc.preprocess.formats.doc_query import answer_line, read_questions
 from cmrc.preprocess.formats.examples import to_examples
-from cmrc.preprocess.formats.layouts.detect import holds_questions, read_records
+from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.predictions import suffix_of, to_bytes
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.support.errors import Faults, InputError, counted
-from cmrc.support.files import STANDARD, check_output, sha256, temporary_file, write_atomically
+from cmrc.support.files import STANDARD, sha256, write_atomically
+from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress, say
 
 _MANY_QUESTIONS = 50
@@ -86,10 +88,7 @@ class _QuestionFile:
     def examples(self, system: System) -> Iterable[Example]:
         """With their tasks. What the system cannot do is refused now, before any is answered."""
         if self.layout is not Layout.DOC_QUERY:
-            assigned = [self._assigned(example, system) for example in self._given]
-            if self._unit is None:
-                warn_of_yes_no(self._given, system)
-            return assigned
+            return [self._assigned(example, system) for example in self._given]
         system.require(Task.WORDS, f"{self._path}:1")
         if self._held is not None:
             return self._held
@@ -126,13 +125,14 @@ def predict(
     device: Device = CPU,
     unit: str | None = None,
     top_k: int | None = None,
+    force: bool = False,
 ) -> None:
-    _check_outputs(questions, output, details, encoding)
+    check_outputs(questions, output, details, encoding, force)
     faults = Faults(strict)
     file = _QuestionFile(questions, faults, encoding, unit)
     total = file.total
 
-    system, title, note, device = load_system(systems, encoder_folder, device)
+    system, title, note, device = load_system(systems, encoder_folder, device, strict)
     examples = file.examples(system)
     slow = system.capabilities.slow
     hint = ""
@@ -144,6 +144,8 @@ def predict(
     wanted = file.wanted(slow or details is not None, top_k)
     resumable = slow or total >= _WORTH_RESUMING
     key = _key(system, [file.content, file.layout, unit, wanted]) if resumable else None
+    if key:
+        note_origins(key, [questions])
     with open_journal(key) as journal, explaining_memory(device, MORE_MEMORY):
         if journal.count:
             say(f"resuming after {journal.count:,} of {total:,} questions.")
@@ -158,12 +160,11 @@ def predict(
         if details:
             with write_atomically(details) as stream:
                 stream.writelines(journal.lines())
-        with write_atomically(output) as stream:
-            stream.writelines(file.answer_file(map(json.loads, journal.lines())))
+        kept = write_answers(output, file.answer_file(map(json.loads, journal.lines())), questions)
         journal.discard()
     count = counted(total, "answer")
     where = "standard output" if output == STANDARD else output
-    say(f"wrote {count} from {title} to {where}.{note}{faults.summary()}")
+    say(f"wrote {count} from {title} to {where}.{kept}{note}{faults.summary()}")
 
 
 def predict_in_memory(
@@ -174,7 +175,7 @@ def predict_in_memory(
     on_progress: Callable[[int, int], object],
 ) -> tuple[bytes, str]:
     """The answer file and its suffix. It keeps no journal, and starts no process."""
-    with temporary_file(content, "questions") as path:
+    with as_file(content) as path:
         file = _QuestionFile(path, faults, None, unit)
         examples, records = file.examples(system), list[AnswerRecord]()
         on_progress(0, file.total)
@@ -200,32 +201,5 @@ def _key(system: System, request: list[object]) -> str:
     import onnxruntime
 
     models = [sha256(model.path / MANIFEST) for model in system.models]
-    work = [request, models, system.in_keras, __version__, onnxruntime.__version__]
+    work = [request, models, name_of(system), system.in_keras, __version__, onnxruntime.__version__]
     return hashlib.sha256(json.dumps(work).encode()).hexdigest()[:32]
-
-
-def _check_outputs(
-    questions: Path, output: Path, details: Path | None, encoding: str | None
-) -> None:
-    for path in filter(None, (output, details)):
-        check_output(path, [questions])
-        _protect_questions(path, encoding)
-    if details and os.path.realpath(details) == os.path.realpath(output):
-        raise InputError(f"{details}: is also the answer file. Name another file for --details.")
-
-
-def _protect_questions(output: Path, encoding: str | None) -> None:
-    try:
-        is_question_file = (
-            output != STANDARD and output.is_file() and holds_questions(output, encoding)
-        )
-    except InputError:  # such as a damaged archive, or a spreadsheet's own file
-        raise InputError(
-            f"{output}: cannot be checked for questions, and is not overwritten. "
-            "Remove it, or name another file to write."
-        ) from None
-    if is_question_file:
-        raise InputError(
-            f"{output}:1: holds questions, and is not overwritten. "
-            "Name the question file first, and then the answer file to write."
-        )

@@ -1,20 +1,21 @@
 """Answer a stream of questions, one on each core, as records for the journal."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from cmrc.answer import Answer
 from cmrc.inference.answers import answer
 from cmrc.inference.batching import answers_in_batches
+from cmrc.inference.loading import name_of
 from cmrc.inference.system import System
-from cmrc.preprocess.example import Example, is_answerable
+from cmrc.preprocess.example import Example
 from cmrc.support.processes import map_in_order, map_in_processes
 
 AnswerRecord = dict[str, Any]
 
-# The official scorer crashes on an empty answer. This one means "none".
+# For a question that cannot be read. It means "none": the official scorer crashes on "".
 _NO_ANSWER = "无"
 _WORTH_PROCESSES = 300  # questions
 
@@ -25,6 +26,13 @@ class Wanted(NamedTuple):
     detailed: bool  # all the fields of an `Answer`
     top_k: int | None = None
     must_answer: bool = True
+
+
+def named_answer(
+    system: System, example: Example, top_k: int | None = None, must_answer: bool = False
+) -> Answer:
+    """With the name of the system, which after a fallback is not the one that was expected."""
+    return replace(answer(system, example, top_k, must_answer), system=name_of(system))
 
 
 def answer_all(
@@ -55,15 +63,11 @@ def _records(system: System, wanted: Wanted, examples: list[Example]) -> list[An
 
 def _record(system: System, wanted: Wanted, example: Example) -> AnswerRecord:
     if not example.readable:
-        found = _guess(example) if wanted.must_answer else Answer("", 0.0, (), ())
+        found = Answer(
+            _NO_ANSWER if wanted.must_answer else "", 0.0, (), (), system=name_of(system)
+        )
     elif wanted.detailed:
-        found = answer(system, example, wanted.top_k, wanted.must_answer)
+        found = named_answer(system, example, wanted.top_k, wanted.must_answer)
     else:
         return {"qid": example.qid, "answer": system.answer(example).answer}
     return {"qid": example.qid, **asdict(found)}
-
-
-def _guess(example: Example) -> Answer:
-    """For a question that the model cannot read: the passage's first word, if it has one."""
-    words = (p for p, key in enumerate(example.passage.keys) if is_answerable(key))
-    return Answer(next(map(example.passage.spelling, words), _NO_ANSWER), 0.0, (), ())

@@ -13,7 +13,8 @@ from cmrc.model.folder import open_model
 from cmrc.preprocess.example import LABELS, Task
 from cmrc.preprocess.formats.fever import Claim, prediction_line, read_claims
 from cmrc.support.errors import Faults, InputError, counted, printable
-from cmrc.support.files import STANDARD, check_output, write_atomically
+from cmrc.support.files import STANDARD, write_atomically
+from cmrc.support.outputs import check_replaceable, every_object
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress, say
 from cmrc.verdict import Verdict
@@ -21,6 +22,8 @@ from cmrc.verification.documents import from_record
 from cmrc.verification.index import index_in_memory
 from cmrc.verification.judging import UNDECIDED, check_claim, judge, why_unreadable
 from cmrc.verification.sources import index_of
+
+_PREDICTION = {"id", "predicted_label", "predicted_evidence"}
 
 
 def _able(systems: Sequence[str]) -> Sequence[str]:
@@ -49,6 +52,7 @@ def verify(
     encoder_folder: Path | None = None,
     encoding: str | None = None,
     as_json: bool = False,
+    strict: bool = False,
 ) -> None:
     """Print the verdict on each claim in turn, once all have been checked."""
     several = len(claims) > 1
@@ -57,13 +61,20 @@ def verify(
             check_claim(claim)
         except InputError as error:
             raise InputError(f"--claim {number}: {error}" if several else str(error)) from None
-    names, index = _able(systems), index_of(documents, encoding)
+    faults = Faults(strict)
+    names, index = _able(systems), index_of(documents, encoding, faults)
     system = load_system(names, encoder_folder).system
     for number, verdict in enumerate(map_in_order(lambda one: judge(system, index, one), claims)):
         lines = [json.dumps(asdict(verdict), ensure_ascii=False)] if as_json else _show(verdict)
         if several and not as_json:
             lines = [*([""] if number else []), f"claim:    {claims[number]}", *lines]
         print("\n".join(map(printable, lines)), flush=True)
+    if faults.count:
+        say(f"checked {counted(len(claims), 'claim')}.{faults.summary()}")
+
+
+def _is_predictions(path: Path) -> bool:
+    return every_object(path, lambda row: set(row) == _PREDICTION)
 
 
 def verify_file(
@@ -74,11 +85,14 @@ def verify_file(
     encoder_folder: Path | None = None,
     encoding: str | None = None,
     strict: bool = False,
+    force: bool = False,
 ) -> None:
     """With no documents, each claim's only document is the text that it gives as `evidence`."""
     folders = set(map(str, Path(os.path.realpath(out)).parents)) if out != STANDARD else set()
     is_among_documents = any(os.path.realpath(name) in folders for name in documents)
-    check_output(out, [path, *map(Path, documents), *([out] if is_among_documents else [])])
+    inputs = [path, *map(Path, documents), *([out] if is_among_documents else [])]
+    kind = "an earlier file of predictions"
+    check_replaceable(out, inputs, kind=kind, is_own=_is_predictions, force=force)
     claims, faults = read_claims(path, encoding), Faults(strict)
     own = {}
     for claim in claims:
@@ -92,7 +106,7 @@ def verify_file(
                 )
             record = {"id": claim.id, "title": " ", "text": claim.premise}  # its id is no title
             own[claim.id] = from_record(record, claim.place)
-    names, shared = _able(systems), index_of(documents, encoding) if documents else None
+    names, shared = _able(systems), index_of(documents, encoding, faults) if documents else None
     system = load_system(names, encoder_folder).system
 
     def verdict_on(claim: Claim) -> Verdict:

@@ -131,7 +131,7 @@ def test_stories_are_grouped_through_a_text_that_joins_them():
 def test_unusable_stories_leave_earlier_output(cmrc, tmp_path, text, message):
     earlier = write(tmp_path / "made.answer", "earlier")
     code, _, err = cmrc(
-        "data", "make-cloze", write(tmp_path / "s", text), "--out", tmp_path / "made"
+        "data", "make-cloze", write(tmp_path / "s", text), "--out", tmp_path / "made", "--force"
     )
     assert code == 2 and message in err
     assert earlier.read_bytes() == b"earlier"

@@ -84,7 +84,7 @@ def test_a_faulty_question_file_is_not_overwritten(cmrc, tmp_path, content):
     (other := tmp_path / "other").write_bytes(content)
     for outputs in ([other], [other, "--encoding", "utf-8"], ["-", "--details", other]):
         code, _, err = cmrc("predict", STORY, *outputs, "--system", "lite")
-        assert code == 2 and "questions, and is not overwritten" in err
+        assert code == 2 and ", and is not overwritten" in err
     assert other.read_bytes() == content
 
 
@@ -145,7 +145,7 @@ def test_a_journal_serves_only_the_same_layout(cmrc, system, tmp_path, monkeypat
         return rank(self, example)
 
     def run(version):
-        questions = write(tmp_path / "q", squad(version, QAS[::-1]))
+        questions = write(tmp_path / version, squad(version, QAS[::-1]))
         return cmrc("predict", questions, "-", "--system", system)
 
     with monkeypatch.context() as patch:

@@ -1,5 +1,6 @@
 """Which system answers when none is named."""
 
+import json
 import shutil
 import socket
 import subprocess
@@ -8,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from cmrc import Reader
+from cmrc import InputError, Reader
 from cmrc.model import folder
 from cmrc.model.folder import open_model, shipped_folder
 from cmrc.model.pretrained import prepare
@@ -42,8 +43,12 @@ def test_without_a_network_lite_answers_but_a_named_system_does_not(tmp_path, mo
         for name in ("large", "full"):
             named = predict("--system", name)
             assert named.returncode == 2 and "HF_ENDPOINT" in named.stderr
+        strict = predict("--strict")
+        assert strict.returncode == 2 and "HF_ENDPOINT" in strict.stderr
         assert not (tmp_path / "out").exists()
-        default = predict()
+        default = predict("--details", tmp_path / "details")
+    details = map(json.loads, (tmp_path / "details").read_bytes().splitlines())
+    assert [record["system"] for record in details] == ["lite"] * 3
     assert default.returncode == 0
     assert "from lite" in default.stderr.splitlines()[-1]
     assert "encoder of large could not be fetched" in default.stderr.splitlines()[-1]
@@ -78,8 +83,10 @@ def test_a_folder_named_large_needs_its_path(tmp_path, monkeypatch):
     assert [open_model(name).preset for name in ("large", "./large")] == ["large", "lite"]
 
 
-def test_python_still_loads_full(stored_as_full):
-    assert Reader.load(encoder=STORED / "bert")._system.models[0].preset == "full"
+def test_python_loads_large_and_never_falls_back(stored_as_full, monkeypatch):
+    monkeypatch.setattr(prepare, "memory", lambda: 2 * 10**9)
+    with pytest.raises(InputError, match=r"3\.4 GB of memory"):
+        Reader.load()
 
 
 @pytest.mark.download

@@ -38,20 +38,23 @@ def predict_after(preamble, out):
     ("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
 )
 def test_a_run_stopped_while_it_writes_leaves_the_old_answers(tmp_path, stop, code):
-    out = write(tmp_path / "out", "earlier")
+    out = write(tmp_path / "out", "<qid_0> ||| earlier")
     preamble = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         f"os.fsync = lambda _: signal.raise_signal({stop.value})"
     )
-    assert (predict_after(preamble, out).returncode, out.read_bytes()) == (code, b"earlier")
+    assert (predict_after(preamble, out).returncode, out.read_bytes()) == (
+        code,
+        b"<qid_0> ||| earlier",
+    )
     assert stop == signal.SIGKILL or list(tmp_path.iterdir()) == [out]
 
 
 def test_a_full_disk_leaves_the_old_answers(tmp_path):
-    out = write(tmp_path / "out", "earlier")
+    out = write(tmp_path / "out", "<qid_0> ||| earlier")
     result = predict_after("import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (20, 20))", out)
     assert result.returncode == 2 and "Check free space" in result.stderr.splitlines()[-1]
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"<qid_0> ||| earlier"]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

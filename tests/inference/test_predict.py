@@ -19,6 +19,7 @@ from cmrc.training.calibration import calibration_error, fit_temperature, with_t
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, toy_examples, write
 
 LITE = ("--system", "lite")
+EARLIER = "<qid_0> ||| earlier\n"
 STORED = ROOT / "tests" / "stored" / "1"
 WITH_ENCODER = ("--system", STORED / "full", "--encoder", STORED / "bert")
 
@@ -69,9 +70,9 @@ def test_answer_is_spelt_as_where_the_reader_looked():
 def test_faulty_questions_get_an_answer_and_a_count(cmrc, tmp_path):
     story = STORY.read_text(encoding="utf-8")
     path = write(tmp_path / "q", f"<a> ||| 谁\n{story}1 ||| 「 小熊 」\n<b> |||\n")
-    out = write(tmp_path / "out", "earlier")
+    out = write(tmp_path / "out", EARLIER)
     code, _, err = cmrc("predict", path, out, *LITE, "--strict")
-    assert (code, out.read_bytes()) == (2, b"earlier") and "q:1: <a> has no passage" in err
+    assert (code, out.read_bytes()) == (2, EARLIER.encode()) and "q:1: <a> has no passage" in err
 
     code, _, err = cmrc("predict", path, out, *LITE, "--details", tmp_path / "details")
     assert code == 0 and "2 faults" in err.splitlines()[-1] and err.count("warning") == 2
@@ -84,9 +85,22 @@ def test_faulty_questions_get_an_answer_and_a_count(cmrc, tmp_path):
         "start": None,
         "end": None,
         "parts": [],
+        "system": "lite",
     }
     right = STORY_ANSWERS.read_text(encoding="utf-8")
-    assert out.read_text(encoding="utf-8") == f"<a> ||| 无\n{right}<b> ||| 小熊\n"
+    assert out.read_text(encoding="utf-8") == f"<a> ||| 无\n{right}<b> ||| 无\n"
+
+
+@pytest.mark.parametrize("question", ["", "？", "…… 。", "很 " * 1001], ids=range(4))
+@pytest.mark.parametrize("in_processes", [False, True])
+def test_no_unreadable_question_gets_a_word(cmrc, tmp_path, monkeypatch, question, in_processes):
+    monkeypatch.setattr("cmrc.inference.records._WORTH_PROCESSES", 1 if in_processes else 9)
+    monkeypatch.setattr(processes, "cores", lambda: 1)
+    path = write(tmp_path / "q", f"1 ||| 小熊 睡 了 。\n<a> ||| {question}\n")
+    code, out, err = cmrc("predict", path, "-", *LITE)
+    assert (code, out) == (0, "<a> ||| 无\n") and "1 fault" in err
+    write(path, json.dumps([{"context_text": "小熊睡了。", "qas": [{"query_text": question}]}]))
+    assert json.loads(cmrc("predict", path, "-", *LITE)[1]) == {"0": "无"}
 
 
 def test_bad_arguments_leave_every_file_as_it_was(cmrc, tmp_path):
@@ -169,7 +183,7 @@ def test_an_unsegmented_passage_over_the_limit_costs_only_its_own_answer(cmrc, t
     long = f"1 ||| 小熊，{'睡了很久很久' * 5000}\n<a> ||| 谁睡了？\n"
     path = write(tmp_path / "q", long + STORY.read_text(encoding="utf-8"))
     code, out, err = cmrc("predict", path, "-", *LITE)
-    assert (code, out) == (0, "<a> ||| 小熊\n" + STORY_ANSWERS.read_text(encoding="utf-8"))
+    assert (code, out) == (0, "<a> ||| 无\n" + STORY_ANSWERS.read_text(encoding="utf-8"))
     assert "q:2: in <a>, the passage is unsegmented and over 30,000 characters" in err
 
 
@@ -258,9 +272,9 @@ def asked(monkeypatch):
 
 
 def test_an_interrupted_run_resumes_with_its_details(cmrc, tmp_path, journals, asked):
-    out = write(tmp_path / "a", "earlier")
+    out = write(tmp_path / "a", EARLIER)
     assert cmrc("predict", STORY, out, *WITH_ENCODER)[0] == 130
-    assert out.read_bytes() == b"earlier"
+    assert out.read_bytes() == EARLIER.encode()
     (journal,) = journals.iterdir()
     journal.write_bytes(journal.read_bytes() + '{"qid": "<qid_2>", "answer": "树'.encode()[:-1])
 

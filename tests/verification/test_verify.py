@@ -128,3 +128,31 @@ def test_the_manuals_examples_run(cmrc, system, capsys):
     assert scores.startswith("FEVER score 100.00% on 3 claims")
     exec(re.search("```python\n([^`]*)", page)[1].replace('"large"', repr(str(system))), {})
     assert capsys.readouterr().out == f"REFUTES 0.8 他出生在兰州。\n{NEITHER}\n"
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda path: path.write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256))),
+        lambda path: path.symlink_to("nowhere"),
+        lambda path: path.symlink_to(ROOT / "examples" / "documents"),
+    ],
+    ids=["binary", "broken link", "linked folder"],
+)
+def test_a_document_that_cannot_be_read_is_counted_or_if_strict_refused(verify, add):
+    Path("docs").mkdir()
+    Path("d.jsonl").rename("docs/d.jsonl")
+    add(Path("docs/bad"))
+    write_lines("c.jsonl", [{"claim": "陆青禾出生在兰州。"}])
+    for asked in (["--claim", "陆青禾出生在兰州。"], ["--claims", "c.jsonl", "--out", "-"]):
+        code, out, err = verify("--documents", "docs", *asked, "--strict")
+        assert (code, out) == (2, "") and "cmrc: docs/bad:" in err and "left out" not in err
+        code, out, err = verify("--documents", "docs", *asked)
+        assert code == 0 and SUPPORTS in out and "1 fault" in err.splitlines()[-1]
+
+
+def test_a_linked_folder_that_is_named_too_is_no_fault(verify):
+    Path("docs").mkdir()
+    Path("docs/link").symlink_to(ROOT / "examples" / "documents")
+    code, _, err = verify("--documents", "docs", "docs/link", "--claim", "岑望舒养猫", "--strict")
+    assert code == 0 and "fault" not in err
