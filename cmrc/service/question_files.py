@@ -16,6 +16,7 @@ from cmrc import InputError, Reader
 from cmrc.service.logs import FAILED, log_failure
 from cmrc.service.queues import WorkQueue
 from cmrc.service.responses import to_json
+from cmrc.service.schemas import Unit
 
 JSON_LINES = "application/x-ndjson"
 MEDIA_TYPES = {".txt": "text/plain", ".csv": "text/csv", ".json": "application/json"}
@@ -41,14 +42,22 @@ class FileJob:
     """The worker only notes its progress, so a client that reads slowly never holds it up."""
 
     def __init__(
-        self, queue: WorkQueue, request: Request, reader: Reader, content: bytes, strict: bool
+        self,
+        queue: WorkQueue,
+        request: Request,
+        reader: Reader,
+        content: bytes,
+        strict: bool,
+        unit: Unit | None,
     ) -> None:
         self._system = reader.name
         self._progress: dict[str, int] | None = None
         self._warnings: list[str] = []
         self._is_over = False
         on_fault = None if strict else self._warnings.append
-        work = partial(reader.answer_file, content, on_progress=self._advance, on_fault=on_fault)
+        work = partial(
+            reader.answer_file, content, unit=unit, on_progress=self._advance, on_fault=on_fault
+        )
         self._task = asyncio.create_task(queue.run(request, work))
         self._task.add_done_callback(self._end)
 

@@ -165,6 +165,7 @@ async def predict(asked: schemas.PredictRequest, request: Request) -> Response:
 async def answer_file(
     request: Request,
     strict: Annotated[bool, Query(description="Refuse a fault in any question.")] = False,
+    unit: Annotated[schemas.Unit | None, Query(description=schemas.UNIT)] = None,
 ) -> Response:
     """Answer the question file that is the body, as `cmrc predict` does.
 
@@ -178,7 +179,7 @@ async def answer_file(
         raise InputError("the body is a form. Send the file itself, as curl --data-binary does.")
     content = await request.body()
     check_size(await asyncio.to_thread(unpacked_size, content, most), most, "the unpacked file")
-    job = FileJob(service.files, request, reader, content, strict)
+    job = FileJob(service.files, request, reader, content, strict, unit)
     return await (job.streamed if JSON_LINES in request.headers.get("accept", "") else job.whole)()
 
 

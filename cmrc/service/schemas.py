@@ -9,6 +9,8 @@ from cmrc import Verdict
 from cmrc.service import limits
 
 _PASSAGE = "秋天到了。冬天，松鼠请刺猬来做客。"
+Unit = Literal["words", "spans"]
+UNIT = "Answer with one word, or with any span, even a yes/no question."
 Claim = Annotated[str, Field(max_length=limits.CLAIM_CHARACTERS)]
 
 
@@ -28,6 +30,7 @@ class AnswerRequest(BaseModel):
     top_k: int | None = Field(
         None, ge=0, description="How many runners-up to give: by default 4, or all other options."
     )
+    unit: Unit | None = Field(None, description=UNIT)
 
 
 class Document(BaseModel):

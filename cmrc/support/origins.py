@@ -26,8 +26,8 @@ def note_origins(digest: str, paths: Iterable[Path]) -> None:
     with suppress(OSError, InputError):  # whoever fills the entry says that it cannot be written
         files = [part.resolve() for path in paths for part in parts_of(path) if part.is_file()]
         folder = cache_folder() / "origins"
-        folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-        folder.mkdir(0o700, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / digest).touch(0o600)
         note = _in_use.enter_context((folder / digest).open("a+", encoding="ascii"))
         fcntl.flock(note, fcntl.LOCK_SH)
         note.truncate(0)

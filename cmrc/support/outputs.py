@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.support.errors import InputError
-from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, _is_stream, check_output
+from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, check_output, is_stream
 
 
 def has_content(path: Path) -> bool:
     """Tell whether writing here would destroy anything."""
-    return not _is_stream(path) and path.is_file() and path.stat().st_size > 0
+    return not is_stream(path) and path.is_file() and path.stat().st_size > 0
 
 
 def check_replaceable(

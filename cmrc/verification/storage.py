@@ -166,10 +166,11 @@ def prune_indexes(current: Path | None = None) -> None:
     """Erase deleted documents from every index, since its own paths may never be named again."""
     with suppress(OSError, InputError):  # there is no cache
         for entry in entries("indexes"):
-            if entry.name.startswith("."):
-                _remove_if_abandoned(entry)
-            elif entry.absolute() != current and (entry / _DATABASE).exists():
-                _prune(entry.absolute())
+            with suppress(OSError):  # it is another user's
+                if entry.name.startswith("."):
+                    _remove_if_abandoned(entry)
+                elif entry.absolute() != current and (entry / _DATABASE).exists():
+                    _prune(entry.absolute())
 
 
 def _stored(

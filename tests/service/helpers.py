@@ -87,13 +87,13 @@ class Gated:
         self._steps.acquire()
         return self._reader.verify(claim, documents)
 
-    def answer_file(self, content, *, on_progress, on_fault):
+    def answer_file(self, content, *, on_progress, **options):
         def step(done, total):
             on_progress(done, total)
             self.progress.append(done)
             self._steps.acquire()
 
         try:
-            return self._reader.answer_file(content, on_progress=step, on_fault=on_fault)
+            return self._reader.answer_file(content, on_progress=step, **options)
         finally:
             self.files_ended += 1

@@ -227,3 +227,6 @@ def test_a_yes_no_question_is_refused_by_a_system_that_cannot_say(serve, lite):
     call, asked = serve(lite), WHY | {"question": "海鸥请螃蟹喝茶了吗？"}
     for reply in (call("/answer", asked), call("/answer-file", json.dumps(asked).encode())):
         assert reply.status == 400 and re.search("lite cannot .*large", reply.json["detail"])
+    word = call("/answer", asked | {"unit": "words"}).json["answer"]
+    assert word and word in PASSAGE
+    assert call("/answer-file?unit=words", json.dumps(asked).encode()).json == {"0": word}

@@ -80,7 +80,7 @@ def test_it_goes_when_the_run_fails_for_want_of_it_or_the_cache_is_listed(secret
 
 
 def test_what_a_killed_run_had_indexed_goes_too(secret, indexes):
-    kill = "import os; from cmrc.support import cache; cache._seal = lambda *_: os._exit(9)"
+    kill = "import os; f = storage._update; storage._update = lambda *a: f(*a) or os._exit(9)"
     assert python(f"{kill}; sources.index_of('docs')").wait() == 9
     assert holders() and all(map(is_private, holders()))
     index_of("docs/many.jsonl")
