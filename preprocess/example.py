@@ -36,12 +36,8 @@ class Text:
     cut: tuple[Word, ...] | None = None  # its words, if they are not those that its spaces give
 
     @classmethod
-    def from_segmented(cls, source: str) -> "Text":
-        return cls(source)
-
-    @classmethod
     def from_lines(cls, lines: Iterable[Iterable[str]]) -> "Text":
-        return cls.from_segmented("\n".join(" ".join(line) for line in lines))
+        return cls("\n".join(" ".join(line) for line in lines))
 
     @cached_property
     def cleaned(self) -> Cleaned:

@@ -74,7 +74,7 @@ def _as_question(example: Example) -> Example:
     if BLANK_KEY in example.passage.keys:
         return example
     _, start, end = question.words[question.keys.index(BLANK_KEY)]
-    text = Text.from_segmented(f"{question.source[:start]}什么{question.source[end:]}")
+    text = Text(f"{question.source[:start]}什么{question.source[end:]}")
     asked = replace(example, question=text)
     # In 他在做____ or ____问谁来了, the reader might put its blank elsewhere.
     return asked if "".join(to_query(asked).keys) == "".join(question.keys) else example

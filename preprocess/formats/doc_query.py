@@ -37,11 +37,11 @@ def read_questions(path: Path, faults: Faults, encoding: str | None = None) -> I
     seen: set[str] = set()
     for entry in read_entries(path, faults, encoding):
         # Text beyond a limit is not worth cutting into words.
-        query = Text.from_segmented(entry.query[: MOST_QUESTION_CHARACTERS + 1])
+        query = Text(entry.query[: MOST_QUESTION_CHARACTERS + 1])
         if entry.passage is None:
             passage = _NOTHING if _is_about_another_passage(query, passage) else passage
         elif entry.passage != passage.source:
-            passage = Text.from_segmented(entry.passage[: MOST_PASSAGE_CHARACTERS + 1])
+            passage = Text(entry.passage[: MOST_PASSAGE_CHARACTERS + 1])
         place = f"{path}:{entry.line}"
         if entry.qid in seen:
             faults.report(

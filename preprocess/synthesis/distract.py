@@ -61,7 +61,7 @@ class Distractor:
         if is_unsegmented(example.passage):
             chosen = ["".join(sentence.split()) for sentence in chosen]
         lines = [*chosen[::2], example.passage.source, *chosen[1::2]]
-        return replace(example, passage=Text.from_segmented("\n".join(lines)))
+        return replace(example, passage=Text("\n".join(lines)))
 
     def _irrelevant(
         self, example: Example, story: int, count: int, generator: random.Random

@@ -34,8 +34,8 @@ _NEW_NAMES = {
 
 
 def _rewritten(example: Example, rewrite: Callable[[str], str], answer: str) -> Example:
-    passage = Text.from_segmented(rewrite(example.passage.source))
-    question = Text.from_segmented(rewrite(example.question.source))
+    passage = Text(rewrite(example.passage.source))
+    question = Text(rewrite(example.question.source))
     return replace(example, passage=passage, question=question, answer=answer)
 
 

@@ -35,7 +35,7 @@ def labelled(draw):
     for number in range(draw(st.integers(1, 4))):
         passage = "\n".join(draw(st.lists(sentences, min_size=1, max_size=4)))
         question = draw(sentences) + draw(st.sampled_from([" XXXXX", " 谁 ？"]))
-        texts = Text.from_segmented(passage), Text.from_segmented(question)
+        texts = Text(passage), Text(question)
         examples.append(Example(draw(qids).format(number), *texts, answer=draw(words)))
     return examples
 
@@ -105,7 +105,7 @@ def test_a_file_cut_anywhere_keeps_its_whole_questions(folder, size):
     st.lists(st.text(max_size=4) | st.sampled_from([*fragments, "x", "Ｘ" * 6, "\t"])).map("".join)
 )
 def test_words_cover_all_but_the_spaces_and_fold_as_their_spelling(source):
-    text = Text.from_segmented(source)
+    text = Text(source)
     spellings = [text.cleaned.text[start:end] for _, start, end in text.clean_words]
     assert "".join(spellings) == "".join(text.cleaned.text.split())
     for key, spelling in zip(text.keys, spellings, strict=True):

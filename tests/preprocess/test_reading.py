@@ -189,7 +189,7 @@ def test_the_pd_cft_sample(data):
 
 
 def test_words_are_spans_of_the_users_text():
-    text = Text.from_segmented("「蘋果」\u3000 2013年 3.5% 哈利·波特.\nＯＫ XX 送XXXXX了")
+    text = Text("「蘋果」\u3000 2013年 3.5% 哈利·波特.\nＯＫ XX 送XXXXX了")
     spellings = [
         "「",
         "蘋果",

@@ -17,7 +17,7 @@ from tests.helpers import example
     ],
 )
 def test_unsegmented_text_is_recognised(text, expected):
-    assert is_unsegmented(Text.from_segmented(text)) == expected
+    assert is_unsegmented(Text(text)) == expected
 
 
 def test_a_short_line_of_a_segmented_passage_keeps_its_words():
