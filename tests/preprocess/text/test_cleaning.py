@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cmrc.inference.evidence import offsets, sentences
 from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.segmentation.unsegmented import cut
 from cmrc.preprocess.text.cleaning import clean
-from cmrc.preprocess.text.sentences import offsets, sentences
 from cmrc.vocab.fold import fold
 
 quick = settings(max_examples=150)
