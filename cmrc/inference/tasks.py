@@ -1,13 +1,12 @@
 """Which of a system's tasks a question goes to."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from cmrc.inference.system import System
 from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Task, Text
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.text.blanks import with_typed_blanks
-from cmrc.support.errors import InputError, warn
+from cmrc.support.errors import InputError
 
 _MOST_BLANKS = 20  # the passage is read again for each
 
@@ -30,7 +29,8 @@ def assign(example: Example, system: System, unit: Task | None = None) -> Exampl
         task = Task.CHOICES if is_choice else example.task
         system.require(task, example.place)
         return replace(example, task=task)
-    if example.task is Task.CLAIMS and Task.CLAIMS in tasks and unit is None:
+    if example.task is Task.CLAIMS and unit is None:
+        _require_yes_no(system, example.place)
         return example
     example = with_typed_blanks(example) if example.readable else example
     blanks = example.question.keys.count(BLANK_KEY)
@@ -43,12 +43,15 @@ def assign(example: Example, system: System, unit: Task | None = None) -> Exampl
     return _as_question(example) if unit is Task.WORDS and blanks == 1 else example
 
 
-def warn_of_yes_no(examples: Iterable[Example], system: System) -> None:
-    """Say once that yes/no questions, not yet assigned, will not get a yes or a no."""
-    if Task.CLAIMS not in system.capabilities.tasks and any(
-        example.task is Task.CLAIMS and not example.options for example in examples
-    ):
-        warn("this system answers a yes/no question from the passage's words. large says 是 or 否.")
+def _require_yes_no(system: System, place: str) -> None:
+    try:
+        system.require(Task.CLAIMS)
+    except InputError as error:
+        where = f"{place}: " if place else ""
+        raise InputError(
+            f"{where}the question asks for yes or no, and {error} "
+            "For an answer from the passage's own text, name the unit: words or spans."
+        ) from None
 
 
 def why_too_many_blanks(example: Example) -> str | None:
