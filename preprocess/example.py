@@ -162,6 +162,7 @@ class Example:
     answer_span: Span | None = None  # for training on spans
     references: tuple[str, ...] = ()  # for scoring: every right answer, or the option's text
     evidences: tuple[str, ...] = ()  # for scoring: every text that people gave as its evidence
+    group: str | None = None  # training keeps the questions of one group in one step
 
     @property
     def is_cloze(self) -> bool:

@@ -46,4 +46,5 @@ def read_as_words(path: Path, encoding: str | None = None) -> Iterator[Example]:
             record.place,
             answer=max(answers, key=words.__contains__, default=""),
             readable=bool(passage.words and question.words),
+            group=record.group,
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cmrc.preprocess.answer_spans import locate
 from cmrc.preprocess.example import LABELS, Example, Task, Text
+from cmrc.preprocess.formats.choice_keys import named, spelt, with_numbers_read
 from cmrc.preprocess.formats.doc_query import (
     MOST_QUESTION_CHARACTERS,
     read_questions,
@@ -13,12 +14,13 @@ from cmrc.preprocess.formats.doc_query import (
 )
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.formats.layouts.detect import read_records
-from cmrc.preprocess.formats.layouts.record import LETTERS, Layout, Record, lettered, with_ids
+from cmrc.preprocess.formats.layouts.record import CAIL_ANSWERS, LETTERS, Layout, Record, with_ids
 from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, count_blanks, split_answer, typed_blanks
 from cmrc.preprocess.text.yes_no import are_verdicts, is_yes_no, label_of
 from cmrc.support.errors import Faults, InputError
 
 MOST_OPTION_CHARACTERS = 1_000
+_VERDICTS = dict(zip(("1", "0", ""), LABELS, strict=True))  # of a yes/no question
 
 
 def layout_of(path: Path, encoding: str | None = None) -> Layout:
@@ -37,7 +39,13 @@ def read_examples(path: Path, faults: Faults, encoding: str | None = None) -> It
         return
     records = list(records)
     for record, example in zip(records, to_examples(path, layout, records, faults), strict=True):
-        if example.answer is None and example.references:  # a yes/no question, answered by a span
+        if example.options and example.answer is None and example.references:
+            faults.report(
+                example.place,
+                f"question {example.qid} has several right options, so training leaves it out. "
+                "Write a question that has one.",
+            )
+        elif example.answer is None and example.references:  # yes or no, answered by a span
             example = replace(example, task=Task.SPANS, answer=example.references[0])
         if example.readable and example.task is Task.SPANS and example.answer:
             example = _with_span(example, record, faults)
@@ -50,7 +58,10 @@ def to_examples(
     """Number the questions that have no id, from 0, and give each its task and its answer."""
     passage = Text("")
     seen: set[str] = set()
-    for record in with_ids(records):
+    records = with_ids(records)
+    # A claim's label may be a number too, but every data set has its own order of labels.
+    choices = iter(with_numbers_read([one for one in records if _is_choice(one)]))
+    for record in (next(choices) if _is_choice(one) else one for one in records):
         # Text beyond a limit is not worth cutting into words.
         if (source := record.passage[: MOST_PASSAGE_CHARACTERS + 1]) != passage.source:
             passage = Text(source)
@@ -73,20 +84,29 @@ def to_examples(
             task=task,
             options=record.options,
             evidences=record.evidences,
+            group=record.group,
         )
         if problem := _why_unreadable(example):
             faults.report(record.place, f"question {qid} {problem}")
             example = replace(example, readable=False)
-        for text, _, rival in record.references:
+        for text, _, rival, _ in record.references:
             if rival is not None:
                 faults.report(
                     record.place,
                     f"the answer of question {qid} may be the option {rival}, but is taken to "
-                    f"count from 0, to the option {text}. Give its letter, or its text in quotes.",
+                    f"count the options, to {text}. Give its letter, or its text in quotes.",
                 )
-        yield _with_answer(example, [reference.text for reference in record.references], faults)
+        texts = [reference.text for reference in record.references]
+        if record.options:
+            yield _with_choice(example, texts, layout, faults)
+        else:
+            yield _with_answer(example, texts, layout)
     if not seen:
         raise InputError(f"{path}:1: holds no questions. Add some, or name another file.")
+
+
+def _is_choice(record: Record) -> bool:
+    return record.options not in ((), LABELS)
 
 
 def task_of(question: Text, options: tuple[str, ...]) -> Task:
@@ -118,27 +138,37 @@ def _why_unreadable(example: Example) -> str | None:
     return problem or why_unreadable(passage, question)
 
 
-def _with_answer(example: Example, texts: list[str], faults: Faults) -> Example:
-    if options := example.options:
-        texts = [text if text in options else lettered(text, options) for text in texts]
-        if strays := [text for text in texts if text not in options]:
-            faults.report(
-                example.place,
-                f"the answer of question {example.qid}, {strays[0]}, is none of its options, and "
-                f"is ignored. Give one of {', '.join(options)}, or its letter.",
-            )
-            texts = [text for text in texts if text in options]
-    elif example.readable:
+def _with_choice(example: Example, texts: list[str], layout: Layout, faults: Faults) -> Example:
+    """Several right options are one reference, which only all of them together match."""
+    options = example.options
+    keys = [named(text, options, layout is Layout.EXPMRC_CHOICES) for text in texts]
+    if not all(keys):
+        faults.report(
+            example.place,
+            f"the answer of question {example.qid}, {texts[keys.index([])]}, is none of its "
+            f"options, and is ignored. Give one of {', '.join(options)}, or its letter.",
+        )
+    if not (keys and all(keys)):
+        return example
+    right = spelt({index for key in keys for index in key}, options)
+    answer = label_of(right) if example.task is Task.CLAIMS else right
+    return replace(example, answer=answer if right in options else None, references=(right,))
+
+
+def _with_answer(example: Example, texts: list[str], layout: Layout) -> Example:
+    if layout is Layout.CAIL and any(text and text in CAIL_ANSWERS.values() for text in texts):
+        example = replace(example, task=Task.CLAIMS)  # however the question is worded
+    if example.readable:
         texts = [BETWEEN_ANSWERS.join(split_answer(example.question, text)) for text in texts]
     answer = texts[0] if texts else None
     if example.task is Task.CLAIMS:
-        labels = (label_of(text) if text else LABELS[2] for text in texts)
+        labels = (_VERDICTS.get(text) or label_of(text) for text in texts)
         answer = next(filter(None, labels), None)
     return replace(example, answer=answer, references=tuple(texts))
 
 
 def _with_span(example: Example, record: Record, faults: Faults) -> Example:
-    for text, start, _ in record.references:
+    for text, start, *_ in record.references:
         if span := locate(example, text, start):
             if start not in (None, span.start):
                 faults.report(

@@ -1,6 +1,7 @@
 """JSON and JSON Lines from a user's file, which may be too large or too deep to parse."""
 
 import json
+import reprlib
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -13,9 +14,36 @@ from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, read_lines, read_text
 _MARKS = "\ufeff\u200b\x1a"
 
 
+class _RepeatedKeyError(Exception):
+    """JSON allows it, but all of its values but one would be lost."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if found[key] is not value and found[key] != value:
+                raise _RepeatedKeyError(key)
+    return found
+
+
+def _number(written: str) -> int | float:
+    """Spreadsheets and pandas turn the id or the answer 12 into 12.0."""
+    number = float(written)
+    return int(number) if number.is_integer() else number
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_number)
+
+
 def _parse(text: str, path: Path, first_line: int = 1) -> Any:
     try:
-        return json.loads(text)
+        return _DECODER.decode(text)
+    except _RepeatedKeyError as error:
+        raise InputError(
+            f"{path}:{first_line}: an object has two values for {reprlib.repr(error.args[0])}. "
+            "Keep one."
+        ) from None
     except json.JSONDecodeError as error:
         line, finding = first_line + error.lineno - 1, f"this is not JSON ({error.msg})"
     except RecursionError:

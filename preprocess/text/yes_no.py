@@ -17,6 +17,17 @@ _WORDS = (
 _LABELS = {
     word: label for label, words in zip(LABELS, _WORDS, strict=True) for word in words.split("|")
 }
+# As the data sets of inference have them. Among options, these are words like any others.
+_CLAIM_WORDS = (
+    "supported|support|entailment|entails|entailed|蕴含|蕴涵|支持",
+    "refuted|refute|contradiction|contradicts|矛盾|反驳",
+    "nei|not enough information|notenoughinfo|neutral|中立|中性|信息不足|证据不足",
+)
+_CLAIM_LABELS = _LABELS | {
+    word: label
+    for label, words in zip(LABELS, _CLAIM_WORDS, strict=True)
+    for word in words.split("|")
+}
 
 # These all run on folded text.
 _NUMBER = r"^\W*(?:\d+\W+)?"
@@ -57,9 +68,23 @@ _ENGLISH_QUESTION_WORD = re.compile(
 )
 
 
+def _plain(answer: str) -> str:
+    return " ".join(fold(answer).replace("’", "'").replace("_", " ").split()).strip(" 。.!")
+
+
 def label_of(answer: str) -> str | None:
     """The label that a word such as 是 or "no" stands for."""
-    return _LABELS.get(fold(answer).replace("’", "'").replace("_", " ").strip(" 。.!"))
+    return _LABELS.get(_plain(answer))
+
+
+def truth_of(flag: str) -> bool | None:
+    """For a yes or a no, in words or as 1 and 0."""
+    return {"1": True, "0": False, LABELS[0]: True, LABELS[1]: False}.get(label_of(flag) or flag)
+
+
+def claim_label(written: str) -> str | None:
+    """The same for a claim's label, which may also be a word such as "entailment"."""
+    return _CLAIM_LABELS.get(_plain(written))
 
 
 def are_verdicts(options: Sequence[str]) -> bool:

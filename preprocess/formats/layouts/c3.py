@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cmrc.preprocess.formats.layouts.fields import Fields
 from cmrc.preprocess.formats.layouts.record import Node, Record, fill_ids
 
 _NEEDS = "a list of [lines, questions, id], and for each question its 'question' and 'choice'"
@@ -10,13 +11,16 @@ _NEEDS = "a list of [lines, questions, id], and for each question its 'question'
 def records(document: Node) -> Iterator[Record]:
     articles = list(document.expecting("C3", _NEEDS))
     names = fill_ids(["".join(part.text() for part in list(one)[2:3]) for one in articles])
+    questions = []
     for name, article in zip(names, articles, strict=True):
         parts = list(article)
         if len(parts) not in (2, 3):
             raise article.error("it is not a list of two or three")
         passage = "\n".join(line.text() for line in parts[0].one_or_more())
-        for index, entry in enumerate(parts[1]):
-            if not (options := entry.need("choice").texts()):
+        questions += [(f"{name}-{index}", passage, entry) for index, entry in enumerate(parts[1])]
+    fields = Fields([entry for *_, entry in questions])
+    for qid, passage, entry in questions:
+        for record in fields.records(entry, passage):
+            if not record.options:
                 raise entry.error("it has no options")
-            question, references = entry.need("question").text(), entry.get("answer").references()
-            yield Record(entry.place, f"{name}-{index}", passage, question, references, options)
+            yield record._replace(qid=qid)

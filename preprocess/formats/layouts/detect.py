@@ -15,6 +15,7 @@ from cmrc.preprocess.formats.layouts import (
     spreadsheet,
     squad,
 )
+from cmrc.preprocess.formats.layouts.names import Role, meaning, names_a_question, plain, role_of
 from cmrc.preprocess.formats.layouts.record import Layout, Node, Record
 from cmrc.support.errors import InputError
 from cmrc.support.files import check_text, open_text, read_text
@@ -22,9 +23,11 @@ from cmrc.support.files import check_text, open_text, read_text
 _HEAD_CHARACTERS = 20_000
 _KEYS_WITHIN = 2_000_000  # characters: past the longest passage, even if it is all escapes
 _MOST_LINES_ABOVE = 5
+_ASKED = (Role.QUESTION, Role.TITLE, Role.CLAIM)
 _QUESTION_KEY = re.compile(
     r'"(?:questions?|query_text|claim|context|context_text|passage|article|paragraphs)"\s*:'
 )
+_KEY = re.compile(r'"([^"\n]{1,100})"\s*:')
 _JSON = re.compile(r"""\{\s*["'}]|\[\s*[\[{\]]""")
 
 
@@ -52,15 +55,28 @@ def _is_json_below_a_title(head: str) -> bool:
     return any(is_json(head.split("\n", above)[-1]) for above in range(1, _MOST_LINES_ABOVE))
 
 
+def _half_header(head: str, *roles: Role) -> spreadsheet.Header | None:
+    """A row with a column of this kind among others. A cell such as q1 is more likely an id."""
+
+    def is_heading(cell: str) -> bool:
+        found = meaning(cell)
+        return bool(found and found.role in roles and not found.mark and plain(cell) != "q")
+
+    return spreadsheet.find_header(head, lambda row: len(row) > 1 and any(map(is_heading, row)))
+
+
 def _header(head: str, path: Path) -> spreadsheet.Header | None:
     """A table's header. What is nearly a table, or nearly JSON, is refused for what it lacks."""
     lines = head.split("\n")
     if any(SENTENCE.match(line.lstrip('",; \t')) for line in lines):
         return None
-    if header := spreadsheet.find_header(head, "passage", "question"):
+    if header := spreadsheet.find_header(head, names_a_question):
         return header
-    for found, lacking in (("question", "passage or 文章"), ("passage", "question or 问题")):
-        if (header := spreadsheet.find_header(head, found)) and len(header.cells) > 1:
+    for roles, found, lacking in (
+        (_ASKED, "question", "passage or 文章"),
+        ([Role.PASSAGE], "passage", "question or 问题"),
+    ):
+        if header := _half_header(head, *roles):
             raise InputError(
                 f"{path}:{header.line}: has a column of {found}s, but none headed {lacking}. "
                 "Add that column, or rename it."
@@ -78,7 +94,12 @@ def _from_json(rows: list[Node]) -> tuple[Layout, Iterable[Record]]:
     if items is document and isinstance(document.value, dict):
         return Layout.JSON_LINES, json_lines.records([Node(document.value, f"{document.place}1:")])
     first = next(iter(items.expecting("SQuAD", "a list as its 'data'")), Node({}, ""))
-    if first.has("question", "claim"):
+    is_nested = first.has("paragraphs", "qas", "questions") and not first.has("question")
+    if (
+        isinstance(first.value, dict)
+        and not is_nested
+        and any(role_of(key) in _ASKED for key in first.value)
+    ):
         return Layout.JSON_LINES, json_lines.records(items)
     if items is document:
         if isinstance(first.value, list):
@@ -86,7 +107,8 @@ def _from_json(rows: list[Node]) -> tuple[Layout, Iterable[Record]]:
         return Layout.CMRC_2018, cmrc2018.records(document)
     if first.has("article", "questions"):
         return Layout.EXPMRC_CHOICES, expmrc_choice.records(document)
-    return squad.layout(document), squad.records(document)
+    layout = squad.layout(document)
+    return layout, squad.records(document, layout)
 
 
 def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Iterable[Record]]:
@@ -101,15 +123,13 @@ def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Itera
 
 def _names_questions(head: str) -> bool:
     if is_json(head) or _is_json_below_a_title(head):
-        return bool(_QUESTION_KEY.search(head))
+        return bool(_QUESTION_KEY.search(head)) or names_a_question(set(_KEY.findall(head)))
     head = head[:_HEAD_CHARACTERS]
-    asked = spreadsheet.find_header(head, "question")
+    asked, passages = _half_header(head, *_ASKED), _half_header(head, Role.PASSAGE)
     # The answers that we write as CSV repeat their questions.
-    if asked and "probability" in asked.cells and "passage" not in asked.columns:
+    if asked and "probability" in asked.cells and Role.PASSAGE not in map(role_of, asked.cells):
         return False
-    both = spreadsheet.find_header(head, "passage", "question")
-    headers = both, asked, spreadsheet.find_header(head, "passage")
-    return any(header and len(header.cells) > 1 for header in headers)
+    return bool(asked or passages or spreadsheet.find_header(head, names_a_question))
 
 
 def holds_questions(path: Path, encoding: str | None = None) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cmrc.preprocess.formats.layouts.record import Node, Record, Reference, fill_ids, lettered
+from cmrc.preprocess.formats.layouts.record import Node, Record, fill_ids
 
 _NEEDS = "data > article, questions, and a list of options for each question"
 
@@ -20,13 +20,12 @@ def records(document: Node) -> Iterator[Record]:
         for index, question in enumerate(questions):
             if not (texts := options[index].texts()):
                 raise options[index].error("it has no options")
-            answer = answers[index].text().strip() if answers else ""
             yield Record(
                 question.place,
                 f"{name}-{index}",
                 passage,
                 question.text(),
-                (Reference(lettered(answer, texts)),) if answer else (),
+                answers[index].references() if answers else (),
                 texts,
                 evidences[index].texts() if evidences else (),
             )

@@ -8,16 +8,19 @@ from enum import StrEnum
 from itertools import chain, count
 from typing import Any, NamedTuple
 
+from cmrc.preprocess.example import LABELS
 from cmrc.support.errors import InputError
 from cmrc.support.files import has_surrogate
 
 LETTERS = "ABCDEFGH"  # of the options, and so the most that a question may have
+CAIL_ANSWERS = dict(zip(LABELS, ("YES", "NO", ""), strict=True))
 
 
 class Layout(StrEnum):
     DOC_QUERY = "doc_query"
     SQUAD_1 = "SQuAD 1.1"
     SQUAD_2 = "SQuAD 2.0"
+    CAIL = "CAIL 2019"
     CMRC_2018 = "CMRC 2018"
     EXPMRC_SPANS = "ExpMRC span"
     EXPMRC_CHOICES = "ExpMRC choice"
@@ -33,13 +36,14 @@ class Layout(StrEnum):
     @property
     def has_yes_no(self) -> bool:
         """Its questions may ask for yes or no. The others have only spans, or only options."""
-        return self in (Layout.JSON_LINES, Layout.CSV)
+        return self in (Layout.JSON_LINES, Layout.CSV, Layout.CAIL)
 
 
 class Reference(NamedTuple):
     text: str  # "" if the passage does not say
     start: int | None = None
     rival: str | None = None  # another option that the file's number may mean
+    is_number: bool = False  # in JSON, and so perhaps an option's
 
 
 NO_ANSWER = (Reference(""),)
@@ -55,6 +59,8 @@ class Record(NamedTuple):
     references: tuple[Reference, ...] = ()  # none if it is unlabelled
     options: tuple[str, ...] = ()
     evidences: tuple[str, ...] = ()
+    first_number: int | None = None  # of its options, if the file numbers them
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,12 +86,26 @@ class Node:
     def has(self, *keys: str) -> bool:
         return isinstance(self.value, dict) and any(key in self.value for key in keys)
 
+    @property
+    def is_filled(self) -> bool:
+        value = self.value.strip() if isinstance(self.value, str) else self.value
+        return value not in (None, "", [], {}) and not _is_nan(value)
+
+    @property
+    def is_scalar(self) -> bool:
+        return not isinstance(self.value, dict | list)
+
+    def items(self) -> Iterator[tuple[str, "Node"]]:
+        if not isinstance(self.value, dict):
+            raise self.error("it is not an object")
+        return ((key, self._child(value, f".{key}")) for key, value in self.value.items())
+
     def get(self, *keys: str) -> "Node":
         """The first of these fields that it has, or else a null."""
         if not isinstance(self.value, dict):
             raise self.error("it is not an object")
-        key = next((key for key in keys if key in self.value), keys[0])
-        return self._child(self.value.get(key), f".{key}")
+        key = next((key for key in keys if key in self.value), None)
+        return self._child(self.value.get(key), f".{key}" if key else "")
 
     def need(self, *keys: str) -> "Node":
         found = self.get(*keys)
@@ -103,15 +123,11 @@ class Node:
         return list(self) if isinstance(self.value, list | None) else [self]
 
     def text(self) -> str:
-        """A string, or a number as text: spreadsheets turn the answer 12 into 12.0."""
+        """A string, or a number as text."""
         value = self.value
-        if isinstance(value, dict | list):
+        if not self.is_scalar:
             raise self.error("it is not text")
-        if isinstance(value, float) and math.isnan(value):  # pandas' empty cell
-            value = None
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        text = "" if value is None else str(value)
+        text = "" if value is None or _is_nan(value) else str(value)
         if has_surrogate(text):
             raise InputError(f"{self.place}: holds half of a character's \\u escape. Remove it.")
         return text
@@ -128,8 +144,16 @@ class Node:
                 texts = answer.need("text").one_or_more()
                 starts = [start.text() for start in answer.get("answer_start").one_or_more()]
             starts += [""] * len(texts)
-            found += [reference(t.text(), start) for t, start in zip(texts, starts, strict=False)]
+            found += [
+                reference(text.text(), start)._replace(is_number=type(text.value) is int)
+                for text, start in zip(texts, starts, strict=False)
+            ]
         return tuple(one for one in found if one.text)
+
+
+def _is_nan(value: object) -> bool:
+    """That is how pandas writes an empty cell."""
+    return isinstance(value, float) and math.isnan(value)
 
 
 def reference(text: str, start: str = "") -> Reference:
@@ -156,8 +180,6 @@ def with_ids(records: Iterable[Record]) -> list[Record]:
     return [record._replace(qid=qid) for record, qid in zip(listed, qids, strict=True)]
 
 
-def lettered(answer: str, options: tuple[str, ...]) -> str:
-    """The option that a letter stands for, or else the answer as it is."""
-    letter = re.fullmatch(r"[(（]?([A-Ha-hＡ-Ｈ])[)）.．、]?", answer)
-    index = "ABCDEFGHＡＢＣＤＥＦＧＨ".index(letter[1].upper()) % len(LETTERS) if letter else None
-    return options[index] if index is not None and index < len(options) else answer
+def is_placeholder(ids: Sequence[object]) -> bool:
+    """Some of FEVER's files have one id on every line. Its scorer goes by position."""
+    return len(ids) > 1 and len(set(map(str, ids))) == 1

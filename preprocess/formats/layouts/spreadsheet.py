@@ -1,30 +1,22 @@
 """A spreadsheet's CSV: a question a row, under English or Chinese headings."""
 
+import ast
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from cmrc.preprocess.formats.layouts.record import LETTERS, NO_ANSWER, Record, reference
+from cmrc.preprocess.formats.layouts.fields import Fields
+from cmrc.preprocess.formats.layouts.names import Role, meaning, plain, role_of
+from cmrc.preprocess.formats.layouts.record import NO_ANSWER, Node, Record
 from cmrc.preprocess.text.cleaning import clean
 from cmrc.support.errors import InputError
-from cmrc.vocab.fold import fold
 
-# Of two headings for one field, the earlier is taken: 题目 may also be a passage's title.
-_HEADINGS = {
-    "id": "id qid questionid 编号 题号 序号".split(),
-    "passage": "passage context article paragraph text 文章 短文 原文 课文 阅读材料 材料 篇章 "
-    "段落 正文 文本 上下文".split(),
-    "question": "question query 问题 题干 提问 题目".split(),
-    "answer": "answer answers 答案 参考答案 正确答案 标准答案".split(),
-    "start": ["answerstart"],
-    "evidence": "evidence 证据 依据".split(),
-}
-_OPTION = ("option", "choice", "选项")
 _DELIMITERS = ",\t;"
 _MOST_TITLE_ROWS = 20
 # A spreadsheet reads a cell that starts so as a formula, unless an apostrophe comes first.
@@ -36,50 +28,24 @@ class Header(NamedTuple):
     delimiter: str
     cells: list[str]
 
-    @property
-    def columns(self) -> dict[str, int]:
-        names = list(map(_name, self.cells))
-        return {
-            field: names.index(found[0])
-            for field, headings in _headings(names).items()
-            if (found := [heading for heading in headings if heading in names])
-        }
 
-
-def _headings(names: Sequence[str]) -> dict[str, list[str]]:
-    """With those of the options, whose numbers count from 0 if a column's does."""
-    first = 0 if any(f"{word}0" in names for word in _OPTION) else 1
-    headings = dict(_HEADINGS)
-    for index, letter in enumerate(LETTERS.lower()):
-        marks = letter, str(first + index), "一二三四五六七八"[index]
-        spelt_out = [word + mark for word in _OPTION for mark in marks]
-        headings[letter.upper()] = [*spelt_out, f"{letter}选项", letter]
-    return headings
-
-
-def _name(cell: str) -> str:
-    """A heading without its spaces, marks and any note in brackets."""
-    return re.sub(r"(?<=.)\(.{2,}\)|[\W_]", "", fold(cell[:100]))
-
-
-def find_header(text: str, *fields: str) -> Header | None:
-    """The first row that has all these columns, below any title."""
+def find_header(text: str, is_header: Callable[[list[str]], object]) -> Header | None:
+    """The first row whose cells pass this test, below any title."""
     for delimiter in _DELIMITERS:
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):
             for cells in islice(rows, _MOST_TITLE_ROWS):
-                header = Header(rows.line_num, delimiter, cells)
-                if header.columns.keys() >= set(fields):
-                    return header
+                if is_header(cells):
+                    return Header(rows.line_num, delimiter, cells)
     return None
 
 
 def rows(text: str, header: Header, path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    """The place and the fields of each row below the header that has any."""
-    columns, names = header.columns, list(map(_name, header.cells))
-    known = {heading for headings in _headings(names).values() for heading in headings}
-    if twice := [name for name in names if name in known and names.count(name) > 1]:
+    """The place of each row below the header that is not empty, and its cells by heading."""
+    names = list(map(plain, header.cells))
+    if twice := [name for name, count in Counter(names).items() if count > 1 and meaning(name)]:
         raise InputError(f"{path}:{header.line}: two columns are headed {twice[0]}. Rename one.")
+    known = [column for column, name in enumerate(names) if meaning(name)]
     lines = islice(io.StringIO(text), header.line, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     place = f"{path}:{header.line + 1}"
@@ -91,11 +57,9 @@ def rows(text: str, header: Header, path: Path) -> Iterator[tuple[str, dict[str,
                     f"Put double quotes around a cell that holds {header.delimiter!r}."
                 )
             cells += [""] * len(names)
-            fields = {field: _unescaped(cells[column]) for field, column in columns.items()}
-            fields |= {key: _whole(fields[key]) for key in ("id", "start") if key in fields}
-            is_header = all(_name(cells[column]) == names[column] for column in columns.values())
-            if any(cell.strip() for cell in fields.values()) and not is_header:
-                yield place, fields
+            is_header = all(plain(cells[column]) == names[column] for column in known)
+            if any(cells[column].strip() for column in known) and not is_header:
+                yield place, dict(zip(header.cells, map(_unescaped, cells), strict=False))
             place = f"{path}:{header.line + reader.line_num + 1}"
     except csv.Error as error:
         raise InputError(
@@ -104,47 +68,50 @@ def rows(text: str, header: Header, path: Path) -> Iterator[tuple[str, dict[str,
         ) from None
 
 
-def _check_options(header: Header, path: Path) -> None:
-    """Skipping such a column would lose an option, or turn a choice into a span question."""
-    read = header.columns.values()
-    for column, cell in enumerate(header.cells):
-        if _name(cell).startswith(_OPTION) and column not in read:
-            raise InputError(
-                f"{path}:{header.line}: cannot tell which option the column {cell.strip()} holds. "
-                f"Give each option one column, headed {LETTERS[0]} to {LETTERS[-1]}, "
-                "or rename a column that holds none."
-            )
-
-
 def records(text: str, header: Header, path: Path) -> Iterator[Record]:
-    table = list(rows(text, header, path))
-    _check_options(header, path)
-    is_labelled = any(row.get("answer", "").strip() for _, row in table)
-    passage = ""
-    for place, row in table:
-        # A merged cell is saved in its first row alone.
-        passage = row["passage"] if row["passage"].strip() else passage
-        options = [row[letter].strip() for letter in LETTERS if letter in row]
-        while options and not options[-1]:
-            options.pop()
-        given = row.get("answer", "")
-        given = given if given in passage or given in options else _whole(given)
-        answer = reference(given, row.get("start", "").strip())
-        unanswered = NO_ANSWER if is_labelled and not options else ()
-        yield Record(
-            place,
-            clean(row.get("id", "")).text.strip(),
-            passage,
-            row["question"].strip(),
-            (answer,) if answer.text else unanswered,
-            tuple(options),
-            tuple(filter(None, [row.get("evidence", "").strip()])),
+    table = [Node(cells, f"{place}:", "CSV") for place, cells in rows(text, header, path)]
+    for row in table:
+        for name, cell in row.value.items():
+            if role_of(name) in (Role.ID, Role.SERIAL, Role.GROUP, Role.START, Role.IMPOSSIBLE):
+                row.value[name] = as_id(cell)
+            elif role_of(name) in (Role.OPTIONS, Role.ANSWER, Role.LABEL, Role.EVIDENCE):
+                row.value[name] = _unpacked(cell)
+    fields = Fields(table, f"{path}:{header.line}")
+    found, passage = [], ""
+    for row in table:
+        for record in fields.records(row):
+            # A merged cell is saved in its first row alone.
+            passage = record.passage if record.passage.strip() else passage
+            found.append(record._replace(passage=passage, question=record.question.strip()))
+    is_labelled = any(one.text for record in found for one in record.references)
+    for record in found:
+        references = tuple(
+            one
+            if one.text in record.passage or one.text in record.options
+            else one._replace(text=_whole(one.text))
+            for one in record.references
         )
+        is_blank = references == NO_ANSWER and not is_labelled
+        yield record._replace(references=() if is_blank else references)
+
+
+def _unpacked(cell: str) -> object:
+    """pandas saves a list of strings, or `datasets`' answers, as Python prints them."""
+    # NumPy prints no commas, and Python would join such strings.
+    if re.match(r"""[\[{]+['"]|\[\]$""", cell) and not re.search(r"""['"]\s+['"]""", cell):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            if isinstance(value := ast.literal_eval(cell), list | dict):
+                return value
+    return cell
+
+
+def as_id(cell: str) -> str:
+    return _whole(clean(cell).text.strip())
 
 
 def _whole(cell: str) -> str:
     """A column of numbers may be saved as 12.0."""
-    return re.sub(r"^\s*(-?\d+)\.0+\s*$", r"\1", cell)
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", cell)
 
 
 def _unescaped(cell: str) -> str:
