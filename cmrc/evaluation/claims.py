@@ -1,7 +1,7 @@
 """FEVER's scores (Thorne et al., 2018): of labels, of evidence, and of both at once."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +17,13 @@ from cmrc.preprocess.formats.fever import (
     NOT_ENOUGH_INFO,
     Claim,
     ClaimPrediction,
+    comparable,
     read_claim_predictions,
     read_claims,
 )
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
-from cmrc.support.errors import Faults, some
+from cmrc.preprocess.formats.layouts.record import is_placeholder
+from cmrc.support.errors import Faults, InputError, counted, some, warn
 
 _DRAWS = 2_000
 _CLAIM = re.compile(r'"claim"\s*:')
@@ -46,9 +48,10 @@ class Mark(NamedTuple):
 def mark(claim: Claim, prediction: ClaimPrediction | None) -> Mark:
     if prediction is None:
         return Mark(False, False, 1.0, False)
-    evidence = prediction.evidence[:MOST_EVIDENCE]
-    hits = [any(sentence in group for group in claim.groups) for sentence in evidence]
-    has_group = any(group.issubset(evidence) for group in claim.groups)
+    evidence = list(map(comparable, prediction.evidence[:MOST_EVIDENCE]))
+    groups = [set(map(comparable, group)) for group in claim.groups]
+    hits = [any(sentence in group for group in groups) for sentence in evidence]
+    has_group = any(group.issubset(evidence) for group in groups)
     is_labelled_right = prediction.label == claim.label
     is_right = is_labelled_right and (has_group or claim.label == NOT_ENOUGH_INFO)
     return Mark(is_labelled_right, is_right, sum(hits) / len(hits) if hits else 1.0, has_group)
@@ -103,6 +106,10 @@ class ClaimScore:
             "evidence_f1": f1,
         }
 
+    def without(self, places: Container[str]) -> "ClaimScore":
+        kept = [index for index, claim in enumerate(self.claims) if claim.place not in places]
+        return ClaimScore([self.claims[i] for i in kept], [self.marks[i] for i in kept])
+
     def as_json(self) -> dict[str, object]:
         return {**self.scores, "total": len(self.claims), "missing": self.missing}
 
@@ -136,26 +143,45 @@ class ClaimComparison:
         return "\n\n".join([self.score.as_text(), other, summary.format(**self._difference())])
 
 
-def _predictions(
-    path: Path, claims: Sequence[Claim], faults: Faults
-) -> Mapping[str, ClaimPrediction]:
-    known = {str(claim.id) for claim in claims}
-    found: dict[str, ClaimPrediction] = {}
-    for one in read_claim_predictions(path, [claim.id for claim in claims]):
+def _matched(path: Path, claims: Sequence[Claim], faults: Faults) -> list[ClaimPrediction | None]:
+    """The prediction for each claim."""
+    ids = [claim.id for claim in claims]
+    if not (given := read_claim_predictions(path, ids)):
+        raise InputError(f"{path}:1: holds no predictions. Name the file that a system wrote.")
+    if len(given) == len(ids) and any(map(is_placeholder, (ids, [one.id for one in given]))):
+        return list(given)
+    if is_placeholder(ids):
+        raise InputError(
+            f"{path}:1: has {counted(len(given), 'prediction')} for {len(ids):,} claims, which "
+            "share one id and so go by position. Give one for each, in their order."
+        )
+    known, found = set(map(str, ids)), dict[str, ClaimPrediction]()
+    for one in given:
         if str(one.id) in found:
             faults.report(one.place, f"claim {one.id} is repeated. Keep one prediction for each.")
         elif str(one.id) not in known:
             faults.report(one.place, f"the reference has no claim {one.id}. Name the right file.")
         found.setdefault(str(one.id), one)
-    return found
+    return [found.get(str(name)) for name in ids]
+
+
+def _is_spelt_otherwise(claim: Claim, prediction: ClaimPrediction) -> bool:
+    right = frozenset().union(*claim.groups)
+    others = set(prediction.evidence[:MOST_EVIDENCE]) - right
+    return not set(map(comparable, right)).isdisjoint(map(comparable, others))
 
 
 def _score(path: Path, claims: Sequence[Claim], faults: Faults) -> ClaimScore:
-    found = _predictions(path, claims, faults)
-    missing = [str(claim.id) for claim in claims if str(claim.id) not in found]
+    pairs = list(zip(claims, _matched(path, claims, faults), strict=True))
+    missing = [str(claim.id) for claim, found in pairs if found is None]
     if faults.strict and missing:
         faults.report(f"{path}:1", f"has no prediction for {some(missing)}. Add them.")
-    return ClaimScore(claims, [mark(c, found.get(str(c.id))) for c in claims], missing)
+    if respelt := [found for claim, found in pairs if found and _is_spelt_otherwise(claim, found)]:
+        warn(
+            f"{respelt[0].place}: a title's accents are encoded otherwise than in the reference. "
+            "It counts here, but would not in FEVER's own scorer, which expects Unicode's NFD."
+        )
+    return ClaimScore(claims, [mark(*pair) for pair in pairs], missing)
 
 
 def is_fever(predictions: Path, reference: Path, encoding: str | None = None) -> bool:

@@ -1,20 +1,23 @@
 """`cmrc evaluate`: the score of an answer file, with a diagnosis and a comparison if asked for."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cmrc.datasets.subsets import select, warn_of_tune
+from cmrc.datasets.subsets import select
 from cmrc.evaluation.claims import ClaimComparison, ClaimScore, evaluate_claims, is_fever
 from cmrc.evaluation.compare import Comparison, compare
 from cmrc.evaluation.diagnose import Diagnosis, diagnose
 from cmrc.evaluation.score import AnswerKey, Score
 from cmrc.evaluation.scorecard import Contest, Scorecard, check_references, mark
-from cmrc.preprocess.formats.doc_query import read_reference
+from cmrc.evaluation.trained import TrainedOn, in_claims, in_scorecard, in_words
+from cmrc.preprocess.example import Example
+from cmrc.preprocess.formats.doc_query import holds_answers, read_questions, read_reference
 from cmrc.preprocess.formats.examples import to_examples
 from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults, InputError, warn
 from cmrc.support.progress import say
 
 
@@ -23,16 +26,32 @@ class Evaluation:
     score: Score
     diagnosis: Diagnosis | None
     comparison: Comparison | None
+    trained: TrainedOn | None
 
     @property
     def _parts(self) -> list[Score | Diagnosis | Comparison]:
         return [self.score, *(part for part in (self.diagnosis, self.comparison) if part)]
 
     def as_json(self) -> dict[str, object]:
-        return {key: value for part in self._parts for key, value in part.as_json().items()}
+        parts = [*self._parts, self.trained] if self.trained else self._parts
+        return {key: value for part in parts for key, value in part.as_json().items()}
 
     def as_text(self) -> str:
         return "\n\n".join(part.as_text() for part in self._parts)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Those of spans, choices or claims."""
+
+    figures: Scorecard | Contest | ClaimScore | ClaimComparison
+    trained: TrainedOn | None
+
+    def as_json(self) -> dict[str, object]:
+        return self.figures.as_json() | (self.trained.as_json() if self.trained else {})
+
+    def as_text(self) -> str:
+        return self.figures.as_text()
 
 
 def check_options(reference: Path, questions: Path | None, subset: str | None) -> None:
@@ -52,13 +71,16 @@ def evaluate(
     subset: str | None = None,
     encoding: str | None = None,
     strict: bool = False,
-) -> Evaluation | Scorecard | Contest | ClaimScore | ClaimComparison:
+) -> Evaluation | Scores:
     """The reference's layout chooses the metrics."""
     faults = Faults(strict)
-    found: Evaluation | Scorecard | Contest | ClaimScore | ClaimComparison
+    found: Evaluation | Scores
     if is_fever(predictions, reference, encoding):
         check_options(reference, questions, subset)
-        found = evaluate_claims(predictions, reference, faults, against, encoding)
+        claims = evaluate_claims(predictions, reference, faults, against, encoding)
+        found = Scores(
+            claims, in_claims(claims if isinstance(claims, ClaimScore) else claims.score)
+        )
     else:
         layout, records = read_records(reference, encoding)
         if layout is Layout.DOC_QUERY:
@@ -69,7 +91,10 @@ def evaluate(
             examples = list(to_examples(reference, layout, records, faults))
             check_references(examples, reference, faults)
             card = mark(predictions, layout, examples, faults)
-            found = Contest(card, mark(against, layout, examples, faults)) if against else card
+            figures = Contest(card, mark(against, layout, examples, faults)) if against else card
+            found = Scores(figures, in_scorecard(card))
+    if found.trained:
+        warn(f"{reference}: {found.trained.warning}")
     if faults.count:
         say(faults.summary().strip())
     return found
@@ -85,8 +110,6 @@ def evaluate_words(
     faults: Faults,
 ) -> Evaluation:
     whole = read_reference(reference_path, faults, encoding)
-    if not subset:
-        warn_of_tune(whole, reference_path)
     scored = select(whole, subset, reference_path) if subset else whole
     reference = AnswerKey(reference_path, scored, whole, subset)
     score = reference.score(predictions, faults)
@@ -96,4 +119,7 @@ def evaluate_words(
     if other:
         passages = [case.example.passage.source for case in diagnosis.cases] if diagnosis else None
         comparison = compare(score, other, passages)
-    return Evaluation(score, diagnosis, comparison)
+    examples: Iterable[Example] = [case.example for case in diagnosis.cases] if diagnosis else []
+    if not diagnosis and holds_answers(reference_path, encoding):
+        examples = read_questions(reference_path, Faults(silent=True), encoding)
+    return Evaluation(score, diagnosis, comparison, in_words(score, examples))

@@ -6,28 +6,40 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-_DROPPED = str.maketrans("", "", "-:_*^/\\~`+=，。：？！“”；’《》·、「」（）－～『』")
-_HAN = re.compile("([\u4e00-\u9fa5])")
+_MARKS = "-:_*^/\\~`+=，。：？！“”；’《》·、「」（）－～『』"
+_DROPPED = str.maketrans("", "", _MARKS)
+_ALONE = re.compile(f"([\u4e00-\u9fa5{re.escape(_MARKS)}])")
 # The official scorers cut the rest with NLTK. These are its rules for marks and for clitics.
 _SEPARATE = re.compile(
     r"""[;@#$%&?!()\[\]{}<>"«»‘„\u2012-\u2015]|,(?!\d)|\.{2,}|\.(?=[\])}>"'»\s]*$)"""
-    r"""|(?<=\w)(?:n't|'(?:[smd]|ll|re|ve)?)(?![\w'])"""
+    r"""|(?<=\w)(?:n't|'(?:[smd]|ll|re|ve)?)(?![\w'])""",
+    re.IGNORECASE,
 )
 _OPENING_QUOTE = re.compile(r'(?<![^ (\[{<])"')
-_IGNORED = frozenset(["a", "an", "the", *string.punctuation])
+_IGNORED = frozenset(["a", "an", "the", *string.punctuation, *_MARKS])
 
 
 def _bare(text: str) -> str:
     return text.lower().strip().translate(_DROPPED)
 
 
-def tokens(text: str) -> list[str]:
-    """Chinese characters, and words otherwise."""
+def _split(text: str) -> list[str]:
+    """Chinese characters and the scorers' marks stand alone, and the rest is cut into words."""
     found = []
-    for run in _HAN.split(_bare(text)):
+    for run in _ALONE.split(text):
         spaced = _SEPARATE.sub(r" \g<0> ", _OPENING_QUOTE.sub(" `` ", run))
         found += spaced.replace('"', "''").split()
     return found
+
+
+def tokens(text: str) -> list[str]:
+    """CMRC 2018 drops the marks first, so 1914-1918 is one token."""
+    return _split(_bare(text))
+
+
+def expmrc_tokens(text: str) -> list[str]:
+    """ExpMRC cuts at the marks. It drops articles before lower-casing, so "The" stays."""
+    return [token.lower() for token in _split(text.strip()) if token not in _IGNORED]
 
 
 def _f1(shared: int, first: Sequence[str], second: Sequence[str]) -> float:
@@ -47,7 +59,5 @@ def contiguous_f1(answer: str, reference: str) -> float:
 
 def bag_f1(answer: str, reference: str) -> float:
     """ExpMRC's F1, of the tokens in any order, without articles or ASCII punctuation."""
-    given, right = (
-        [token for token in tokens(text) if token not in _IGNORED] for text in (answer, reference)
-    )
+    given, right = expmrc_tokens(answer), expmrc_tokens(reference)
     return _f1((Counter(given) & Counter(right)).total(), given, right)

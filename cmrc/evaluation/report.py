@@ -14,6 +14,7 @@ import numpy as np
 from cmrc.evaluation.diagnose import BREAKDOWNS, ERRORS, Case
 from cmrc.evaluation.evaluate import Evaluation, check_options, evaluate_words
 from cmrc.evaluation.scorecard import TITLES, Contest, Marked, mark
+from cmrc.evaluation.trained import in_scorecard
 from cmrc.inference.answers import answer
 from cmrc.inference.evidence import evidence
 from cmrc.inference.loading import Loaded, load_system
@@ -27,6 +28,7 @@ from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.preprocess.text.blanks import split_answer
+from cmrc.preprocess.text.yes_no import label_of
 from cmrc.support.errors import Faults, InputError, some, warn
 from cmrc.support.files import check_output, write_atomically
 from cmrc.support.processes import map_in_order
@@ -75,6 +77,8 @@ def report(
         found = evaluate_words(predictions, reference, questions, against, subset, encoding, faults)
         examples = [case.example for case in found.diagnosis.cases] if found.diagnosis else []
         data = _of_words(found)
+    if trained := data.get("trained_on"):
+        warn(f"{source}: {trained['warning']}")
     if faults.count:
         say(faults.summary().strip())
     names = [path and path.name for path in (predictions, reference, questions or source, against)]
@@ -108,6 +112,8 @@ def _of_scorecard(
         figures = Contest(card, other).as_json()
         for item, theirs in zip(items, other.questions, strict=True):
             item["other"] = theirs.answer
+    if trained := in_scorecard(card):
+        figures |= trained.as_json()
     errors = {kind: [i["qid"] for i in items if i["error"] == kind] for kind in _MARKED_ERRORS}
     return {**figures, "errors": errors, "titles": TITLES | _MARKED_ERRORS, "questions": items}
 
@@ -169,7 +175,11 @@ def _marked_question(marked: Marked) -> Json:
 def _reading(system: System, layout: Layout, example: Example) -> Json:
     """What the system answers, with its evidence, and for a word its attention."""
     if layout is not Layout.DOC_QUERY:
-        example = assign(example, system)
+        # A system with no yes or no can only have answered such a question when given the unit.
+        tasks = system.capabilities.tasks
+        insisted = example.task is Task.CLAIMS and Task.CLAIMS not in tasks
+        unit = Task.SPANS if Task.SPANS in tasks else Task.WORDS
+        example = assign(example, system, unit if insisted else None)
     if example.task is not Task.WORDS:
         found = answer(system, example, 0, layout.must_answer)
         evidences = [(one.start, one.end) for one in found.evidence]
@@ -186,6 +196,12 @@ def _reading(system: System, layout: Layout, example: Example) -> Json:
     }
 
 
+def _is_same(example: Example, first: str, second: str) -> bool:
+    """A file may have YES for 是."""
+    is_verdict = example.task is Task.CLAIMS and label_of(first)
+    return label_of(first) == label_of(second) if is_verdict else first == second
+
+
 def _add_readings(
     items: list[Json], examples: list[Example], layout: Layout, loaded: Loaded, predictions: Path
 ) -> None:
@@ -200,8 +216,8 @@ def _add_readings(
         readings = map_in_order(lambda pair: _reading(loaded.system, layout, pair[1]), answered)
         for (item, example), reading in zip(answered, readings, strict=True):
             # The evidence for one answer must never be shown as that for another.
-            if reading["answer"] == item["answer"]:
-                item |= reading
+            if _is_same(example, reading["answer"], item["answer"]):
+                item |= reading | {"answer": item["answer"]}
             else:
                 others.append(example.qid)
             bar.update()

@@ -59,6 +59,10 @@ class Score:
     def missing(self) -> list[str]:
         return [qid for qid in self.reference if not self.answers[qid]]
 
+    def without(self, qids: Container[str]) -> "Score":
+        kept = {qid: right for qid, right in self.reference.items() if qid not in qids}
+        return Score(kept, self.answers, [], [], self.subset)
+
     def as_json(self) -> dict[str, object]:
         total = len(self.reference)
         return {

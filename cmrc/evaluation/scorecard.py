@@ -1,6 +1,8 @@
 """The scores of answers to a JSON or CSV question file: spans, choices and verdicts."""
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +13,13 @@ from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match
 from cmrc.evaluation.score import id_lines
 from cmrc.evaluation.statistics import interval_by_story, paired_test, show_p, wilson_interval
 from cmrc.preprocess.example import LABELS, Example, Task
+from cmrc.preprocess.formats.choice_keys import named, spelt, with_numbers_read
 from cmrc.preprocess.formats.doc_query import read_answers
-from cmrc.preprocess.formats.layouts.record import Layout, lettered
+from cmrc.preprocess.formats.layouts.record import Layout, Record, Reference
 from cmrc.preprocess.formats.predictions import Predicted, read_predictions
-from cmrc.preprocess.text.yes_no import label_of
+from cmrc.preprocess.text.yes_no import claim_label
 from cmrc.support.errors import Faults, InputError, counted, some
+from cmrc.vocab.characters import INVISIBLE
 
 TITLES = {
     "em": "exact match",
@@ -61,6 +65,10 @@ class Scorecard:
     @property
     def missing(self) -> list[str]:
         return [one.example.qid for one in self.questions if one.predicted is None]
+
+    def without(self, qids: Container[str]) -> "Scorecard":
+        """Less the questions with these ids."""
+        return Scorecard([one for one in self.questions if one.example.qid not in qids], [], [])
 
     def marks(self, key: str) -> tuple[list[float], list[int]]:
         """Those of the questions that have this one, and the numbers of their passages."""
@@ -172,6 +180,31 @@ def _predicted(path: Path, layout: Layout, faults: Faults) -> Iterable[Predicted
     return read_predictions(path)
 
 
+def _choices(
+    path: Path, layout: Layout, examples: Sequence[Example], given: Mapping[str, Predicted]
+) -> dict[str, Predicted]:
+    """The answers to choices, with the options' texts in place of their letters or numbers."""
+    records = [
+        Record(f"{path}, id {one.qid}", one.qid, "", "", (Reference(found.answer),), one.options)
+        for one in examples
+        if one.options not in ((), LABELS) and (found := given.get(one.qid)) and found.answer
+    ]
+    read, unread = {}, []
+    for record, counted_out in zip(records, with_numbers_read(records), strict=True):
+        answer, options = counted_out.references[0].text, record.options
+        is_letter = layout is Layout.EXPMRC_CHOICES and counted_out == record
+        if indices := named(answer, options, is_letter):
+            read[record.qid] = given[record.qid]._replace(answer=spelt(indices, options))
+        elif answer in map(str, range(len(options))):
+            unread.append(answer)
+    if records and len(unread) == len(records):
+        raise InputError(
+            f"{path}:1: cannot tell if these answers count the options from 0 or from 1. "
+            "Give letters, or the options' texts."
+        )
+    return read
+
+
 def mark(
     predictions: Path, layout: Layout, examples: Sequence[Example], faults: Faults
 ) -> Scorecard:
@@ -179,19 +212,19 @@ def mark(
     for one in _predicted(predictions, layout, faults):
         if given.setdefault(one.qid, one) is not one:
             repeated[one.qid] = None
+    if not given:
+        raise InputError(f"{predictions}:1: holds no answers. Name the file that a system wrote.")
     has_evidence = layout in (Layout.EXPMRC_SPANS, Layout.EXPMRC_CHOICES) or any(
         one.evidence for one in given.values()
     )
-    may_refuse = any(one.task is Task.SPANS and one.answer == "" for one in examples)
+    may_refuse = any(_is_span(one, layout) and one.references == ("",) for one in examples)
+    given |= _choices(predictions, layout, examples, given)
     questions = []
     for example in examples:
         found = given.get(example.qid)
-        is_letter = found and (
-            layout is Layout.EXPMRC_CHOICES or found.answer not in example.options
+        marks = (
+            _marks(example, found, layout, has_evidence, may_refuse) if example.references else {}
         )
-        if found and is_letter:
-            found = found._replace(answer=lettered(found.answer, example.options))
-        marks = _marks(example, found, has_evidence, may_refuse) if example.references else {}
         questions.append(Marked(example, found, marks))
     known = {example.qid for example in examples}
     card = Scorecard(questions, list(repeated), [qid for qid in given if qid not in known])
@@ -205,26 +238,41 @@ def mark(
     return card
 
 
+def _as_seen(text: str) -> str:
+    """What looks the same scores the same."""
+    return unicodedata.normalize("NFC", re.sub(f"[{INVISIBLE}]", "", text))
+
+
+def _is_span(example: Example, layout: Layout) -> bool:
+    """CAIL scores yes and no among its spans."""
+    is_verdict = example.task is Task.CLAIMS and example.answer and layout is not Layout.CAIL
+    return not (example.options or is_verdict)
+
+
 def _marks(
-    example: Example, found: Predicted | None, has_evidence: bool, may_refuse: bool
+    example: Example, found: Predicted | None, layout: Layout, has_evidence: bool, may_refuse: bool
 ) -> dict[str, float]:
     answer, references = found.answer if found else "", example.references
-    if example.task is Task.CHOICES:
-        marks = {"accuracy": (credit := float(answer in references))}
-    elif example.task is Task.CLAIMS and example.answer:
-        credit = float((label_of(answer) if answer else LABELS[2]) == example.answer)
+    if example.task is Task.CLAIMS and example.answer:
+        credit = float((claim_label(answer) if answer else LABELS[2]) == example.answer)
         marks = {"label_accuracy": credit}
+        if _is_span(example, layout):
+            marks |= {"em": credit, "f1": credit}
+    elif example.options:
+        marks = {"accuracy": (credit := float(answer in references))}
     else:
+        answer, references = _as_seen(answer), tuple(map(_as_seen, references))
         credit = max(bag_f1(answer, reference) for reference in references)
         marks = {
             "em": max(exact_match(answer, reference) for reference in references),
             "f1": max(contiguous_f1(answer, reference) for reference in references),
         }
-        if may_refuse:
-            key = "refused_answerable" if example.answer else "refused_unanswerable"
-            marks[key] = float(not answer)
+    if may_refuse and _is_span(example, layout):
+        marks["refused_answerable" if any(references) else "refused_unanswerable"] = float(
+            not answer
+        )
     if has_evidence and example.evidences:
         evidence = "".join(found.evidence) if found else ""
-        support = max(bag_f1(evidence, reference) for reference in example.evidences)
+        support = max(bag_f1(_as_seen(evidence), _as_seen(right)) for right in example.evidences)
         marks |= {"answer_f1": credit, "evidence_f1": support, "overall_f1": credit * support}
     return marks if found else dict.fromkeys(marks, 0.0)

@@ -1,6 +1,7 @@
 import pytest
 
 from cmrc.evaluation.claims import evaluate_claims
+from cmrc.preprocess.formats.fever import page_id
 from cmrc.support.errors import Faults, InputError
 from tests.verification.library import write_lines
 
@@ -80,16 +81,45 @@ def test_two_systems_are_compared_claim_by_claim(score, tmp_path):
 @pytest.mark.parametrize(
     ("predictions", "reference", "message"),
     [
-        ([predicted(1, "TRUE")], REFERENCE, "p:1: \"predicted_label\" is 'TRUE'. Give one of"),
+        ([predicted(1, "MAYBE")], REFERENCE, "p:1: \"predicted_label\" is 'MAYBE'. Give one of"),
         ([predicted(1, "REFUTES", ("a", "0"))], REFERENCE, 'p:1: "predicted_evidence" is'),
         ([predicted(1, "REFUTES")] * 2, REFERENCE, "p:2: claim 1 is repeated"),
         ([predicted(7, "REFUTES")], REFERENCE, "p:1: the reference has no claim 7"),
         (PREDICTIONS, REFERENCE, "p:1: has no prediction for 5"),
         ([], [{"id": 1, "claim": "c"}], 'r:1: "label" is missing'),
         ([], [gold(1, "REFUTES", [("a",)])], 'r:1: "evidence" is'),
-        ([], REFERENCE[:1] * 2, "r:2: the id 1 is also at"),
+        ([], REFERENCE[:2] * 2, "r:3: the id 1 is also at"),
+        ([predicted(1, "REFUTES")], REFERENCE[:1] * 2, "p:1: has 1 prediction for 2 claims"),
+        ([], REFERENCE, "p:1: holds no predictions"),
     ],
 )
 def test_faults_are_named(score, predictions, reference, message):
     with pytest.raises(InputError, match=message):
         score(predictions, reference, strict=True)
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [[[7, None, None, None]], [[[7, None, None, None]]], [], None, [[{"page_title": None}]]],
+)
+def test_not_enough_info_may_have_any_evidence(score, evidence):
+    found = {"id": 1.0, "claim": "c", "label": "Entailment"}
+    found["evidence"] = [[{"annotation_id": 3, "page_title": "灯塔", "sentence_id": 2.0}]]
+    reference = [found, {"id": 2, "claim": "c", "label": "neutral", "evidence": evidence}]
+    predictions = [predicted(2.0, NEITHER), predicted(1, "SUPPORTS", ("灯塔", 2))]
+    assert score(predictions, reference, strict=True).rights == [True, True]
+
+
+@pytest.mark.parametrize(("mine", "right"), [((0, 0), (0, 0)), ((0, 0), (5, 6)), ((1, 0), (9, 9))])
+def test_with_one_id_on_every_line_claims_go_by_position(score, mine, right):
+    labels = "SUPPORTS", "REFUTES"
+    reference = [gold(n, label, [("a", 0)]) for n, label in zip(right, labels, strict=True)]
+    predictions = [predicted(n, "REFUTES", ("a", 0)) for n in mine]
+    assert score(predictions, reference, strict=True).rights == [False, True]
+
+
+def test_a_title_that_fevers_scorer_would_miss_is_named(score, capsys):
+    reference = [gold(1, "SUPPORTS", [("Zoe\u0308", 0)])]
+    for title, is_named in ((page_id("Zo\xeb"), False), ("Zo\xeb", True)):
+        assert score([predicted(1, "SUPPORTS", (title, 0))], reference).rights == [True]
+        assert ("FEVER's own scorer" in capsys.readouterr().err) is is_named

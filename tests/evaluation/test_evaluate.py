@@ -235,14 +235,3 @@ def test_split_rebuilds_both_parts(data, validation, cmrc):
         original = (data / "cmrc2017" / path.name).read_text(encoding="utf-8")
         same = path.read_text(encoding="utf-8").split() == original.split()
         assert same, path.name
-
-
-@pytest.mark.data
-@pytest.mark.parametrize("track", TRACKS)
-def test_scoring_tune_among_other_questions_warns(cmrc, data, tmp_path, track):
-    tune = data / "cmrc2017" / f"{track}.tune.answer"
-    whole = write(tmp_path / "a", tune.read_text(encoding="utf-8") + "<qid_9999> ||| 猫\n")
-    code, _, err = cmrc("evaluate", whole, whole, "--strict")
-    assert code == 0 and "500 of these 501" in err and "--subset unseen" in err
-    assert not cmrc("evaluate", whole, whole, "--subset", "unseen")[2]
-    assert not cmrc("evaluate", tune, tune)[2]

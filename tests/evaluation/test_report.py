@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from cmrc.evaluation.trained import text_hash
 from tests.evaluation.test_scorecard import MINE, save, spans_file
 from tests.helpers import STORY, STORY_ANSWERS, write
 from tests.scripted import PASSAGE, write_scripted
@@ -151,3 +152,20 @@ def test_an_input_is_not_overwritten(tmp_path, cmrc):
     code, _, err = cmrc("report", mine, STORY_ANSWERS, "--questions", STORY, "--out", mine)
     assert code == 2 and "is also an input" in err
     assert mine.read_text(encoding="utf-8") == "<qid_0> ||| 蘑菇\n"
+
+
+def test_the_page_warns_of_questions_that_were_trained_on(show, tmp_path, monkeypatch):
+    files = save(tmp_path / "mine", MINE), spans_file(tmp_path), None
+    assert not show(*files).get_by_role("note").is_visible()
+    monkeypatch.setattr("cmrc.evaluation.trained._known", lambda: {text_hash(PASSAGE, "何时？")})
+    warning = show(*files).get_by_role("note").inner_text()
+    assert "1 of these 3 questions" in warning and "the rest: exact match 50.00%" in warning
+
+
+def test_a_word_for_a_yes_no_question_is_explained(cmrc, tmp_path):
+    dev, mine = write(tmp_path / "dev", f"文章,问题\n{PASSAGE},海鸥搬家了吗？"), tmp_path / "mine"
+    code, _, err = cmrc("predict", dev, mine, "--system", "lite")
+    assert code == 2 and "dev:2: the question asks for yes or no" in err and not mine.exists()
+    assert cmrc("predict", dev, mine, "--system", "lite", "--unit", "words")[0] == 0
+    code, _, err = cmrc("report", mine, dev, "--system", "lite", "--out", tmp_path / "page.html")
+    assert code == 0 and "warning" not in err

@@ -4,7 +4,7 @@ import pytest
 
 from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match, tokens
 from tests.helpers import write
-from tests.scripted import PASSAGE
+from tests.scripted import PASSAGE, write_scripted
 
 
 def test_tokens_are_characters_and_words():
@@ -17,7 +17,9 @@ def test_tokens_are_characters_and_words():
     [
         ("“灯塔”。", "灯塔", (1, 1, 1)),
         ("海星和螃蟹", "螃蟹和海星们", (0, 2 * 2 / 11, 2 * 5 / 11)),
-        ("The Gull!", "gull", (0, 2 / 4, 1)),
+        ("the Gull!", "gull", (0, 2 / 4, 1)),
+        ("The Gull!", "gull", (0, 2 / 4, 2 / 3)),  # ExpMRC keeps an article with a capital
+        *((f"8{mark}15", "15", (0, 0, 2 / 3)) for mark in "-:/~’，"),
         ("燈塔", "灯塔", (0, 0.5, 0.5)),
         ("", "灯塔", (0, 0, 0)),
         ("", "", (1, 1, 1)),
@@ -105,8 +107,8 @@ def test_files_that_cannot_be_scored_are_named(cmrc, tmp_path):
         ((mine, unlabelled), "test:1: holds no answers to score against"),
         ((write(tmp_path / "lines", "<a> ||| 灯塔"), dev), "lines:1: holds no answers to a JSON"),
         (
-            (save(tmp_path / "lists", {"a": ["灯塔"]}), dev),
-            "lists:a is not in the prediction layout",
+            (save(tmp_path / "lists", {"a": [["灯塔"]]}), dev),
+            "lists:a[0] is not in the prediction layout",
         ),
         ((mine, dev, "--subset", "report"), "not a file of CMRC 2017"),
     ]:
@@ -123,3 +125,91 @@ def test_an_answer_for_several_blanks_is_scored_and_shown(cmrc, tmp_path, refere
     assert cmrc("report", *files, "--out", tmp_path / "page.html", "--strict")[0] == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert '"referencePlaces":[[0,2],[3,5]]' in page.replace(" ", "")
+
+
+GUESTS = {"passage": PASSAGE, "question": "海鸥请了谁？", "options": ["螃蟹", "鲸鱼", "海星"]}
+
+
+@pytest.fixture
+def scores(cmrc, tmp_path):
+    def run(answers, questions):
+        files = save(tmp_path / "mine", answers), save(tmp_path / "dev", questions)
+        code, out, err = cmrc("evaluate", *files, "--json", "--strict")
+        return json.loads(out) if code == 0 else err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "key", [["A", "C"], "AC", "C, A", "A、C", "Ａ和Ｃ", [0, 2], ["海星", "螃蟹"], "螃蟹；海星"]
+)
+def test_several_right_options_need_all_of_them_and_no_other(scores, key):
+    answers = ["螃蟹", "C", "ABC", "AB", "", "CA", ["螃蟹", "海星"], "海星；螃蟹"]
+    rows = [GUESTS | {"answer": key}]
+    assert [scores({0: one}, rows)["accuracy"] for one in answers] == [0] * 5 + [1] * 3
+
+
+def test_predictions_that_are_numbers_count_as_they_must(scores):
+    rows = [GUESTS | {"answer": key} for key in "BC"]
+    assert scores({0: 2, 1: 3}, rows)["accuracy"] == 1
+    assert scores({0: 0, 1: 2}, rows)["accuracy"] == 0.5
+    assert "from 0 or from 1" in scores({0: 1, 1: 2}, rows)
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [{"id": 7.0, "answer": "B"}],
+        {"question_id": "7", "answer": "鲸鱼"},
+        [{"id": "7", "answer": "A", "prediction_text": "(B) 鲸鱼"}],
+    ],
+)
+def test_predictions_may_be_objects(scores, answers):
+    assert scores(answers, [GUESTS | {"question_id": 7, "answer": "B"}])["accuracy"] == 1
+
+
+def cail(*entries):
+    qas = [
+        {
+            "id": str(number),
+            "question": question,
+            "is_impossible": "false" if answer else "true",
+            "answers": [{"text": answer, "answer_start": PASSAGE.find(answer or "?")}],
+        }
+        for number, (question, answer) in enumerate(entries)
+    ]
+    return {"data": [{"paragraphs": [{"context": PASSAGE, "qas": qas}]}]}
+
+
+def test_cail_scores_yes_no_and_no_answer_among_its_spans(scores):
+    asked = ("搬进了哪里？", "灯塔"), ("搬家了吗？", "YES"), ("海鸥有伴？", "NO"), ("几岁？", "")
+    found = scores({0: "灯塔", 1: "是", 2: "NO", 3: "春天"}, cail(*asked))
+    assert {key: (found[key], total) for key, total in found["totals"].items()} == {
+        "em": (0.75, 4),
+        "f1": (0.75, 4),
+        "label_accuracy": (1, 2),
+        "refused_unanswerable": (0, 1),
+        "refused_answerable": (0, 3),
+    }
+
+
+def test_cail_gets_its_own_words_for_yes_and_no(cmrc, tmp_path, monkeypatch):
+    asked = ("海鸥请螃蟹喝茶了吗？", "YES"), ("海鸥会唱歌吗？", ""), ("海鸥搬进了哪里？", "灯塔")
+    system, dev = write_scripted(tmp_path / "s", monkeypatch), save(tmp_path / "dev", cail(*asked))
+    out = cmrc("predict", dev, "-", "--system", system)[1]
+    assert json.loads(out) == {"0": "YES", "1": "", "2": "灯塔"}
+
+
+def test_a_yes_no_question_that_a_span_answers_is_answerable(scores):
+    rows = [
+        {"passage": PASSAGE, "question": "海鸥是否搬家了？", "answer": "搬进了灯塔"},
+        {"passage": PASSAGE, "question": "海鸥几岁？", "answer": ""},
+    ]
+    totals = scores({0: "灯塔", 1: ""}, rows)["totals"]
+    assert (totals["refused_answerable"], totals["refused_unanswerable"]) == (1, 1)
+
+
+def test_what_looks_the_same_scores_the_same(scores):
+    rows = [{"passage": "Zo\xeb来了。", "question": "谁来了？", "answer": "Zo\u200b\xeb"}]
+    assert scores({0: "Zoe\u0308"}, rows)["em"] == 1
+    assert "mine:1: holds no answers" in scores({}, rows)

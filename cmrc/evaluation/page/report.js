@@ -115,6 +115,8 @@ function drawSummary() {
     other ? ` The other system is ${other}.` : "",
     data.system ? ` ${hasAttention ? "Attention and evidence" : "Evidence"} from ${data.system}.` : "",
   );
+  byId("trained").hidden = !data.trained_on;
+  byId("trained").append(data.trained_on ? capital(data.trained_on.warning) : "");
   const ids = ["missing", "repeated", "unknown"].map((key) => `${count(data[key].length)} ${key}`);
   (data.soft ? drawWordScores : drawScores)(`Ids: ${ids.join(", ")}`);
   if (!isScored) {
