@@ -55,6 +55,7 @@ def named(names):
                 "choiceA choiceB choiceC",
                 "答案A 答案B 答案C",
                 "A项 B项 C项",
+                "选择A 选择B 选择C",
                 "選項（Ａ） 選項（Ｂ） 選項（Ｃ）",
                 "甲 乙 丙",
                 "answer1 answer2 answer3",
@@ -83,6 +84,7 @@ def test_options_are_found_under_any_usual_name(tmp_path, written, fields):
         ({"distractor1": "山洞", "correct_answer": "灯塔"}, "distractor1"),
         ({"first_option": "山洞", "second_option": "灯塔"}, "first_option"),
         ({"candidates": OPTIONS}, "candidates"),
+        ({"sol1": "山洞", "sol2": "灯塔", "label": 1}, "sol2"),
         ({"干扰项": "山洞"}, "干扰项"),
         (named("1 2 3"), "1"),
         (named("G H I"), "I"),
@@ -243,3 +245,11 @@ def test_a_label_answers_only_a_question_with_no_answer_field(tmp_path):
     asked = {"passage": PASSAGE, "question": "海鸥搬家了吗？"}
     rows = asked | {"label": True}, asked | {"answer": 0}, ASKED | {"answer": "", "label": False}
     assert [one.answer for one in read(tmp_path, lines(*rows))] == [*LABELS[:2], ""]
+
+
+@pytest.mark.parametrize(("name", "key"), [("places", {"answer": "B"}), ("answers", {"label": 1})])
+def test_a_list_beside_a_choices_answer_is_not_skipped(tmp_path, name, key):
+    with pytest.raises(InputError, match=f"which option the field {name} holds"):
+        read(tmp_path, lines(ASKED | key | {name: OPTIONS}))
+    (one,) = read(tmp_path, lines(ASKED | {name: OPTIONS, "answer": "灯塔", "level": 1}), Faults())
+    assert one.task is Task.SPANS

@@ -1,7 +1,7 @@
 """What a column's heading or a JSON key stands for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -60,9 +60,12 @@ _RANKED = {
 # With a letter or a number, as in option_a and 问题2.
 _STEMS = (
     {name: role for name, (role, _) in _RANKED.items() if role not in (Role.ID, Role.SERIAL)}
-    | dict.fromkeys([*_NAMES[Role.OPTIONS].split(), "opt", "op", "ending"], Role.OPTION)
+    | dict.fromkeys(
+        [*_NAMES[Role.OPTIONS].split(), "opt", "op", "ending", "选择", "备选"], Role.OPTION
+    )
     | dict.fromkeys(["ans", "mcanswer"], Role.ANSWER)
-    | {"": Role.BARE_MARK, "题目": Role.QUESTION}
+    | dict.fromkeys(["题目", "题", "问"], Role.QUESTION)
+    | {"": Role.BARE_MARK}
 )
 _MARKS = dict(zip("甲乙丙丁戊己庚辛一二三四五六七八九", "abcdefgh123456789", strict=True))
 _MARK = f"(?P<mark>[0-9]{{1,2}}|[a-i{''.join(_MARKS)}])"
@@ -159,6 +162,12 @@ def names_a_question(names: Iterable[str]) -> bool:
 def _words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:_LONGEST])
     return " ".join(re.findall(r"[a-z]+|[0-9]+|[^\W_a-z0-9]+", fold(spaced)))
+
+
+def is_second_of(name: str, names: Container[str]) -> bool:
+    """Tell whether it is as sol2 is to sol1. The names are plain."""
+    first = {"b": "a", "2": "1", "二": "一", "乙": "甲"}.get((name := plain(name))[-1:])
+    return first is not None and name[:-1] + first in names
 
 
 def is_remark(name: str) -> bool:

@@ -8,7 +8,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import filterfalse
 
-from cmrc.preprocess.formats.layouts.names import Role, is_remark, meaning, plain, resembles
+from cmrc.preprocess.formats.layouts.names import (
+    Role,
+    is_remark,
+    is_second_of,
+    meaning,
+    plain,
+    resembles,
+)
 from cmrc.preprocess.formats.layouts.record import LETTERS, Node
 from cmrc.preprocess.query import has_question_word
 from cmrc.preprocess.text.yes_no import truth_of
@@ -30,6 +37,11 @@ def asks(value: Node) -> bool:
 def _is_flag(value: Node) -> bool:
     """As in "is_multiple_choice": true."""
     return value.is_scalar and truth_of(value.text()) is not None
+
+
+def _is_list_of_texts(value: Node) -> bool:
+    items = value.value if isinstance(value.value, list) else []
+    return 2 <= len(items) <= len(LETTERS) and all(isinstance(item, str) for item in items)
 
 
 class Schema:
@@ -140,9 +152,27 @@ class Schema:
         elif "a" in marks:
             options |= letters
         self._settle_marked_answers()
+        if not (options or any(self._rows[name] for name in self.names[Role.OPTIONS])):
+            self._seek_options(unknown)
         for name in unknown:
             if resembles(name, Role.OPTION) and not all(map(_is_flag, self._sample(name))):
                 raise self.unclear_option(name)
+
+    def _seek_options(self, unknown: list[str]) -> None:
+        """Where answers are letters, or labels are numbers, any list or series may be options."""
+        keys = [(name, "[A-H]") for name in self.names[Role.ANSWER]]
+        keys += [(name, "[A-H0-8]") for name in self.names[Role.LABEL]]
+        if self.names[Role.CLAIM] or not any(self._is_all(*key) for key in keys):
+            return
+        names = set(map(plain, unknown))
+        for name in filterfalse(is_remark, [*unknown, *self.names[Role.ANSWER]]):
+            values = self._sample(name)
+            if is_second_of(name, names) or (values and all(map(_is_list_of_texts, values))):
+                raise self.unclear_option(name)
+
+    def _is_all(self, name: str, pattern: str) -> bool:
+        values = self._sample(name)
+        return bool(values) and all(re.fullmatch(pattern, str(value.value)) for value in values)
 
     def _settle_marked_answers(self) -> None:
         """答案2 answers 问题2, is another right answer beside 答案, or is an option."""
