@@ -1,6 +1,6 @@
 """What the user gets for a question. These types are public, and later releases only add fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -31,3 +31,4 @@ class Answer:
     start: int | None = None  # where the answer stands, if it is one stretch of the passage
     end: int | None = None
     parts: tuple[Evidence, ...] = ()  # what fills each blank, if the question has several
+    system: str = field(default="", compare=False)  # the name of the one that answered

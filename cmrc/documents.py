@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from cmrc.support.forks import delaying_forks
+
 _Path = str | os.PathLike[str]
 Sources = _Path | Iterable[_Path] | Mapping[str, str] | Iterable[Mapping[str, Any]]
 
@@ -19,6 +21,7 @@ class Documents:
     2
     """
 
+    @delaying_forks()
     def __init__(self, sources: Sources, *, encoding: str | None = None) -> None:
         from cmrc.verification.sources import index_of
 

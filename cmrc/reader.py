@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 from cmrc.answer import Answer
 from cmrc.documents import Documents, Sources
 from cmrc.support.errors import Faults, InputError
+from cmrc.support.forks import delaying_forks
 from cmrc.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Reader:
         return cls._load([], encoder)
 
     @classmethod
+    @delaying_forks()
     def _load(cls, names: Sequence[str], encoder: str | os.PathLike[str] | None) -> Self:
         from cmrc.inference.loading import load_system
 
@@ -73,6 +75,7 @@ class Reader:
         """What it can answer with: some of "words", "spans", "choices" and "claims"."""
         return frozenset(task.value for task in self._system.capabilities.tasks)
 
+    @delaying_forks()
     def answer(
         self,
         passage: str,
@@ -110,8 +113,9 @@ class Reader:
         A pair may also be a mapping with the keys "passage", "question" and perhaps "options",
         among any others. All of them are checked before any is answered.
         """
-        from cmrc.inference.ask import for_system, to_example
-        from cmrc.support.processes import map_in_order
+        with delaying_forks():  # not the whole call, which waits for threads that `answer`
+            from cmrc.inference.ask import for_system, to_example
+            from cmrc.support.processes import map_in_order
 
         _check_top_k(top_k)
         checked = []
@@ -120,7 +124,8 @@ class Reader:
             pair = _as_pair(given, place)
             options = given.get("options") if isinstance(given, Mapping) else None
             options = None if isinstance(options, list | tuple) and not options else options
-            example = for_system(to_example(*pair, options, place), self._system, unit)
+            with delaying_forks():
+                example = for_system(to_example(*pair, options, place), self._system, unit)
             checked.append((pair, example.options or None))  # an example takes far more memory
         return list(
             map_in_order(
@@ -128,6 +133,7 @@ class Reader:
             )
         )
 
+    @delaying_forks()
     def answer_file(
         self,
         content: bytes,
@@ -151,6 +157,7 @@ class Reader:
             self._system, content, unit, faults, on_progress or (lambda done, total: None)
         )
 
+    @delaying_forks()
     def verify(self, claim: str, documents: Documents | Sources) -> Verdict:
         """Tell whether the documents support a claim, and give up to five sentences as evidence.
 

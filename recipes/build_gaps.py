@@ -39,7 +39,7 @@ _CONTEXT = 5  # a gap with the same characters around it, in the same story, is 
 
 
 def without_spaces(text: Text) -> Text:
-    return Text.from_segmented(re.sub(r"[^\S\n]", "", text.source))
+    return Text(re.sub(r"[^\S\n]", "", text.source))
 
 
 def labelled_gaps(workspace: Workspace) -> Iterator[tuple[int, Gap, list[str], bool]]:

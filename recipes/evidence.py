@@ -17,14 +17,13 @@ import numpy as np
 
 from cmrc.cli.options import whole_number
 from cmrc.datasets.subsets import TRACKS
-from cmrc.inference.evidence import supporting
+from cmrc.inference.evidence import offsets, sentences, supporting
 from cmrc.inference.loading import load_system
 from cmrc.inference.system import System
 from cmrc.model.prediction import Prediction
 from cmrc.preprocess.example import BLANK_KEY, Example, Text, is_answerable
 from cmrc.preprocess.segmentation.boundaries import Boundaries
 from cmrc.preprocess.segmentation.unsegmented import cut
-from cmrc.preprocess.text.sentences import offsets, sentences
 from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress
@@ -105,7 +104,7 @@ def trials(system: System, prediction: Prediction) -> dict[str, Trial]:
         spans = sorted(offsets(passage, words) for words in kept)
         if not spans:
             return False, 0.0
-        text = Text.from_segmented("\n".join(passage.source[start:end] for start, end in spans))
+        text = Text("\n".join(passage.source[start:end] for start, end in spans))
         found = system.answer(replace(example, passage=text))
         spellings = (fold(found.spelling(c)) for c in range(len(found.probabilities)))
         chances = dict(zip(spellings, found.probabilities.tolist(), strict=True))

@@ -78,7 +78,7 @@ class Workspace:
         note = sources_path(source.questions)
         made = json.loads(note.read_text(encoding="utf-8"))["made"] if note.exists() else {}
         if not made or any(made.get(option, value) != value for option, value in options.items()):
-            make(command, paths, self.work / "data" / name, **options)
+            make(command, paths, self.work / "data" / name, force=True, **options)
         return source
 
     def from_stories(self, name: str, command: str, files: Sequence[str], **options: Any) -> Source:

@@ -38,7 +38,7 @@ VERBS = "买 捡 画 找".split()
 
 
 def example(passage, question, answer=None):
-    texts = Text.from_segmented(passage), Text.from_segmented(question)
+    texts = Text(passage), Text(question)
     return Example("<qid_0>", *texts, answer=answer)
 
 
@@ -70,7 +70,7 @@ def toy_examples(count, seed):
         if number % 2:
             question = f"大家 都 说 {animal} {verb} 了 XXXXX 。"
             lines.append(question)
-        texts = Text.from_segmented("\n".join(lines)), Text.from_segmented(question)
+        texts = Text("\n".join(lines)), Text(question)
         yield Example(f"<qid_{number}>", *texts, answer=thing)
 
 

@@ -125,7 +125,7 @@ def _offline(tmp_path_factory):
     command = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m cmrc "$@"\n'
     write(folder / "cmrc", command).chmod(0o755)
 
-    def download(repository, revision):
+    def download(repository, revision, checksums=None):
         assert repository == TINY_REPOSITORY, f"this test has no stand-in for {repository}"
         return STORED / "roberta"
 

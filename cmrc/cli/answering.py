@@ -1,7 +1,6 @@
 """The commands that answer questions."""
 
 import argparse
-import gc
 import os
 import sys
 from pathlib import Path
@@ -53,11 +52,8 @@ def _add_system_options(parser: argparse.ArgumentParser) -> None:
 def _add_predict(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
         one_thread_for_numpy()
-        gc.disable()  # imports make many objects and no garbage
-        try:
-            from cmrc.inference.predict import predict
-        finally:
-            gc.enable()
+        from cmrc.inference.predict import predict
+
         options = args.system, args.encoder, args.encoding, args.strict
         wanted = {
             "details": args.details,

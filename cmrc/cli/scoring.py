@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cmrc.cli.options import add_reading_options, command
+from cmrc.cli.options import add_force_option, add_reading_options, command
 from cmrc.support.errors import printable
 
 
@@ -54,7 +54,7 @@ def _add_report(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
         from cmrc.evaluation.report import report
 
-        names = ("against", "system", "encoder", "subset", "encoding", "strict")
+        names = ("against", "system", "encoder", "subset", "encoding", "strict", "force")
         options = {name: getattr(args, name) for name in names}
         report(args.predictions, args.reference, args.questions, args.out, **options)
 
@@ -71,6 +71,7 @@ def _add_report(commands: Any) -> None:
         "large, full, lite or a model folder; repeat it for an ensemble",
     )
     add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
+    add_force_option(parser)
     add_reading_options(parser)
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cmrc.service.access import Access
     from cmrc.service.routes import Served
 
-_MOST_WORKERS = 8  # as for `predict`
+_MOST_WORKERS = 8
 _MAKE_TOKEN = 'Make one with: export CMRC_TOKEN=$(python -c "import uuid; print(uuid.uuid4())")'
 
 

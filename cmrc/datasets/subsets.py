@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cmrc.datasets.writing import drafted
 from cmrc.preprocess.formats.doc_query import labelled_paths, read_questions, read_reference
-from cmrc.support.errors import Faults, InputError, warn
+from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import check_output
 from cmrc.support.progress import say
 
@@ -31,18 +31,6 @@ def digest(reference: Mapping[str, str], qids: list[str]) -> str:
 def _known_digests() -> dict[str, str]:
     known: dict[str, str] = json.loads((_FOLDER / "answers.sha256.json").read_bytes())
     return known
-
-
-def warn_of_tune(reference: Mapping[str, str], path: Path) -> None:
-    """Warn if `tune` is among other questions, as it is in an official validation file."""
-    for track in TRACKS:
-        tune = ids(track, "tune")
-        has_tune = digest(reference, tune) == _known_digests()[f"{track}.tune"]
-        if has_tune and len(reference) > len(tune):
-            warn(
-                f"{path}: {len(tune)} of these {len(reference):,} questions trained cmrc's shipped "
-                "weights, whose score here is too high. Pass --subset unseen to leave them out."
-            )
 
 
 def _track_of(reference: Mapping[str, str], path: Path) -> str:

@@ -30,7 +30,8 @@ from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.preprocess.text.blanks import split_answer
 from cmrc.preprocess.text.yes_no import label_of
 from cmrc.support.errors import Faults, InputError, some, warn
-from cmrc.support.files import check_output, write_atomically
+from cmrc.support.files import write_atomically
+from cmrc.support.outputs import check_replaceable
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import progress, say
 
@@ -53,9 +54,11 @@ def report(
     subset: str | None = None,
     encoding: str | None = None,
     strict: bool = False,
+    force: bool = False,
 ) -> None:
     """With no reference, the page shows the answers and no score."""
-    check_output(output, filter(None, [predictions, reference, questions, against]))
+    inputs = filter(None, [predictions, reference, questions, against])
+    check_replaceable(output, inputs, kind="an earlier report", is_own=_is_report, force=force)
     if encoder and not system:
         raise InputError("--encoder: there is no system to use it. Add --system large.")
     if not (source := reference or questions):
@@ -91,6 +94,11 @@ def report(
         # A file's name may hold bytes that are not text.
         stream.write(_page(data).encode(errors="replace"))
     say(f"wrote {output}. Open it in a browser.")
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return b"<title>cmrc report</title>" in stream.read(1_000)
 
 
 def _of_words(found: Evaluation) -> Json:

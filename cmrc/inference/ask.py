@@ -34,7 +34,7 @@ def _text(name: str, source: str, most_characters: int, most_words: int) -> Text
         raise InputError(f"the {name} is over {most_characters:,} characters long. Shorten it.")
     if has_surrogate(source):
         raise InputError(f"the {name} holds bytes that are not text. Give it in UTF-8.")
-    text = Text.from_segmented(source)
+    text = Text(source)
     if len(text.words) > most_words:
         raise InputError(f"the {name} is over {most_words:,} words long. Shorten it.")
     has_blank = name == "question" and (BLANK_KEY in text.keys or typed_blanks(text))

@@ -11,7 +11,7 @@ from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.support.cache import place_downloads
-from cmrc.support.errors import InputError, warn
+from cmrc.support.errors import InputError, explaining_lack_of_memory, warn
 
 MORE_MEMORY = "Raise --gpu-memory, or pass --device cpu."
 
@@ -59,6 +59,7 @@ def load_system(
         return _load([ready], ready.path.name, None, device)._replace(note=note)
 
 
+@explaining_lack_of_memory()
 def _load(
     models: Sequence[TrainedModel], title: str, encoder_folder: Path | None, device: Device
 ) -> Loaded:

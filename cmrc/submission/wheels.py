@@ -28,7 +28,7 @@ PLATFORMS = {
     "macos-x86_64": ("Darwin", "x86_64"),
 }
 # These only fetch and prepare an encoder, or serve. A test keeps prediction free of them.
-_LEFT_OUT = ("huggingface-hub", "onnx", "safetensors", *SERVING_LIBRARIES)
+_LEFT_OUT = ("huggingface-hub", "onnx", "safetensors", "socksio", *SERVING_LIBRARIES)
 # These are published as source alone. They are pure Python, so a wheel built here runs anywhere.
 _TO_BUILD = ("jieba",)
 # These depend only on huggingface-hub, for downloads that a bundle never makes.

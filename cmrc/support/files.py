@@ -297,7 +297,7 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     try:
         if path != STANDARD and path.is_dir():
             raise InputError(f"{path}: is a folder. Name a file to write.")
-        if _is_stream(path):
+        if is_stream(path):
             return
         folder = Path(os.path.realpath(path)).parent
         if not folder.is_dir():
@@ -317,7 +317,7 @@ def _identity(path: Path, standard: int) -> tuple[int, int] | None:
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Tell whether this is a pipe or a device, which must be written and not replaced."""
     # Standard output may lead to an ordinary file, which the shell holds open.
     redirected = re.fullmatch(r"-|/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+", str(path))
@@ -328,7 +328,7 @@ def _is_stream(path: Path) -> bool:
 def write_atomically(path: Path) -> Iterator[IO[bytes]]:
     """Replace a file only once its new content is whole and on disk."""
     try:
-        with _streaming(path) if _is_stream(path) else _replacing(path) as stream:
+        with _streaming(path) if is_stream(path) else _replacing(path) as stream:
             yield stream
     except BrokenPipeError:
         raise  # the reader has had enough, as `head` does

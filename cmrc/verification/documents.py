@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmrc.preprocess.formats.fever import is_id, unescaped, wiki_sentences
+from cmrc.preprocess.formats.fever import is_id, page_id, unescaped, wiki_sentences
 from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
 from cmrc.support.cache import cache_folder
@@ -90,7 +90,7 @@ def from_record(record: Mapping[str, Any], place: str) -> Document:
     title = _checked(record.get("title") or _title(name), '"title"', _LONGEST_NAME, place)
     if record.get("lines") or ("lines" in record and "text" not in record):
         numbered = _numbered(_checked(record["lines"], '"lines"', MOST_CHARACTERS, place), place)
-        return Document(name, title, " ".join(s.text for s in numbered), place, numbered)
+        return Document(page_id(name), title, " ".join(s.text for s in numbered), place, numbered)
     if "text" not in record:
         raise InputError(f'{place}: has no "text". {_LAYOUT}')
     return Document(name, title, _checked(record["text"], '"text"', MOST_CHARACTERS, place), place)

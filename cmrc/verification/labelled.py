@@ -27,7 +27,8 @@ _PAIRS = "pairs.jsonl"
 
 
 def _find(index: Index, page: str, number: int) -> Selected | None:
-    passages = index.passages(page) or index.passages(unicodedata.normalize("NFD", page))
+    spellings = page, *(unicodedata.normalize(form, page) for form in ("NFC", "NFD"))
+    passages = next(filter(None, map(index.passages, spellings)), [])
     found = (Selected(p.document, p.title, s) for p in passages for s in p.sentences)
     return next((one for one in found if one.sentence.number == number), None)
 

@@ -1,8 +1,4 @@
-"""The sentences of a Chinese or English document. Users' files cite them by number.
-
-`preprocess/text/sentences.py` needs a text's words, which would double the time to index, and
-knows no English abbreviations.
-"""
+"""The sentences of a Chinese or English document. Users' files cite them by number."""
 
 import re
 from collections.abc import Iterator

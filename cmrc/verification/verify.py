@@ -105,14 +105,14 @@ def verify_file(
                     "Name files or folders with --documents."
                 )
             record = {"id": claim.id, "title": " ", "text": claim.premise}  # its id is no title
-            own[claim.id] = from_record(record, claim.place)
+            own[claim.place] = from_record(record, claim.place)
     names, shared = _able(systems), index_of(documents, encoding, faults) if documents else None
     system = load_system(names, encoder_folder).system
 
     def verdict_on(claim: Claim) -> Verdict:
         if why_unreadable(claim.text):
             return UNDECIDED
-        return judge(system, shared or index_in_memory([own[claim.id]]), claim.text)
+        return judge(system, shared or index_in_memory([own[claim.place]]), claim.text)
 
     labels: Counter[str] = Counter()
     lines = []

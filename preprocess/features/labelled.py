@@ -17,6 +17,7 @@ from cmrc.support.arrays import Arrays, EncodedFile, write_encoded
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
+from cmrc.support.origins import note_origins
 from cmrc.support.processes import map_in_chunks, map_in_processes
 from cmrc.support.progress import progress
 from cmrc.vocab.lexicon import Lexicon
@@ -129,6 +130,7 @@ def load_labelled(sources: Sequence[Source], inputs: Inputs) -> list[LabelledFil
         key = [_CACHE_VERSION, checksums(source), source.encoding, source.strict, lexicon]
         name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
         folders[source] = cache_folder() / "questions" / name
+        note_origins(name, filter(None, [source.questions, source.answers]))
         if not is_built(folders[source]):
             _encode(source, inputs.lexicon, folders[source])
     return [LabelledFile(source, folders[source]) for source in sources]

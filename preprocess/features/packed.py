@@ -22,7 +22,7 @@ Array = NDArray[Any]  # of numbers or truth values, which count as 0 and 1
 MARGIN = 6  # spaces around each text, which no word holds
 NONE = -1  # as a word, a type or a position
 
-# Stored models were trained on these, so they cannot follow `text.sentences`.
+# Stored models were trained on these, so they cannot follow `sentence_ends`.
 _SENTENCE_ENDS = frozenset("。!?.")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:")
 _SHORT_BLANK = {BLANK_KEY: "_"}

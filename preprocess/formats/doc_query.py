@@ -16,7 +16,7 @@ from cmrc.preprocess.formats.entries import (
 )
 from cmrc.preprocess.formats.entries import holds_passages as holds_passages
 from cmrc.preprocess.formats.lines import read_saved_lines
-from cmrc.preprocess.text.blanks import with_typed_blanks
+from cmrc.preprocess.text.blanks import typed_blanks, with_typed_blanks
 from cmrc.preprocess.text.cleaning import clean
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import write_atomically
@@ -80,7 +80,7 @@ def why_unreadable(passage: Text, question: Text) -> str | None:
         if not passage.keys:
             return "has no passage. Put lines 'N ||| words' before it."
         return "has no word in its passage that could be an answer. Add the passage's text."
-    if not question.keys:
+    if not (question.has_candidate() or BLANK_KEY in question.keys or typed_blanks(question)):
         return "has no text. Write the question after '|||'."
     if passage.has_more_words_than(MOST_PASSAGE_WORDS):
         return f"has a passage of over {MOST_PASSAGE_WORDS:,} words. Shorten it."

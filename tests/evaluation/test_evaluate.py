@@ -228,7 +228,11 @@ def test_subsets_leave_out_tune(data, validation, score, track):
 
 @pytest.mark.data
 def test_split_rebuilds_both_parts(data, validation, cmrc):
-    assert cmrc("data", "split", validation, "--out", validation / "out")[0] == 0
+    command = "data", "split", validation, "--out", validation / "out"
+    assert [cmrc(*command)[0], cmrc(*command)[0]] == [0, 0]
+    theirs = write(validation / "out" / "user.report.answer", "<qid_0> ||| 松果\n")
+    assert cmrc(*command)[0] == 2 and "松果" in theirs.read_text(encoding="utf-8")
+    assert cmrc(*command, "--force")[0] == 0
     rebuilt = sorted((validation / "out").iterdir())
     assert len(rebuilt) == 8
     for path in rebuilt:

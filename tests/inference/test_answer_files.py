@@ -128,7 +128,8 @@ def test_a_file_in_memory_reports_its_progress_and_faults(system):
 def test_what_a_system_cannot_do_is_refused_before_any_answer(cmrc, system, tmp_path):
     rows = write(tmp_path / "rows", "\n".join(map(json.dumps, ROWS)))
     for arguments, message in [
-        ((rows, "--system", "lite"), "rows:3: lite cannot choose among options"),
+        ((rows, "--system", "lite"), "rows:2: the question asks for yes or no, and lite cannot"),
+        ((rows, "--system", "lite", "--unit", "words"), "rows:3: lite cannot choose among options"),
         ((STORY, "--system", system), "scripted cannot answer with single words"),
         ((STORY, "--unit", "spans"), "a doc_query file gets one word"),
     ]:

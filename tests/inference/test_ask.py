@@ -12,7 +12,7 @@ import pytest
 import cmrc as package
 from cmrc import Alternative, Answer, Evidence, InputError, Reader
 from cmrc.inference.ask import for_system, to_example
-from cmrc.inference.evidence import evidence, explain
+from cmrc.inference.evidence import evidence, explain, offsets, sentences
 from cmrc.inference.system import _with_joins_and_parts
 from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.model import PretrainedModel
@@ -20,7 +20,6 @@ from cmrc.model.recurrent.model import RecurrentModel
 from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Example, Text, Word
 from cmrc.preprocess.segmentation.boundaries import Boundaries
-from cmrc.preprocess.text.sentences import offsets, sentences
 from recipes.evidence import ALIKE, EVIDENCE, RANDOM, trials
 from tests.helpers import ROOT, STORY, example, write
 
@@ -155,7 +154,7 @@ def test_ask_names_a_file_that_it_cannot_use(cmrc, tmp_path):
 def doubtful(question):
     """小 | 白兔 | 跑 。, where only the cut before 跑 is sure."""
     words = Word("小", 0, 1), Word("白兔", 1, 3), Word("跑", 3, 4), Word("。", 4, 5)
-    found = Example("", Text("小白兔跑。", words), Text.from_segmented(question))
+    found = Example("", Text("小白兔跑。", words), Text(question))
     return found, Boundaries(found, {1: 0.1, 2: -1.0, 3: 9.0})
 
 
@@ -179,12 +178,15 @@ def test_an_answer_does_not_repeat_what_stands_beside_the_blank():
     [
         ("他说：“走吧！”猫走了？！好", ["他说：“走吧！”", "猫走了？！", "好"]),
         ("他 问 ： 「 谁 ？\n」 猫 摇头 。\n」", ["他 问 ： 「 谁 ？", "猫 摇头 。"]),
-        ('猫来了。"走吧."狗有3.5元', ["猫来了。", '"走吧."', "狗有3.5元"]),
+        ('猫来了。"走吧。"狗有3.5元', ["猫来了。", '"走吧。"', "狗有3.5元"]),
+        ("他 说 ： “ 走 ！ ” 猫 走 了 ？ ！ 好", ["他 说 ： “ 走 ！ ”", "猫 走 了 ？ ！", "好"]),
+        ('" 走 ！ " 猫 走 了 。 " 好 "', ['" 走 ！ "', "猫 走 了 。", '" 好 "']),
+        ("Dr. Li came. He sat.", ["Dr. Li came.", "He sat."]),
         ("标题\n\n……\n猫来了", ["标题", "猫来了"]),
     ],
 )
 def test_sentences_keep_their_own_quotes(source, expected):
-    text = Text.from_segmented(source)
+    text = Text(source)
     assert [source[slice(*offsets(text, words))] for words in sentences(text)] == expected
 
 

@@ -118,8 +118,10 @@ def test_a_system_names_the_one_that_can_do_what_it_cannot(reader, cmrc):
         lite.answer(PASSAGE, "____请____来喝茶。")
     with pytest.raises(InputError, match="scripted cannot answer with single words"):
         reader.answer(PASSAGE, WHERE, unit="words")
-    code, out, err = cmrc("ask", "--passage", PASSAGE, "--question", TEA, "--system", "lite")
-    assert code == 0 and out.startswith("answer:") and "large says 是 or 否" in err
+    asked = "ask", "--passage", PASSAGE, "--question", TEA, "--system", "lite"
+    code, out, err = cmrc(*asked)
+    assert (code, out) == (2, "") and "asks for yes or no, and lite cannot" in err
+    assert cmrc(*asked, "--unit", "words")[1].startswith("answer:")
     found = lite.answer(PASSAGE, WHERE, top_k=7)
     assert (found.answer, found.start, found.end, len(found.alternatives)) == ("灯塔", 10, 12, 7)
 

@@ -507,7 +507,7 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
         "cmrc.model.runtime.quantise": {"onnx"},
     }
     preparing["cmrc.model.transformer.checkpoints"] = {"safetensors"}
-    preparing["cmrc.model.transformer.source"] = {"huggingface_hub"}
+    preparing["cmrc.model.transformer.hub"] = {"huggingface_hub"}
     modules = ["cmrc.inference.predict"]
     for module in modules:
         imported = set()

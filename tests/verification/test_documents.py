@@ -10,6 +10,7 @@ import pytest
 
 from cmrc.support.errors import InputError
 from cmrc.verification import index as indexing
+from cmrc.verification.documents import from_record
 from cmrc.verification.selection import select
 from cmrc.verification.sources import index_of
 from tests.helpers import ROOT, write
@@ -183,3 +184,9 @@ def test_a_cache_that_cannot_be_written_is_explained(folder, indexes):
     write(indexes.parent, "a file")
     with pytest.raises(InputError, match="the cache cannot be written"):
         index_of(folder)
+
+
+def test_a_wiki_page_is_cited_as_fevers_evidence_spells_it():
+    page = from_record({"id": "Zo\xeb", "lines": "0\tZo\xeb sings ."}, "pages")
+    assert (page.id, page.title) == ("Zoe\u0308", "Zo\xeb")
+    assert from_record({"id": "Zo\xeb", "text": "Zo\xeb sings."}, "own").id == "Zo\xeb"

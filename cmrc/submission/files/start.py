@@ -127,6 +127,7 @@ def _arguments(manifest: Any) -> argparse.Namespace:
     add("--single", action="store_true", help=f"answer with one model alone, {manifest['single']}")
     add("--encoding", metavar="NAME", help="of DEV, such as gb18030")
     add("--strict", action="store_true", help="refuse a fault in any question")
+    add("--force", action="store_true", help="replace PREDICT even if it is no answer file")
     add("--check", action="store_true", help="verify the bundle, and try it on this machine")
     args = parser.parse_intermixed_args()
     if (args.questions is not None) if args.check else (args.answers is None):
@@ -153,6 +154,8 @@ def _predict(args: argparse.Namespace, manifest: Any, scratch: Path) -> int:
         options.append(f"--encoding={args.encoding}")
     if args.strict:
         options.append("--strict")
+    if args.force:
+        options.append("--force")
     paths = [args.questions, args.answers]
     if args.check:
         paths = [str(ROOT / "example.doc_query"), str(scratch / "example.predict")]

@@ -13,6 +13,7 @@ from cmrc.preprocess.query import to_query
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import Faults, InputError
+from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
@@ -89,6 +90,7 @@ class QuestionFile:
         ]
         name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
         self.task, self._folder = source.task, cache_folder() / "questions" / name
+        note_origins(name, filter(None, [source.questions, source.answers]))
         if not is_built(self._folder):
             with building(self._folder) as partial:
                 _write(source, partial)

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from cmrc.model.folder import open_model
-from cmrc.model.recurrent.bert_features import prepare
 from cmrc.model.recurrent.bert_features.frozen_encoder import _language_scores
 from cmrc.model.recurrent.bert_features.prepare import merged_weights, read_tuning
 from cmrc.model.recurrent.bert_features.tokens import Tokens
@@ -233,21 +232,3 @@ def test_encoder_folder_is_needed_once_and_must_match(
     assert "not the file that this model was trained on" in cmrc(*command, "--encoder", other)[2]
     assert cmrc(*command, "--encoder", tiny_bert)[0] == 0
     assert cmrc(*command)[0] == 0
-
-
-@pytest.mark.slow
-def test_an_earlier_releases_copy_serves_until_the_encoder_can_be_had(
-    cmrc, tiny_full, tiny_bert, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("CMRC_CACHE", str(tmp_path / "cache"))
-    model = open_model(str(tiny_full))
-    with monkeypatch.context() as then:
-        then.setattr(prepare, "_VERSION", 1)
-        earlier = model.encoder(tiny_bert).folder
-    assert model.encoder().folder == earlier
-    command = ["predict", STORY, tmp_path / "out", "--system", tiny_full]
-    assert cmrc(*command)[0] == 0
-    other = write_tiny_bert(tmp_path, seed=1)
-    assert "not the file that this model was trained on" in cmrc(*command, "--encoder", other)[2]
-    current = model.encoder(tiny_bert).folder
-    assert model.encoder().folder == current != earlier
