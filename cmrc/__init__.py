@@ -20,4 +20,4 @@ __all__ = [
     "Reader",
     "Verdict",
 ]
-__version__ = "0.4.0"
+__version__ = "0.5.0"

@@ -9,7 +9,7 @@ from cmrc.answer import Answer
 from cmrc.inference.loading import load_system
 from cmrc.inference.records import named_answer
 from cmrc.inference.system import System
-from cmrc.inference.tasks import assign, to_unit, why_too_many_blanks
+from cmrc.inference.tasks import assign, to_unit, why_unanswerable
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
 from cmrc.preprocess.formats.doc_query import (
     MOST_PASSAGE_WORDS,
@@ -84,7 +84,7 @@ def to_example(
 def for_system(example: Example, system: System, unit: str | None) -> Example:
     """Assign the task, and refuse what only this system cannot answer."""
     example = assign(example, system, to_unit(unit))
-    if problem := why_too_many_blanks(example):
+    if problem := why_unanswerable(example, system):
         raise _refusal(example.place, problem)
     return example
 

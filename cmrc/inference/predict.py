@@ -17,7 +17,7 @@ from cmrc.inference.loading import MORE_MEMORY, load_system, name_of
 from cmrc.inference.records import AnswerRecord, Wanted, answer_all, answer_in_threads
 from cmrc.inference.replacing import check_outputs, write_answers
 from cmrc.inference.system import System
-from cmrc.inference.tasks import assign, to_unit, why_too_many_blanks
+from cmrc.inference.tasks import assign, to_unit, why_unanswerable
 from cmrc.inference.uploads import as_file
 from cmrc.model.folder import MANIFEST
 from cmrc.model.runtime.backend import explaining_memory
@@ -91,18 +91,25 @@ class _QuestionFile:
             return [self._assigned(example, system) for example in self._given]
         system.require(Task.WORDS, f"{self._path}:1")
         if self._held is not None:
-            return self._held
+            return [self._read_whole(example, system) for example in self._held]
         silent = Faults(silent=True)
         self._second = _FilePass(read_questions(self._path, silent, self._encoding), silent)
-        return self._second
+        return (self._read_whole(example, system) for example in self._second)
 
     def _assigned(self, example: Example, system: System) -> Example:
         if not example.readable:
             return example
         example = assign(example, system, self._unit)
-        if problem := why_too_many_blanks(example):
-            self._faults.report(example.place, f"in {example.qid}, {problem}")
-        return replace(example, readable=not problem)
+        return self._unless(why_unanswerable(example, system), example)
+
+    def _read_whole(self, example: Example, system: System) -> Example:
+        return self._unless(system.why_unreadable(example) if example.readable else None, example)
+
+    def _unless(self, problem: str | None, example: Example) -> Example:
+        if not problem:
+            return example
+        self._faults.report(example.place, f"in {example.qid}, {problem}")
+        return replace(example, readable=False)
 
     def has_changed(self) -> bool:
         """Tell this once all its examples have been read."""

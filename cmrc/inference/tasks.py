@@ -54,7 +54,7 @@ def _require_yes_no(system: System, place: str) -> None:
         ) from None
 
 
-def why_too_many_blanks(example: Example) -> str | None:
+def why_unanswerable(example: Example, system: System) -> str | None:
     """For a question that has been assigned its task."""
     blanks = example.question.keys.count(BLANK_KEY)
     if example.task is Task.WORDS and blanks > 1:
@@ -64,7 +64,7 @@ def why_too_many_blanks(example: Example) -> str | None:
         )
     if example.task is Task.SPANS and blanks > _MOST_BLANKS:
         return f"the question has over {_MOST_BLANKS} blanks. Split it."
-    return None
+    return system.why_unreadable(example)
 
 
 def _as_question(example: Example) -> Example:

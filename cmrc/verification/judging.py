@@ -1,6 +1,7 @@
 """One claim, from its text to its verdict."""
 
 from cmrc.inference.system import System
+from cmrc.preprocess.example import Example, Task, Text
 from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO
 from cmrc.support.errors import InputError
 from cmrc.support.files import has_surrogate
@@ -14,8 +15,8 @@ _MOST_CLAIM_BYTES = 1_000
 UNDECIDED = Verdict(NOT_ENOUGH_INFO, 1.0, ())
 
 
-def why_unreadable(claim: str) -> str | None:
-    if len(claim.encode(errors="replace")) > _MOST_CLAIM_BYTES:  # the reader would miss its start
+def why_unreadable(claim: str, system: System | None = None) -> str | None:
+    if len(claim.encode(errors="replace")) > _MOST_CLAIM_BYTES:
         return (
             f"the claim is over {_MOST_CLAIM_BYTES:,} characters long, counting a Chinese one as "
             "three. Check a part of it."
@@ -24,7 +25,7 @@ def why_unreadable(claim: str) -> str | None:
         return "the claim holds bytes that are not text. Give it in UTF-8."
     if not any(map(str.isalnum, normalised(claim))):
         return "the claim has no words. Give a statement to check."
-    return None
+    return system and system.why_unreadable(Example("", Text("。"), Text(claim), task=Task.CLAIMS))
 
 
 def check_claim(claim: str) -> None:
@@ -35,6 +36,8 @@ def check_claim(claim: str) -> None:
 
 
 def judge(system: System, index: Index, claim: str) -> Verdict:
+    if problem := why_unreadable(claim, system):
+        raise InputError(problem)
     if not (chosen := select(index, claim)):
         return UNDECIDED
     best = system.answer(to_example(chosen, claim)).ranked()[0]

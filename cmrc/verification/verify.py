@@ -108,9 +108,12 @@ def verify_file(
             own[claim.place] = from_record(record, claim.place)
     names, shared = _able(systems), index_of(documents, encoding, faults) if documents else None
     system = load_system(names, encoder_folder).system
+    for claim in claims:
+        if not why_unreadable(claim.text) and (problem := why_unreadable(claim.text, system)):
+            faults.report(claim.place, problem)
 
     def verdict_on(claim: Claim) -> Verdict:
-        if why_unreadable(claim.text):
+        if why_unreadable(claim.text, system):
             return UNDECIDED
         return judge(system, shared or index_in_memory([own[claim.place]]), claim.text)
 

@@ -75,8 +75,8 @@ class PretrainedReader(BaseReader):
     def why_unreadable(self, example: Example) -> str | None:
         if (excess := self._load(example.task)[0].excess(example)) <= 0:
             return None
-        what = "the question with its options" if example.task is Task.CHOICES else "the question"
+        what = {Task.CHOICES: "question with its options", Task.CLAIMS: "claim or question"}
         return (
-            f"{what} is too long for this model to read whole, by about {2 * excess:,} "
-            "characters. Shorten it, and leave out any instructions."
+            f"the {what.get(example.task, 'question')} is too long for this model to read whole, "
+            f"by about {2 * excess:,} characters. Shorten it, and leave out any instructions."
         )

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from cmrc import InputError, Reader
 from cmrc.inference.answers import answer
 from cmrc.inference.ask import for_system, to_example
 from cmrc.inference.system import System
@@ -17,7 +18,7 @@ from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.support.arrays import read_archive
 from cmrc.support.errors import Faults
 from cmrc.support.files import sha256
-from tests.helpers import ROOT, STORY, STORY_ANSWERS
+from tests.helpers import ROOT, STORY, STORY_ANSWERS, write
 
 STORED = ROOT / "tests" / "stored" / "3"
 ENCODER, EVERY_TASK, MID_RUN = STORED / "roberta", STORED / "every-task", STORED / "mid-run"
@@ -52,6 +53,35 @@ def test_words_on_the_first_graphs_give_the_same_probabilities(keras, in_keras, 
 def test_every_task_gives_the_same_answers(keras, in_keras, tolerance):
     assert {pin["task"] for pin in PINNED} == set(Task)
     assert_pinned_answers(EVERY_TASK, in_keras, tolerance)
+
+
+@pytest.mark.parametrize(
+    ("fields", "unit"),
+    [
+        ({"question": "大家说什么？" + "小熊买了苹果。" * 12}, "words"),
+        ({"question": "大家说什么？" + "小熊买了苹果。" * 6}, "spans"),
+        ({"question": "____" + "小熊买了苹果。" * 6}, "spans"),
+        ({"question": "大家说什么？", "options": ["兔子", "小熊买了苹果。" * 8]}, None),
+        ({"question": "小熊买了苹果，" * 14 + "对吗？"}, None),
+    ],
+)
+def test_a_question_that_would_not_be_read_whole_is_a_fault(cmrc, tmp_path, fields, unit):
+    path = write(tmp_path / "q.jsonl", json.dumps({"context": "兔子画了风筝。", **fields}))
+    options = ["--system", EVERY_TASK, "--encoder", ENCODER, *(["--unit", unit] if unit else [])]
+    code, out, err = cmrc("predict", path, "-", *options)
+    assert (code, json.loads(out)) == (0, {"0": ""})
+    assert "q.jsonl:1: in 0, the" in err and "too long for this model to read whole" in err
+    assert cmrc("predict", path, "-", *options, "--strict")[0] == 2
+
+
+def test_so_is_such_a_claim_and_such_a_question_of_the_contest(cmrc, tmp_path):
+    reader = Reader.load(EVERY_TASK, encoder=ENCODER)
+    with pytest.raises(InputError, match="too long for this model"):
+        reader.verify("兔子画了风筝。" * 12, {"d": "兔子画了风筝。"})
+    question = "<qid_0> ||| 谁 画 了 风筝 ？" + " 小熊 买 了 苹果 。" * 12
+    path = write(tmp_path / "q", f"1 ||| 兔子 画 了 风筝 。\n{question}\n")
+    _, out, err = cmrc("predict", path, "-", "--system", EVERY_TASK)
+    assert out == "<qid_0> ||| 无\n" and "too long for this model" in err
 
 
 def test_each_task_keeps_its_own_history():

@@ -29,7 +29,7 @@ def word_features(inputs: Tensors) -> dict[str, Tensor]:
     # How much each head of each form of the blank attends to each word.
     attention = sum_by_id(inputs["mask_attention"], word_ids)  # (B, D, 7K, LA)
     attention = ops.reshape(attention, (batch, size, questions, MASKS, -1))
-    attention = ops.einsum("bdkma,fm->bdkaf", attention, FORMS)
+    attention = ops.matmul(ops.swapaxes(attention, 3, 4), FORMS.T)  # (B, D, K, LA, 3)
 
     # A few huge channels would decide a similarity alone, so each is standardised over the words.
     lengths = ops.cast(inputs["word_lengths"], "float32")[:, :, None, None]
@@ -45,8 +45,10 @@ def word_features(inputs: Tensors) -> dict[str, Tensor]:
         tokens = take_rows(states, ops.reshape(places, (batch, questions, -1)))
         return (tokens - mean[:, None]) / spread[:, None]  # (B, K, places, L, H)
 
-    blanks = ops.einsum("bkmlh,fm->bkflh", standardised(inputs["masks"]), FORMS)
-    similarity = ops.einsum("bdlh,bkflh->bdklf", _unit(words), _unit(blanks))
+    blanks = ops.matmul(FORMS, ops.transpose(standardised(inputs["masks"]), (0, 1, 3, 2, 4)))
+    by_layer = ops.swapaxes(_unit(words), 1, 2)[:, None]  # (B, 1, L, D, H)
+    similarity = ops.matmul(by_layer, ops.swapaxes(_unit(blanks), 3, 4))  # (B, K, L, D, 3)
+    similarity = ops.transpose(similarity, (0, 3, 1, 2, 4))
     return {
         "attention": by_question(attention),  # (B, D, K, 3LA)
         "similarity": by_question(similarity),  # (B, D, K, 3L), cosines
