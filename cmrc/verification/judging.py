@@ -25,7 +25,8 @@ def why_unreadable(claim: str, system: System | None = None) -> str | None:
         return "the claim holds bytes that are not text. Give it in UTF-8."
     if not any(map(str.isalnum, normalised(claim))):
         return "the claim has no words. Give a statement to check."
-    return system and system.why_unreadable(Example("", Text("。"), Text(claim), task=Task.CLAIMS))
+    asked = Example("", Text("。"), Text(claim), task=Task.CLAIMS)
+    return system.why_unreadable(asked) if system else None
 
 
 def check_claim(claim: str) -> None:

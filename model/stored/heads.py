@@ -27,6 +27,7 @@ Floats = NDArray[np.floating]
 
 _LENGTHS = np.arange(64)  # of a span, in words, less one
 _BY_LENGTH = np.stack([np.log1p(_LENGTHS), _LENGTHS == 0, _LENGTHS == 1, _LENGTHS == 2], axis=1)
+_FORMS = np.array([[2, 0, 0, 0, 0, 0, 0], [0, 1, 1, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0, 2]], "f") / 2
 _KEPT = 20  # spans
 _WORD_SPACE = re.compile(rf"(?<={HAN}) ++|(?<! ) ++(?={HAN})")
 
@@ -36,7 +37,6 @@ def features(inputs: Arrays) -> Arrays:
     states, attention = inputs["states"][0], inputs["mask_attention"][0]  # (N, L, H), (N, 7, LA)
     lengths, starts = inputs["word_lengths"][0], inputs["word_tokens"][0, :, 0]
     end = starts[-1] + lengths[-1] + 1
-    forms = np.float32([[2, 0, 0, 0, 0, 0, 0], [0, 1, 1, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0, 2]]) / 2
 
     def by_word(values: Floats) -> Floats:
         return np.add.reduceat(values[:end], [*starts, end - 1])[:-1]
@@ -47,9 +47,9 @@ def features(inputs: Arrays) -> Arrays:
     words = by_word(states) / np.float32(lengths.clip(1)[:, None, None])
     mean, spread = words.mean(axis=0), np.sqrt(words.var(axis=0) + 1e-4)
     words = (words - mean) / spread
-    blanks = np.tensordot(forms, (states[inputs["masks"][0]] - mean) / spread, 1)
+    blanks = np.tensordot(_FORMS, (states[inputs["masks"][0]] - mean) / spread, 1)
     found = {
-        "attention": by_word(attention).swapaxes(1, 2) @ forms.T,
+        "attention": by_word(attention).swapaxes(1, 2) @ _FORMS.T,
         "similarity": np.einsum("dlh,flh->dlf", unit(words), unit(blanks)),
     }
     found = {name: values.reshape(1, len(words), 1, -1) for name, values in found.items()}
@@ -114,7 +114,7 @@ class StoredSpans(_Stored):
         ]
         spans = Prediction.pooled(example, places)
         best = np.argsort(-spans.probabilities, kind="stable")[:_KEPT]
-        candidates = [*(list(spans.places(index)) for index in best), ""]
+        candidates: list[list[Place] | str] = [*(list(spans.places(index)) for index in best), ""]
         return Prediction(
             example, np.append(spans.probabilities[best], none), candidates=candidates
         )

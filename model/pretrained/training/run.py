@@ -138,11 +138,14 @@ class PretrainedTraining(Training):
         )
         size = sum((self._checkpoint / n).stat().st_size for n in weight_files(self._checkpoint))
         self._prepared = prepare(source, self._checkpoint, size, {ENCODER: graph}, digest)
-        past = (parent.history, parent.temperature) if parent else ([], 1.0)
-        encoder, tasks = (source, size, digest), parent.tasks if parent else {}
-        return PretrainedModel(
-            options.out, options.preset, self.settings, *past, *encoder, tasks
-        ), graph
+        model = PretrainedModel(
+            options.out, options.preset, self.settings, [], 1.0, source, size, digest, {}
+        )
+        if parent:
+            model = replace(
+                model, history=parent.history, temperature=parent.temperature, tasks=parent.tasks
+            )
+        return model, graph
 
     def prepare(self, device: Device) -> tuple[Dataset, Dataset]:
         import keras
@@ -218,7 +221,7 @@ def _for_tasks(sources: Sequence[Source], tasks: list[Task]) -> list[Source]:
         if source.answers and Task.WORDS in tasks:
             return [Task.WORDS]
         silent = Faults(silent=True)
-        held = [
+        held: list[Task] = [
             t
             for t in tasks
             if t is not Task.WORDS and any(usable(replace(source, task=t), silent, []))
