@@ -9,6 +9,7 @@ from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.example import Example, Task
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
+from recipes.large.twins import twins
 from recipes.large.written import written_questions
 from recipes.tasks import training_sets as sets
 from recipes.workspace import CHILDREN, Workspace
@@ -60,7 +61,7 @@ _ROWS: dict[str, Callable[..., Iterable[sets.Row]]] = {
     for make in (
         *(sets.public_spans, sets.near_pairs, sets.without_answers, sets.as_blanks),
         *(sets.written_spans, sets.one_sentence, sets.public_claims, sets.written_claims),
-        *(sets.written_yes_no, sets.public_choices, sets.written_choices),
+        *(sets.written_yes_no, sets.public_choices, sets.written_choices, twins),
     )
 }
 
@@ -77,7 +78,8 @@ def sources(
     stop = questions and skip + questions
     if data in _ROWS:
         # A model's record keeps the file's name, which must tell where its rows came from.
-        parts = arguments.get("file", "model_written"), data, *arguments.values(), skip, questions
+        stated = (key if value is True else value for key, value in arguments.items())
+        parts = arguments.get("file", "model_written"), data, *stated, skip, questions
         name = ".".join(map(str, dict.fromkeys(filter(None, parts))))
         rows = islice(_ROWS[data](workspace.data, **arguments), skip, stop)
         return [Source(workspace.json_lines(name, rows), None)] * times

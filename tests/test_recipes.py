@@ -1,0 +1,72 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from cmrc.model.folder import open_model
+from cmrc.preprocess.example import Task
+from cmrc.support.errors import InputError
+from recipes.large.data import examples, sources
+from recipes.large.recipe import SHIPPED_RECIPE, Recipe
+from recipes.large.twins import _row, twins
+from recipes.workspace import Workspace
+from tests.helpers import write
+
+PASSAGE = "{小雨‖阿康}养了一只猫。¦周末↵{阿康‖小雨}也养了一只猫，还养鱼。"
+RECIPE = """encoder = {encoder}
+[run.claims]
+train = [{{ data = "twins", rows = "claim", questions = 20, times = 2 }}]
+valid = [{{ data = "twins", rows = "claim", held_out = true, questions = 4 }}]
+settings = {{ rank = 2, upper_layers = 1 }}
+[run.choices]
+train = [{{ data = "twins", rows = "choose", skip = 4, questions = 8 }}]
+valid = [{{ data = "twins", rows = "choose", held_out = true, questions = 4 }}]
+settings = {{ upper_layers = 3 }}
+"""
+
+
+def test_each_version_of_a_twin_has_its_own_passage_and_answer():
+    claim = {"row": "claim", "text": "阿康养鱼。", "answer": "T‖N"}
+    assert [(r["evidence"], r["label"]) for r in (_row(PASSAGE, claim, v) for v in (0, 1))] == [
+        ("小雨养了一只猫。周末\n阿康也养了一只猫，还养鱼。", "SUPPORTS"),
+        ("阿康养了一只猫。周末\n小雨也养了一只猫，还养鱼。", "NOT ENOUGH INFO"),
+    ]
+    ask = {"row": "ask", "text": "阿康养了几只猫？", "answer": "一只", "evidence": "3‖1"}
+    assert [_row(PASSAGE, ask, v)["answers"]["answer_start"] for v in (0, 1)] == [[16], [4]]
+
+
+@pytest.mark.parametrize("rows", ["claim", "ask", "choose"])
+def test_no_held_out_twin_is_trained_on(rows):
+    train, held = ({row["group"] for row in twins(None, rows, part)} for part in (False, True))
+    assert len(held) == 40 and len(train) > 900 and not train & held
+
+
+@pytest.mark.slow
+def test_a_recipe_runs_as_one_command_and_only_once(tiny_roberta, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("CMRC_DATA", str(tmp_path))
+    text = RECIPE.format(encoder=json.dumps(str(tiny_roberta)))
+    path, workspace = write(tmp_path / "mine.toml", text), Workspace(tmp_path / "runs")
+    model = Recipe(path, workspace).train("choices")
+    assert model == open_model(str(tmp_path / "runs" / "mine.choices"))
+    first, second = model.history_of(Task.CHOICES)
+    assert [[file["questions"] for file in run["train"]] for run in (first, second)] == [
+        [20, 20],
+        [8],
+    ]
+    capsys.readouterr()
+    assert Recipe(path, workspace).train("choices") == model and not capsys.readouterr().err
+    write(path, text.replace("rank = 2", "rank = 3"))
+    with pytest.raises(InputError, match="was trained by another recipe"):
+        Recipe(path, workspace).train("choices")
+
+
+@pytest.mark.data
+@pytest.mark.slow
+def test_the_shipped_recipe_names_data_that_exists_and_settings_that_hold(tmp_path):
+    recipe = Recipe(SHIPPED_RECIPE, Workspace(tmp_path))
+    for run in recipe.runs.values():
+        open_model("large").settings.changed(run["settings"], "the recipe")
+    entries = [*recipe.runs["tasks"]["train"], *recipe.runs["tasks"]["valid"]]
+    for entry in entries:
+        (source,) = sources(recipe.workspace, **entry | {"questions": 5})
+        assert len(examples([replace(source, task=Task.SPANS)])) == 5, entry
