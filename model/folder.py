@@ -92,7 +92,7 @@ def shipped_folder(name: str) -> Path:
 
 def default_model(encoder_folder: Path | None) -> TrainedModel:
     """The most accurate shipped model, or the one whose encoder the user has named."""
-    models = (open_model(str(shipped_folder(name))) for name in SHIPPED)
+    models = map(open_model, SHIPPED)
     best = next(models)
     if encoder_folder is None or best.suits_encoder(encoder_folder):
         return best
@@ -101,7 +101,7 @@ def default_model(encoder_folder: Path | None) -> TrainedModel:
 
 def ready_model(instead_of: TrainedModel) -> TrainedModel:
     """The most accurate other shipped model that needs nothing downloaded or prepared."""
-    models = (open_model(str(shipped_folder(name))) for name in SHIPPED)
+    models = map(open_model, SHIPPED)
     return next(model for model in models if model.path != instead_of.path and model.is_ready())
 
 

@@ -9,12 +9,12 @@ Network = Callable[[Arrays], Arrays]  # an export, or the same network in Keras
 
 
 class Exported:
-    def __init__(self, model: Path | bytes, threads: int = 1) -> None:
+    def __init__(self, model: Path | bytes) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1
         # In the graph's own order, each layer's attention is freed before the next is made.
         options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
         if isinstance(model, Path) and not str(model).isascii():

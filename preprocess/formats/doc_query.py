@@ -163,16 +163,13 @@ def labelled_paths(prefix: Path) -> tuple[Path, Path]:
     return Path(f"{prefix}.doc_query"), Path(f"{prefix}.answer")
 
 
-def write_labelled(prefix: Path, examples: Iterable[Example]) -> int:
-    """Write PREFIX.doc_query and PREFIX.answer, and return the number of questions."""
+def write_labelled(prefix: Path, examples: Iterable[Example]) -> None:
+    """Write PREFIX.doc_query and PREFIX.answer."""
     question_path, answer_path = labelled_paths(prefix)
-    count = 0
     with write_atomically(answer_path) as answers, write_atomically(question_path) as questions:
         for example in examples:
             for number, sentence in enumerate(example.passage.source.split("\n"), 1):
                 questions.write(f"{number} ||| {sentence}\n".encode())
             questions.write(answer_line(example.qid, example.question.source))
             answers.write(answer_line(example.qid, example.answer or ""))
-            count += 1
         answers.flush()  # a full disk must show before either file is replaced
-    return count

@@ -48,21 +48,10 @@ class PointingBert(Bert):
         return {**wanted, "pointer": pointer, "language": language}
 
 
-class AdaptedBert(PointingBert):
-    """Adds a low-rank term to each kernel of the top layers (Hu et al., ICLR 2022).
-
-    The result is a few megabytes to store, and costs nothing to run once added to the kernels.
-    """
-
-    def __init__(self, config: BertConfig, layers: int, rank: int, **kwargs: Any) -> None:
-        super().__init__(config, **kwargs)
-        self.add_adapters(range(config.layers)[-layers:], rank)
-
-
 class PointerModel(keras.Model):
     """Takes one of `TuningPasses`, and gives each right answer's log probability, (1, K)."""
 
-    def __init__(self, bert: AdaptedBert) -> None:
+    def __init__(self, bert: PointingBert) -> None:
         super().__init__()
         self.bert = bert
         self.built = True

@@ -9,7 +9,7 @@ from keras import ops
 
 from cmrc.model.attention import Tensor
 from cmrc.model.checkpoint import Checkpoint, Checkpointer
-from cmrc.model.recurrent.bert_features.pointer import AdaptedBert, PointerModel
+from cmrc.model.recurrent.bert_features.pointer import PointerModel, PointingBert
 from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.model.runtime.train_step import TrainStep
@@ -46,7 +46,9 @@ def build_pointer_model(
 ) -> PointerModel:
     """The checkpoint in `folder`, ready to train, with any earlier fine-tuning in `start`."""
     config = BertConfig.read(folder / CONFIG)
-    bert = AdaptedBert(config, settings.tuned_layers, settings.tuning_rank)
+    bert = PointingBert(config)
+    # Adapters are a few megabytes to store, and cost nothing to run once added to the kernels.
+    bert.add_adapters(range(config.layers)[-settings.tuned_layers :], settings.tuning_rank)
     bert.load(read_weights(folder, config))
     bert.load(start.items())
     model = PointerModel(bert)
