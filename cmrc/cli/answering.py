@@ -11,6 +11,7 @@ from cmrc.cli.options import (
     Once,
     add_force_option,
     add_reading_options,
+    add_system_options,
     command,
     encoding_name,
     whole_number,
@@ -24,17 +25,8 @@ def one_thread_for_numpy() -> None:
             os.environ[name] = "1"
 
 
-def _add_system_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--system",
-        metavar="NAME|DIR",
-        action="append",
-        default=[],
-        help="large (default), full, lite or a model folder; repeat it for an ensemble",
-    )
-    parser.add_argument(
-        "--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download"
-    )
+def _add_answering_options(parser: argparse.ArgumentParser) -> None:
+    add_system_options(parser)
     parser.add_argument(
         "--unit",
         choices=["words", "spans"],
@@ -76,7 +68,7 @@ def _add_predict(commands: Any) -> None:
         type=Path,
         help="the answer file to write, or - for standard output",
     )
-    _add_system_options(parser)
+    _add_answering_options(parser)
     parser.add_argument(
         "--details",
         metavar="FILE",
@@ -122,7 +114,7 @@ def _add_ask(commands: Any) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print a line of JSON for each question"
     )
-    _add_system_options(parser)
+    _add_answering_options(parser)
     parser.add_argument("--encoding", type=encoding_name, help="of --file, such as big5")
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 Run = Callable[[argparse.Namespace], None]
@@ -48,6 +49,22 @@ def command(commands: Any, name: str, summary: str, run: Run) -> argparse.Argume
     )
     parser.set_defaults(run=run_and_tidy)
     return parser
+
+
+def add_system_options(
+    parser: argparse.ArgumentParser,
+    summary: str = "large (default), full, lite or a model folder",
+) -> None:
+    parser.add_argument(
+        "--system",
+        metavar="NAME|DIR",
+        action="append",
+        default=[],
+        help=f"{summary}; repeat it for an ensemble",
+    )
+    parser.add_argument(
+        "--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download"
+    )
 
 
 def add_force_option(parser: argparse.ArgumentParser) -> None:

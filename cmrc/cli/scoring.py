@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cmrc.cli.options import add_force_option, add_reading_options, command
+from cmrc.cli.options import add_force_option, add_reading_options, add_system_options, command
 from cmrc.support.errors import printable
 
 
@@ -62,15 +62,11 @@ def _add_report(commands: Any) -> None:
     _add_scoring_arguments(parser, needs_reference=False)
     add = parser.add_argument
     add("--out", metavar="FILE", type=Path, required=True, help="the HTML file to write")
-    add(
-        "--system",
-        metavar="NAME|DIR",
-        action="append",
-        default=[],
-        help="the system of ours that gave these answers, to show its attention and evidence: "
-        "large, full, lite or a model folder; repeat it for an ensemble",
+    add_system_options(
+        parser,
+        "the system of ours that gave these answers, to show its attention and evidence: "
+        "large, full, lite or a model folder",
     )
-    add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
     add_force_option(parser)
     add_reading_options(parser)
 

@@ -4,12 +4,11 @@ import argparse
 import os
 import re
 from importlib import util
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cmrc import Documents, Reader
 from cmrc.cli.answering import one_thread_for_numpy
-from cmrc.cli.options import command, encoding_name, whole_number
+from cmrc.cli.options import add_system_options, command, encoding_name, whole_number
 from cmrc.support.errors import InputError, counted, tell, warn
 
 if TYPE_CHECKING:
@@ -108,14 +107,8 @@ def _run(args: argparse.Namespace) -> None:
 
 def add_commands(commands: Any) -> None:
     parser = command(commands, "serve", "answer over HTTP, with a page to ask from", _run)
+    add_system_options(parser)
     add = parser.add_argument
-    add(
-        "--system",
-        metavar="NAME|DIR",
-        action="append",
-        default=[],
-        help="large (default), full, lite or a model folder; repeat it for an ensemble",
-    )
     add(
         "--host",
         default="127.0.0.1",
@@ -134,5 +127,4 @@ def add_commands(commands: Any) -> None:
         action="extend",
         help="files and folders to check claims against, as for verify",
     )
-    add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
     add("--encoding", type=encoding_name, help="of the documents, such as big5")

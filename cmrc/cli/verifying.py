@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from cmrc.cli.answering import one_thread_for_numpy
-from cmrc.cli.options import Once, add_force_option, add_reading_options, command
+from cmrc.cli.options import (
+    Once,
+    add_force_option,
+    add_reading_options,
+    add_system_options,
+    command,
+)
 from cmrc.support.errors import InputError
 
 
@@ -45,13 +51,6 @@ def add_commands(commands: Any) -> None:
     )
     add("--out", metavar="FILE", type=Path, action=Once, help="where to write their predictions")
     add("--json", action="store_true", help="print a line of JSON for each --claim")
-    add(
-        "--system",
-        metavar="NAME|DIR",
-        action="append",
-        default=[],
-        help="large (default) or a model folder; repeat it for an ensemble",
-    )
-    add("--encoder", metavar="DIR", type=Path, help="the encoder's files, in place of a download")
+    add_system_options(parser, "large (default) or a model folder")
     add_force_option(parser)
     add_reading_options(parser, ", and a document that cannot be read")
