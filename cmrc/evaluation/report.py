@@ -16,7 +16,7 @@ from cmrc.evaluation.evaluate import Evaluation, check_options, evaluate_words
 from cmrc.evaluation.scorecard import TITLES, Contest, Marked, mark
 from cmrc.evaluation.trained import in_scorecard
 from cmrc.inference.answers import answer
-from cmrc.inference.evidence import evidence
+from cmrc.inference.evidence import word_evidence
 from cmrc.inference.loading import Loaded, load_system
 from cmrc.inference.system import System
 from cmrc.inference.tasks import assign
@@ -200,7 +200,7 @@ def _reading(system: System, layout: Layout, example: Example) -> Json:
         "answer": prediction.answer,
         "probability": round(float(prediction.probabilities.max()), 4),
         "attention": [(word.start, word.end, shade) for word, shade in words if shade],
-        "evidence": evidence(prediction),
+        "evidence": word_evidence(prediction),
     }
 
 

@@ -7,16 +7,17 @@ from dataclasses import replace
 
 from cmrc.answer import Alternative, Answer, Evidence
 from cmrc.inference.choices import rank_options
-from cmrc.inference.evidence import RUNNERS_UP, explain
+from cmrc.inference.evidence import word_evidence
 from cmrc.inference.rationale import rationale
 from cmrc.inference.system import System
 from cmrc.inference.verdicts import rank_labels
-from cmrc.model.prediction import Candidate
+from cmrc.model.prediction import Candidate, Prediction
 from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
 from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_typed_blanks
 from cmrc.preprocess.text.stems import Stem
 from cmrc.preprocess.text.yes_no import ANSWERS, label_of
 
+_RUNNERS_UP = 4
 _LATER_BLANK = "某某"  # "so-and-so"
 _LIST_GAP = re.compile(r"\s*(?:[、，,和与與及或跟]|以及|还有|還有|或者)\s*")
 
@@ -26,7 +27,7 @@ def answer(
 ) -> Answer:
     """`top_k` is the number of runners-up. With none, every option or a few others come back."""
     if top_k is None:
-        top_k = max(RUNNERS_UP, len(example.options))
+        top_k = max(_RUNNERS_UP, len(example.options))
     if example.task is Task.WORDS:
         return explain(system.answer(example), top_k)
     if example.task is Task.CHOICES:
@@ -42,8 +43,13 @@ def answer(
     if must_answer:
         ranked = _among([one for one in ranked if one.text], ranked)
     span = ranked[0].span if ranked[0].text else None
-    found = _from_ranked(example, ranked, top_k, [rationale(example, span)] if span else [])
-    return replace(found, start=span.start, end=span.end) if span else found
+    return _from_ranked(example, ranked, top_k, [rationale(example, span)] if span else [])
+
+
+def explain(prediction: Prediction, top_k: int = _RUNNERS_UP) -> Answer:
+    """A prediction of a word, as the user gets it."""
+    ranked = prediction.ranked(1 + top_k)
+    return _from_ranked(prediction.example, ranked, top_k, word_evidence(prediction))
 
 
 def _among(kept: Sequence[Candidate], ranked: list[Candidate]) -> list[Candidate]:
@@ -63,7 +69,9 @@ def _from_ranked(
     best, *others = (
         Alternative(one.text, round(one.probability, 4)) for one in ranked[: 1 + top_k]
     )
-    return Answer(best.answer, best.probability, tuple(others), _quoted(example, evidence))
+    found = Answer(best.answer, best.probability, tuple(others), _quoted(example, evidence))
+    span = ranked[0].span
+    return replace(found, start=span.start, end=span.end) if span and best.answer else found
 
 
 def _verdict(system: System, example: Example, top_k: int) -> Answer:

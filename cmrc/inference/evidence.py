@@ -4,12 +4,10 @@ from bisect import bisect_left
 
 import numpy as np
 
-from cmrc.answer import Alternative, Answer, Evidence
 from cmrc.model.prediction import Prediction
-from cmrc.preprocess.example import Text, is_answerable
+from cmrc.preprocess.example import Span, Text, is_answerable
 from cmrc.preprocess.text.punctuation import CLOSERS, STOPS, sentence_ends
 
-RUNNERS_UP = 4
 # A second sentence is shown if it has over this share of the attention that the first has.
 _SECOND_SHARE = 0.25
 
@@ -37,8 +35,8 @@ def sentences(text: Text) -> list[range]:
     return found
 
 
-def offsets(text: Text, words: range) -> tuple[int, int]:
-    return text.words[words[0]].start, text.words[words[-1]].end
+def offsets(text: Text, words: range) -> Span:
+    return Span(text.words[words[0]].start, text.words[words[-1]].end)
 
 
 def supporting(prediction: Prediction) -> list[range]:
@@ -52,20 +50,6 @@ def supporting(prediction: Prediction) -> list[range]:
     return [parts[first], *(parts[i] for i in others if shares[i] > _SECOND_SHARE * shares[first])]
 
 
-def evidence(prediction: Prediction) -> list[tuple[int, int]]:
+def word_evidence(prediction: Prediction) -> list[Span]:
     """Offsets into the passage's source, in reading order."""
     return sorted(offsets(prediction.example.passage, words) for words in supporting(prediction))
-
-
-def explain(prediction: Prediction, top_k: int = RUNNERS_UP) -> Answer:
-    """A prediction as the user gets it."""
-    ranks = np.argsort(-prediction.probabilities, kind="stable")[: 1 + top_k].tolist()
-    best, *others = (
-        Alternative(prediction.spelling(rank), round(float(prediction.probabilities[rank]), 4))
-        for rank in ranks
-    )
-    source = prediction.example.passage.source
-    found = (Evidence(source[start:end], start, end) for start, end in evidence(prediction))
-    place = max(prediction.places(ranks[0]), key=lambda place: place.attention)
-    span = int(place.start), int(place.end)
-    return Answer(best.answer, best.probability, tuple(others), tuple(found), *span)

@@ -11,8 +11,9 @@ import pytest
 
 import cmrc as package
 from cmrc import Alternative, Answer, Evidence, InputError, Reader
+from cmrc.inference.answers import explain
 from cmrc.inference.ask import for_system, to_example
-from cmrc.inference.evidence import evidence, explain, offsets, sentences
+from cmrc.inference.evidence import offsets, sentences, word_evidence
 from cmrc.inference.system import _with_joins_and_parts
 from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.model import PretrainedModel
@@ -165,7 +166,7 @@ def test_joins_and_parts_are_possible_answers():
     by_word = np.array([0.1, 0.9, 0])
     shared = _with_joins_and_parts(Prediction(found, by_word, np.append(by_word, 0)), boundaries)
     assert shared.answer == "小白兔" and shared.probabilities.sum() == pytest.approx(1)
-    assert evidence(shared) == [(0, 5)]
+    assert word_evidence(shared) == [(0, 5)]
 
 
 def test_an_answer_does_not_repeat_what_stands_beside_the_blank():
