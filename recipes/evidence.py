@@ -26,7 +26,7 @@ from cmrc.preprocess.segmentation.boundaries import Boundaries
 from cmrc.preprocess.segmentation.unsegmented import cut
 from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
-from cmrc.support.progress import progress
+from cmrc.support.progress import tracked
 from cmrc.vocab.fold import fold
 from recipes.build_gaps import without_spaces
 from recipes.workspace import Workspace, row, run_recipe
@@ -48,10 +48,7 @@ def percent(values: Iterable[float]) -> str:
 
 
 def measured(work: Callable[[Example], Result], examples: Sequence[Example]) -> Iterator[Result]:
-    with progress("measuring", len(examples)) as bar:
-        for result in map_in_order(work, examples):
-            bar.update()
-            yield result
+    return tracked(map_in_order(work, examples), "measuring", len(examples))
 
 
 def _is_candidate(example: Example) -> bool:

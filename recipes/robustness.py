@@ -23,17 +23,16 @@ from cmrc.preprocess.formats.doc_query import labelled_paths
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.processes import map_in_order
-from cmrc.support.progress import progress
+from cmrc.support.progress import tracked
 from recipes.workspace import row
 
 
 def mark(system: System, examples: Sequence[Example], known: dict[Example, bool]) -> list[bool]:
     """Whether each answer is right. `known` spares answering an original question twice."""
     new = [example for example in examples if example not in known]
-    with progress("answering", len(new)) as bar:
-        for example, prediction in zip(new, map_in_order(system.answer, new), strict=True):
-            known[example] = prediction.answer == example.answer
-            bar.update()
+    predictions = tracked(map_in_order(system.answer, new), "answering", len(new))
+    for example, prediction in zip(new, predictions, strict=True):
+        known[example] = prediction.answer == example.answer
     return [known[example] for example in examples]
 
 

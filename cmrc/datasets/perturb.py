@@ -13,7 +13,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.synthesis.distract import Distractor
 from cmrc.preprocess.synthesis.rewrite import rename, to_traditional
 from cmrc.support.errors import Faults, InputError, warn
-from cmrc.support.progress import progress, say
+from cmrc.support.progress import say, tracked
 
 KINDS = ("distract", "rename", "traditional")
 
@@ -57,11 +57,7 @@ def perturb(
         raise InputError(f"{answers}:1: has no id of {questions}. Name the matching answer file.")
     absent = sum(not places(example.passage, example.answer or "") for example in examples)
     check_pairing(absent, len(examples), questions, faults)
-    results = []
-    with progress(kind, len(examples)) as bar:
-        for result in perturbed(examples, kind, sentences, seed):
-            results.append(result)
-            bar.update()
+    results = list(tracked(perturbed(examples, kind, sentences, seed), kind, len(examples)))
     write_with_note(prefix, results, force)
 
     pairs = list(zip(examples, results, strict=True))

@@ -33,7 +33,7 @@ from cmrc.support.errors import Faults, InputError, some, warn
 from cmrc.support.files import write_atomically
 from cmrc.support.outputs import check_replaceable
 from cmrc.support.processes import map_in_order
-from cmrc.support.progress import progress, say
+from cmrc.support.progress import say, tracked
 
 # A word takes one shade for each of these shares of the attention that it reaches.
 _SHADES = (0.005, 0.02, 0.1, 0.3)
@@ -220,15 +220,14 @@ def _add_readings(
         if item["answer"] and example.readable and not why_too_long(example)
     ]
     others = []
-    with progress("reading", len(answered)) as bar:
-        readings = map_in_order(lambda pair: _reading(loaded.system, layout, pair[1]), answered)
-        for (item, example), reading in zip(answered, readings, strict=True):
-            # The evidence for one answer must never be shown as that for another.
-            if _is_same(example, reading["answer"], item["answer"]):
-                item |= reading | {"answer": item["answer"]}
-            else:
-                others.append(example.qid)
-            bar.update()
+    readings = map_in_order(lambda pair: _reading(loaded.system, layout, pair[1]), answered)
+    pairs = zip(answered, readings, strict=True)
+    for (item, example), reading in tracked(pairs, "reading", len(answered)):
+        # The evidence for one answer must never be shown as that for another.
+        if _is_same(example, reading["answer"], item["answer"]):
+            item |= reading | {"answer": item["answer"]}
+        else:
+            others.append(example.qid)
     if others:
         warn(
             f"{predictions}:1: {loaded.title} gives another answer to {some(others, 3)}, so no "

@@ -1,11 +1,14 @@
 """Progress and notes, on stderr."""
 
 import sys
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 from cmrc.support.errors import printable, tell
+
+Item = TypeVar("Item")
 
 
 class _Bar(tqdm):  # type: ignore[misc]
@@ -55,3 +58,13 @@ def progress(what: str, total: int | None, unit: str = "questions", done: int = 
         delay=0.2,
         smoothing=0.05 if terminal else 0.5,
     )
+
+
+def tracked(
+    items: Iterable[Item], what: str, total: int | None = None, unit: str = "questions"
+) -> Iterator[Item]:
+    """The items, under a bar that counts each once the caller has dealt with it."""
+    with progress(what, total, unit) as bar:
+        for item in items:
+            yield item
+            bar.update()

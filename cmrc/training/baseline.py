@@ -11,7 +11,7 @@ from cmrc.model.training import Training
 from cmrc.preprocess.example import Task
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.processes import map_in_order
-from cmrc.support.progress import progress, say
+from cmrc.support.progress import say, tracked
 
 
 def starting_accuracy(
@@ -32,10 +32,8 @@ def starting_accuracy(
         if source.only is None or example.qid in source.only
     )
     marks: dict[Task, list[bool]] = defaultdict(list)
-    with progress("scoring the starting model", None) as bar:
-        for found in map_in_order(system.answer, examples):
-            marks[found.example.task].append(training.is_right(found.example, found.answer))
-            bar.update()
+    for found in tracked(map_in_order(system.answer, examples), "scoring the starting model"):
+        marks[found.example.task].append(training.is_right(found.example, found.answer))
     accuracy = fmean(map(fmean, marks.values()))
     say(f"before training: accuracy {accuracy:.1%}")
     return accuracy

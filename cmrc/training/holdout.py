@@ -9,7 +9,7 @@ from dataclasses import replace
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.text.overlap import StoryIndex
 from cmrc.support.errors import Faults, InputError, warn
-from cmrc.support.progress import progress, say
+from cmrc.support.progress import say, tracked
 
 _SHARE = 0.1
 _ENOUGH_QUESTIONS = 500
@@ -18,13 +18,11 @@ _STRAY_SHARE = 0.01  # of validation questions, which a large training set may r
 Question = tuple[Source, str]  # with its id
 
 
-def _passages(sources: Sequence[Source], title: str) -> Iterator[tuple[Question, str]]:
-    with progress(title, None) as bar:
-        for source in sources:
-            # Faults are reported when the files are loaded.
-            for example in source.examples(Faults(source.strict, silent=True)):
-                yield (source, example.qid), example.passage.source
-                bar.update()
+def _passages(sources: Sequence[Source]) -> Iterator[tuple[Question, str]]:
+    for source in sources:
+        # Faults are reported when the files are loaded.
+        for example in source.examples(Faults(source.strict, silent=True)):
+            yield (source, example.qid), example.passage.source
 
 
 def _checksum(text: str) -> int:
@@ -35,13 +33,13 @@ def hold_out(sources: Sequence[Source]) -> tuple[list[Source], list[Source]]:
     """What to train on, and what to validate on. The files alone decide, and not the seed."""
     distinct = list(dict.fromkeys(sources))
     # Only a sample of passages is indexed, so that memory does not grow with the files.
-    texts = (text for _, text in _passages(distinct, "choosing stories to hold out"))
+    texts = (text for _, text in tracked(_passages(distinct), "choosing stories to hold out"))
     index = StoryIndex()
     for text in dict.fromkeys(heapq.nsmallest(_ENOUGH_QUESTIONS, texts, key=_checksum)):
         index.add(text)
     qids: dict[Source, set[str]] = {source: set() for source in distinct}
     stories: defaultdict[int, set[Question]] = defaultdict(set)
-    for (source, qid), text in _passages(distinct, "finding their questions"):
+    for (source, qid), text in tracked(_passages(distinct), "finding their questions"):
         qids[source].add(qid)
         for story in index.matches(text):
             stories[story].add((source, qid))
@@ -66,21 +64,19 @@ def hold_out(sources: Sequence[Source]) -> tuple[list[Source], list[Source]]:
     )
 
 
-def _questions(sources: Sequence[Source], title: str) -> Iterator[tuple[str, str]]:
+def _questions(sources: Sequence[Source]) -> Iterator[tuple[str, str]]:
     """Each one's place, and what it asks, whatever its id, its spacing and its answer."""
-    with progress(title, None) as bar:
-        for source in dict.fromkeys(sources):
-            for one in source.examples(Faults(silent=True)):
-                if source.only is None or one.qid in source.only:
-                    texts = one.passage.source, one.question.source, *sorted(one.options)
-                    yield one.place, "".join("\0".join(texts).split())
-                    bar.update()
+    for source in dict.fromkeys(sources):
+        for one in source.examples(Faults(silent=True)):
+            if source.only is None or one.qid in source.only:
+                texts = one.passage.source, one.question.source, *sorted(one.options)
+                yield one.place, "".join("\0".join(texts).split())
 
 
 def check_apart(train: Sequence[Source], valid: Sequence[Source]) -> None:
     """A score on the training questions would choose the weights that know them by heart."""
-    places = {text: place for place, text in _questions(valid, "reading --valid")}
-    trained = (text for _, text in _questions(train, "comparing --train with --valid"))
+    places = {text: place for place, text in tracked(_questions(valid), "reading --valid")}
+    trained = (text for _, text in tracked(_questions(train), "comparing --train with --valid"))
     if not (shared := list(dict.fromkeys(text for text in trained if text in places))):
         return
     finding = (

@@ -16,7 +16,7 @@ from cmrc.support.errors import Faults, InputError, counted, printable
 from cmrc.support.files import STANDARD, write_atomically
 from cmrc.support.outputs import check_replaceable, every_object
 from cmrc.support.processes import map_in_order
-from cmrc.support.progress import progress, say
+from cmrc.support.progress import say, tracked
 from cmrc.verdict import Verdict
 from cmrc.verification.documents import from_record
 from cmrc.verification.index import index_in_memory
@@ -119,12 +119,11 @@ def verify_file(
 
     labels: Counter[str] = Counter()
     lines = []
-    with progress("verifying", len(claims), "claims") as bar:
-        for claim, verdict in zip(claims, map_in_order(verdict_on, claims), strict=True):
-            evidence = [(one.document, one.sentence) for one in verdict.evidence]
-            lines.append(prediction_line(claim.id, verdict.label, evidence))
-            labels[verdict.label] += 1
-            bar.update()
+    verdicts = zip(claims, map_in_order(verdict_on, claims), strict=True)
+    for claim, verdict in tracked(verdicts, "verifying", len(claims), "claims"):
+        evidence = [(one.document, one.sentence) for one in verdict.evidence]
+        lines.append(prediction_line(claim.id, verdict.label, evidence))
+        labels[verdict.label] += 1
     with write_atomically(out) as stream:
         stream.writelines(lines)
     counts = ", ".join(f"{labels[label]:,} {label}" for label in LABELS)

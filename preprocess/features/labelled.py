@@ -19,7 +19,7 @@ from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
 from cmrc.support.origins import note_origins
 from cmrc.support.processes import map_in_chunks, map_in_processes
-from cmrc.support.progress import progress
+from cmrc.support.progress import tracked
 from cmrc.vocab.lexicon import Lexicon
 from cmrc.vocab.vocabulary import OpenVocabulary, Vocabulary
 
@@ -87,19 +87,17 @@ def _encoded(questions: Iterator[Instance], inputs: Inputs, name: str) -> Iterat
     describe = Inputs(Vocabulary(()), inputs.lexicon).describe
     many = inputs.lexicon is not None and len(first) == _WORTH_PROCESSES
     described = (map_in_processes if many else map_in_chunks)(describe, theirs)
-    with progress(f"reading {name}", None) as bar:
-        for question, arrays in zip(ours, described, strict=True):
-            query, answer = question.query, question.keys.index(question.answer or "")
-            passage_blank = -1 if query.passage_blank is None else query.passage_blank
-            # With the word ids, this is the whole of the question.
-            instance = [KINDS.index(query.kind), query.blank, passage_blank, answer]
-            yield {
-                **inputs.word_ids(question),
-                **arrays,
-                "answer": arrays["candidates"][[answer]] - 1,
-                "instance": np.array(instance, np.int32),
-            }
-            bar.update()
+    for question, arrays in tracked(zip(ours, described, strict=True), f"reading {name}"):
+        query, answer = question.query, question.keys.index(question.answer or "")
+        passage_blank = -1 if query.passage_blank is None else query.passage_blank
+        # With the word ids, this is the whole of the question.
+        instance = [KINDS.index(query.kind), query.blank, passage_blank, answer]
+        yield {
+            **inputs.word_ids(question),
+            **arrays,
+            "answer": arrays["candidates"][[answer]] - 1,
+            "instance": np.array(instance, np.int32),
+        }
 
 
 def _encode(source: Source, lexicon: Lexicon | None, folder: Path) -> None:
