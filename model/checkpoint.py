@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from cmrc.model.folder import FORMAT, check_format
 from cmrc.model.stored.migrations import migrate_checkpoint
-from cmrc.support.arrays import Arrays, archive
+from cmrc.support.arrays import Arrays, archive, read_archive
 from cmrc.support.errors import InputError
 from cmrc.support.files import write_atomically
 
@@ -53,8 +53,7 @@ class Checkpoint:
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         try:
-            with np.load(path, allow_pickle=False) as stored:
-                arrays = dict(stored)
+            arrays = read_archive(path)
             state = json.loads(str(arrays["state"]))
         except (
             OSError,

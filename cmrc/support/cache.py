@@ -113,19 +113,25 @@ def keep_private() -> None:
 
 
 @contextmanager
-def _alone(folder: Path) -> Iterator[Path]:
-    """Hold this folder's lock file, which the system releases however the run ends."""
+def holding(path: Path, work: str) -> Iterator[None]:
+    """Hold a lock file, which the system releases however the run ends. `work` is its holder's."""
     import filelock
 
-    path = cache_folder() / "locks" / f"{folder.parent.name}-{folder.name}"
-    path.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(path)
     try:
         held = lock.acquire(blocking=False)
     except filelock.Timeout:
-        tell(f"cmrc: waiting for another run, which is filling {folder}.")
+        tell(f"cmrc: waiting for another run, which is {work}.")
         held = lock.acquire()
     with held:
+        yield
+
+
+@contextmanager
+def _alone(folder: Path) -> Iterator[Path]:
+    path = cache_folder() / "locks" / f"{folder.parent.name}-{folder.name}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with holding(path, f"filling {folder}"):
         yield path
 
 

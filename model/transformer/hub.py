@@ -8,19 +8,19 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-import filelock
 import huggingface_hub as hub
 from huggingface_hub import constants, errors
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, httpx
 
+from cmrc.support.cache import holding
 from cmrc.support.errors import warn
 from cmrc.support.files import sha256
 from cmrc.support.progress import progress, say
@@ -145,7 +145,9 @@ class Snapshot:
 
     def fetch(self, file: RemoteFile) -> Path:
         """Continue its download, or repair it, and give its place in the snapshot."""
-        with self._alone(file):
+        # huggingface_hub takes the same lock for this file.
+        lock = self._cache / ".locks" / self._name / f"{file.blob.name}.lock"
+        with holding(lock, f"downloading {self._repository}"):
             # huggingface_hub leaves one of these at each kill.
             for abandoned in file.blob.parent.glob(f"{file.blob.name}.*.incomplete"):
                 abandoned.unlink()
@@ -217,18 +219,6 @@ class Snapshot:
                     say(f"{self._repository}: {reason_for(error)}. Trying again in {pause:.0f} s.")
                     time.sleep(pause)
                 failures += 1
-
-    @contextmanager
-    def _alone(self, file: RemoteFile) -> Iterator[None]:
-        """Hold the lock that huggingface_hub takes for this file."""
-        lock = filelock.FileLock(self._cache / ".locks" / self._name / f"{file.blob.name}.lock")
-        try:
-            held = lock.acquire(blocking=False)
-        except filelock.Timeout:
-            say(f"waiting for another run, which is downloading {self._repository}.")
-            held = lock.acquire()
-        with held:
-            yield
 
     def _is_intact(self, file: RemoteFile, path: Path) -> bool:
         """Tell whether this is the file as the server has it, which must be the model's."""

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cmrc.model.transformer import checkpoints as pretrained
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.model.transformer.source import EncoderSource, local_folder, locate
+from cmrc.support.arrays import read_archive
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.progress import say
 
@@ -63,8 +64,7 @@ def prepare(
 def read_tuning(path: Path | None) -> dict[str, NDArray[np.float32]]:
     if path is None:
         return {}
-    with np.load(path, allow_pickle=False) as stored:
-        return {name: values.astype(np.float32) for name, values in stored.items()}
+    return {name: values.astype(np.float32) for name, values in read_archive(path).items()}
 
 
 def merged_weights(folder: Path, tuning: Path | None) -> Iterator[tuple[str, NDArray[np.float32]]]:
