@@ -7,9 +7,7 @@ both on the questions that they were fitted to and in cross-validation by passag
 """
 
 import argparse
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +18,7 @@ from cmrc.inference.rationale import CHOICE_WEIGHTS, SPAN_WEIGHTS, Features, run
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.examples import read_examples
 from cmrc.support.errors import Faults
-from recipes.workspace import row
+from recipes.workspace import Workspace, row, run_recipe
 
 Array = NDArray[np.float64]
 _FOLDS, _STEPS, _RATE, _DECAY = 5, 300, 0.6, 1e-4
@@ -69,7 +67,7 @@ def _cross_validated(questions: Sequence[Runs]) -> list[float]:
     return found
 
 
-def main(data: Path) -> None:
+def main(workspace: Workspace, _: argparse.Namespace) -> None:
     row(
         "Track",
         "Questions",
@@ -82,7 +80,7 @@ def main(data: Path) -> None:
     )
     sentence = Features(question=1, option=1, length=0, stops=-9, opens=9, closes=9)
     for track, in_use in (("spans", SPAN_WEIGHTS), ("choice", CHOICE_WEIGHTS)):
-        examples = read_examples(data / track / "expmrc.tune.json.gz", Faults())
+        examples = read_examples(workspace.data / track / "expmrc.tune.json.gz", Faults())
         questions = list(map(_runs, examples))
         fitted = fit(questions)
         figures = [_chosen_f1(questions, weights) for weights in (sentence, in_use, fitted)]
@@ -92,8 +90,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Fit the weights that choose evidence.")
-    parser.parse_args()
-    if "CMRC_DATA" not in os.environ:
-        parser.error("set CMRC_DATA to the folder that holds spans/ and choice/")
-    main(Path(os.environ["CMRC_DATA"]))
+    run_recipe(argparse.ArgumentParser(description="Fit the weights that choose evidence."), main)

@@ -6,25 +6,21 @@ Each row scores only questions that its change alters, before and after, from bo
 """
 
 import argparse
-import os
 import random
 from collections.abc import Sequence
-from pathlib import Path
 
 from cmrc.cli.options import whole_number
 from cmrc.datasets.perturb import KINDS, perturbed
-from cmrc.datasets.subsets import PARTS, TRACKS
+from cmrc.datasets.subsets import PARTS
 from cmrc.evaluation.compare import number_stories
 from cmrc.evaluation.statistics import paired_test
 from cmrc.inference.loading import load_system
 from cmrc.inference.system import System
 from cmrc.preprocess.example import Example
-from cmrc.preprocess.formats.doc_query import labelled_paths
-from cmrc.preprocess.formats.sources import Source
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import tracked
-from recipes.workspace import row
+from recipes.workspace import Workspace, row, run_recipe
 
 
 def mark(system: System, examples: Sequence[Example], known: dict[Example, bool]) -> list[bool]:
@@ -36,11 +32,8 @@ def mark(system: System, examples: Sequence[Example], known: dict[Example, bool]
     return [known[example] for example in examples]
 
 
-def main(args: argparse.Namespace) -> None:
-    if not (data := os.environ.get("CMRC_DATA")):
-        raise InputError("CMRC_DATA is not set. Set it to the folder in docs/training.md.")
-    prefixes = [Path(data, "cmrc2017", f"{track}.{args.part}") for track in TRACKS]
-    files = [list(Source(*labelled_paths(prefix)).examples(Faults())) for prefix in prefixes]
+def main(workspace: Workspace, args: argparse.Namespace) -> None:
+    files = [list(source.examples(Faults())) for source in workspace.official(args.part)]
     originals = [example for file in files for example in file]
     stories = number_stories([example.passage.source for example in originals])
     order = random.Random(0).sample(range(len(originals)), len(originals))
@@ -69,7 +62,4 @@ if __name__ == "__main__":
         type=whole_number(1),
         help="most questions in a row, drawn at random",
     )
-    try:
-        main(parser.parse_args())
-    except InputError as error:
-        parser.exit(2, f"cmrc: {error}\n")
+    run_recipe(parser, main)
