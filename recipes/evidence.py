@@ -118,8 +118,8 @@ def trials(system: System, prediction: Prediction) -> dict[str, Trial]:
     evidence, asked = supporting(prediction), _pairs(example.question.keys)
     choices = {EVIDENCE: evidence, BEST: evidence[:1]}
     if others := [words for words in keys if words not in own]:
-        likeness = {w: len(asked & _pairs(keys[w])) / len(asked | _pairs(keys[w])) for w in others}
-        choices[ALIKE] = [max(others, key=likeness.__getitem__)]
+        jaccard = {w: len(asked & _pairs(keys[w])) / len(asked | _pairs(keys[w])) for w in others}
+        choices[ALIKE] = [max(others, key=jaccard.__getitem__)]
     if others := [words for words in others if key in keys[words] and words not in evidence]:
         choices[RANDOM] = [random.Random(example.qid).choice(others)]
     return {name: trial(chosen) for name, chosen in choices.items()}

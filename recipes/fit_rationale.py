@@ -45,12 +45,12 @@ def fit(questions: Sequence[Runs]) -> Array:
     """Raise the F1 that is expected of a softmax over the runs, by Adagrad."""
     features = np.concatenate([one.features for one in questions])
     f1 = np.concatenate([one.f1 for one in questions])
-    owners = np.repeat(range(len(questions)), [len(one.f1) for one in questions])
+    question_ids = np.repeat(range(len(questions)), [len(one.f1) for one in questions])
     weights, squares = np.zeros(features.shape[1]), np.full(features.shape[1], 1e-12)
     for _ in range(_STEPS):
         odds = np.exp(features @ weights)
-        chances = odds / np.bincount(owners, odds)[owners]
-        gains = chances * (f1 - np.bincount(owners, chances * f1)[owners])
+        chances = odds / np.bincount(question_ids, odds)[question_ids]
+        gains = chances * (f1 - np.bincount(question_ids, chances * f1)[question_ids])
         gradient = gains @ features / len(questions) - _DECAY * weights
         squares += gradient**2
         weights += _RATE * gradient / np.sqrt(squares)

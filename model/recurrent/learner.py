@@ -34,7 +34,7 @@ class RecurrentLearner(Learner):
         model.compile(_optimizer(settings, steps), _loss, jit_compile=False, auto_scale_loss=False)
         model.optimizer.build(model.trainable_variables)
         self._network = network
-        self._step = TrainStep(model, {name: port.shape for name, port in network.input.items()})
+        self._step = TrainStep(model, {name: x.shape for name, x in network.input.items()})
         # The network's variables include its dropout seeds.
         self.variables = [*network.variables, *model.optimizer.variables]
 

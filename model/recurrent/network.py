@@ -21,13 +21,13 @@ from cmrc.vocab.lexicon import WORD_CLASSES, Lexicon
 from cmrc.vocab.vocabulary import PADDING
 
 _PRIOR_WIDTH = 64
-_CLUE_WIDTH = 48
+_FEATURE_WIDTH = 48
 _STATE_WIDTH = 48
 _PROBES = 32
 _BEST = 5
 
 
-class _Ports(dict[str, Tensor]):
+class _Signature(dict[str, Tensor]):
     """The network's inputs, each made when it is first asked for."""
 
     def floats(self, name: str, *shape: int, dtype: str = "float32") -> Tensor:
@@ -52,7 +52,7 @@ def build_network(
     settings: RecurrentSettings, inputs: Inputs, bert: BertConfig | None = None
 ) -> keras.Model:
     """Outputs `probabilities` (B, C) and `attention` (B, D)."""
-    ports = _Ports()
+    signature = _Signature()
     embedding = layers.Embedding(
         len(inputs.vocabulary),
         settings.embedding_width,
@@ -63,40 +63,40 @@ def build_network(
         name="embedding",
     )
     if inputs.lexicon is None:
-        encoding = _paper_encoding(settings, ports, embedding)
+        encoding = _paper_encoding(settings, signature, embedding)
     else:
-        encoding = _lite_encoding(settings, ports, embedding, inputs.lexicon, bert)
+        encoding = _lite_encoding(settings, signature, embedding, inputs.lexicon, bert)
     if bert and settings.encoder_states:
-        encoding = _with_encoder_states(encoding, settings, ports, bert)
+        encoding = _with_encoder_states(encoding, settings, signature, bert)
 
-    attention = _attend(settings, ports, encoding)
-    words = (ports.ids("candidates"), ports.ids("numbers"))
+    attention = _attend(settings, signature, encoding)
+    words = (signature.ids("candidates"), signature.ids("numbers"))
     probabilities = SumByWord()(attention, *words)
     if settings.rerank:
-        language = ports.floats("passage_language", LANGUAGE_FEATURES)
-        scores = ops.concatenate([language, _features(settings, ports, "passage")], axis=2)
+        language = signature.floats("passage_language", LANGUAGE_FEATURES)
+        scores = ops.concatenate([language, _features(settings, signature, "passage")], axis=2)
         rerank = Rerank(_BEST, _PRIOR_WIDTH, name="rerank")
         probabilities = rerank(scores, probabilities, attention, *words)
     outputs = {"probabilities": probabilities, "attention": attention}
-    network = keras.Model(dict(sorted(ports.items())), outputs, name="reader")
+    network = keras.Model(dict(sorted(signature.items())), outputs, name="reader")
     # XLA would shut out cuDNN, and compile again for each new passage length.
     network.jit_compile = False
     return network
 
 
-def _attend(settings: RecurrentSettings, ports: _Ports, encoding: _Encoding) -> Tensor:
+def _attend(settings: RecurrentSettings, signature: _Signature, encoding: _Encoding) -> Tensor:
     passage, query, prior = encoding
     # Punctuation and the blank get no attention, so the candidates' probabilities sum to 1.
-    possible = ops.greater(ports.ids("candidates"), 0)
+    possible = ops.greater(signature.ids("candidates"), 0)
     if settings.attention == "over-attention":
-        return AttentionOverAttention()(passage, query, possible, ports.real("query"), prior)
+        return AttentionOverAttention()(passage, query, possible, signature.real("query"), prior)
     if settings.attention == "none":
         scores = layers.Dense(1, name="score")(passage)[:, :, 0] if prior is None else prior
         return masked_softmax(scores, possible)
     if settings.uses_lexicon:
-        weights = ports.floats("query_blank")
+        weights = signature.floats("query_blank")
     else:
-        real = ops.cast(ports.real("query"), "float32")
+        real = ops.cast(signature.real("query"), "float32")
         weights = real / ops.sum(real, axis=1, keepdims=True)
     return Attention()(passage, PickBlank()(query, weights)[:, 0], possible, prior)
 
@@ -108,39 +108,39 @@ def _bigru(width: int, name: str) -> keras.Layer:
 
 
 def _paper_encoding(
-    settings: RecurrentSettings, ports: _Ports, embedding: keras.Layer
+    settings: RecurrentSettings, signature: _Signature, embedding: keras.Layer
 ) -> _Encoding:
     """A shared embedding, and one BiGRU each for the passage and the query."""
     states = []
     for side in SIDES:
-        words = layers.Dropout(settings.dropout)(embedding(ports.ids(f"{side}_words")))
-        states.append(_bigru(settings.gru_width, f"{side}_gru")(words, mask=ports.real(side)))
+        words = layers.Dropout(settings.dropout)(embedding(signature.ids(f"{side}_words")))
+        states.append(_bigru(settings.gru_width, f"{side}_gru")(words, mask=signature.real(side)))
     return _Encoding(states[0], states[1], None)
 
 
-def _features(settings: RecurrentSettings, ports: _Ports, side: str) -> Tensor:
+def _features(settings: RecurrentSettings, signature: _Signature, side: str) -> Tensor:
     """The match features; without them, still the track and the question word."""
     if side == "passage":
-        features = ports.floats("passage_features", PASSAGE_FEATURES)
+        features = signature.floats("passage_features", PASSAGE_FEATURES)
         return features if settings.match_features else features[:, :, :1]
-    features = ports.floats("query_features", QUERY_FEATURES)
+    features = signature.floats("query_features", QUERY_FEATURES)
     return features if settings.match_features else features[:, :, -len(KINDS) :]
 
 
 def _meanings(
-    settings: RecurrentSettings, ports: _Ports, embedding: keras.Layer, lexicon: Lexicon
+    settings: RecurrentSettings, signature: _Signature, embedding: keras.Layer, lexicon: Lexicon
 ) -> dict[str, Tensor]:
     """Each word without its context, (B, D or Q, H)."""
     classes = layers.Embedding(len(WORD_CLASSES), 8, name="classes")
     project = layers.Dense(2 * settings.gru_width, name="project")
     meanings = {}
     for side in SIDES:
-        parts = [embedding(ports.ids(f"{side}_words"))]
+        parts = [embedding(signature.ids(f"{side}_words"))]
         if settings.word_vectors:
-            parts.append(ports.floats(f"{side}_vectors", lexicon.word_vectors.shape[1]) * 0.5)
-            parts.append(classes(ports.ids(f"{side}_classes")))
+            parts.append(signature.floats(f"{side}_vectors", lexicon.word_vectors.shape[1]) * 0.5)
+            parts.append(classes(signature.ids(f"{side}_classes")))
         if settings.characters:
-            pair = ports.floats(f"{side}_characters", 2 * lexicon.character_vectors.shape[1])
+            pair = signature.floats(f"{side}_characters", 2 * lexicon.character_vectors.shape[1])
             parts.append(pair * 0.5)
         meanings[side] = layers.Dropout(settings.dropout)(project(ops.concatenate(parts, axis=2)))
     return meanings
@@ -148,37 +148,37 @@ def _meanings(
 
 def _lite_encoding(
     settings: RecurrentSettings,
-    ports: _Ports,
+    signature: _Signature,
     embedding: keras.Layer,
     lexicon: Lexicon,
     bert: BertConfig | None,
 ) -> _Encoding:
     """One BiGRU for both sides, over frozen vectors and match features, and a prior."""
     width = 2 * settings.gru_width
-    meanings = _meanings(settings, ports, embedding, lexicon)
-    features = {side: _features(settings, ports, side) for side in SIDES}
+    meanings = _meanings(settings, signature, embedding, lexicon)
+    features = {side: _features(settings, signature, side) for side in SIDES}
     matches = {side: layers.Dense(width, name=f"{side}_match")(features[side]) for side in SIDES}
     hidden = layers.Dense(_PRIOR_WIDTH, use_bias=False, name="prior_match")(features["passage"])
     if bert and (settings.encoder_clues or settings.rerank):
-        clues = _clues(settings, ports, bert)
-        matches["passage"] += _addition(width, "clue_match")(clues)
-        hidden += _addition(_PRIOR_WIDTH, "clue_prior")(clues)
+        from_encoder = _encoder_features(settings, signature, bert)
+        matches["passage"] += _addition(width, "clue_match")(from_encoder)
+        hidden += _addition(_PRIOR_WIDTH, "clue_prior")(from_encoder)
 
     gru = _bigru(settings.gru_width, "gru")
     words = {side: ops.tanh(meanings[side] + matches[side]) for side in SIDES}
-    states = {side: gru(words[side], mask=ports.real(side)) for side in SIDES}
+    states = {side: gru(words[side], mask=signature.real(side)) for side in SIDES}
 
     # The query is one sentence. The passage's own blank has seen the story around it.
-    blanks = [PickBlank()(states[side], ports.floats(f"{side}_blank")) for side in SIDES]
+    blanks = [PickBlank()(states[side], signature.floats(f"{side}_blank")) for side in SIDES]
     blank = layers.Dense(width, activation="relu", name="blank")(ops.concatenate(blanks, axis=2))
 
     hidden += layers.Dense(_PRIOR_WIDTH, use_bias=False, name="prior_state")(states["passage"])
     hidden += layers.Dense(_PRIOR_WIDTH, name="prior_blank")(blank)
     prior = layers.Dense(1, use_bias=False, name="prior")(ops.relu(hidden))[:, :, 0]
     if bert:
-        prior += _direct_vote(settings, ports, bert)
+        prior += _direct_vote(settings, signature, bert)
     if settings.word_fit:
-        prior += _word_fit(settings, ports, states, meanings["passage"])
+        prior += _word_fit(settings, signature, states, meanings["passage"])
 
     query = layers.Dense(width, name="query")(states["query"])
     query += layers.Dense(width, name="query_blank_state")(blank)
@@ -187,22 +187,21 @@ def _lite_encoding(
 
 
 def _word_fit(
-    settings: RecurrentSettings, ports: _Ports, states: dict[str, Tensor], meanings: Tensor
+    settings: RecurrentSettings, signature: _Signature, states: dict[str, Tensor], meanings: Tensor
 ) -> Tensor:
     half = settings.gru_width
     gaps = {}
     for side in SIDES:
         # The forward state of the word before and the backward state of the word after have
         # read everything but the word itself.
-        real = states[side] * ops.cast(ports.real(side), "float32")[:, :, None]
+        real = states[side] * ops.cast(signature.real(side), "float32")[:, :, None]
         padded = ops.pad(real, [[0, 0], [1, 1], [0, 0]])
         gaps[side] = ops.concatenate([padded[:, :-2, :half], padded[:, 2:, half:]], axis=2)
-    in_passage, in_query = (PickBlank()(gaps[s], ports.floats(f"{s}_blank")) for s in SIDES)
-    has_blank = ops.max(ports.floats("passage_blank"), axis=1)[:, None, None]
+    in_passage, in_query = (PickBlank()(gaps[s], signature.floats(f"{s}_blank")) for s in SIDES)
+    has_blank = ops.max(signature.floats("passage_blank"), axis=1)[:, None, None]
     gap = in_passage + (1 - has_blank) * in_query
-    return WordFit(2 * half, _PROBES, name="fit")(
-        gap, gaps["passage"], meanings, ports.ids("candidates"), ports.floats("passage_nouns")
-    )
+    candidates, nouns = signature.ids("candidates"), signature.floats("passage_nouns")
+    return WordFit(2 * half, _PROBES, name="fit")(gap, gaps["passage"], meanings, candidates, nouns)
 
 
 def _addition(width: int, name: str) -> keras.Layer:
@@ -210,40 +209,43 @@ def _addition(width: int, name: str) -> keras.Layer:
     return layers.Dense(width, use_bias=False, kernel_initializer="zeros", name=name)
 
 
-def _clues(settings: RecurrentSettings, ports: _Ports, bert: BertConfig) -> Tensor:
+def _encoder_features(
+    settings: RecurrentSettings, signature: _Signature, bert: BertConfig
+) -> Tensor:
     """Condense what the encoder's heads attend to, and find alike, at each passage word."""
     parts = []
     if settings.encoder_clues:
-        clues = ports.floats("passage_clues", bert.clues)
-        condensed = layers.Dense(_CLUE_WIDTH, activation="tanh", name="clues")(clues - 0.2)
+        features = signature.floats("passage_clues", bert.word_features)
+        condensed = layers.Dense(_FEATURE_WIDTH, activation="tanh", name="clues")(features - 0.2)
         parts.append(layers.Dropout(settings.dropout)(condensed))
     if settings.rerank:
         # The reader sees the language model's scores too, or it would not short-list by them.
-        parts.append(ports.floats("passage_language", LANGUAGE_FEATURES))
+        parts.append(signature.floats("passage_language", LANGUAGE_FEATURES))
     return ops.concatenate(parts, axis=2)
 
 
-def _direct_vote(settings: RecurrentSettings, ports: _Ports, bert: BertConfig) -> Tensor:
+def _direct_vote(settings: RecurrentSettings, signature: _Signature, bert: BertConfig) -> Tensor:
     """Add the encoder's evidence straight to the prior: few questions suffice to weigh it so."""
     vote = 0.0
     # The factors make Adam's steps, which are of one size for all weights, large enough.
     if settings.encoder_clues:
-        vote += _addition(1, "clue_vote")(ports.floats("passage_clues", bert.clues))[:, :, 0] * 2
+        features = signature.floats("passage_clues", bert.word_features)
+        vote += _addition(1, "clue_vote")(features)[:, :, 0] * 2
     if settings.rerank:
-        language = ports.floats("passage_language", LANGUAGE_FEATURES)
-        is_cloze = ports.floats("passage_features", PASSAGE_FEATURES)[:, :, 0]
+        language = signature.floats("passage_language", LANGUAGE_FEATURES)
+        is_cloze = signature.floats("passage_features", PASSAGE_FEATURES)[:, :, 0]
         by_track = _addition(2, "language_vote")(language) * 4
         vote += by_track[:, :, 0] + by_track[:, :, 1] * is_cloze
     return vote
 
 
 def _with_encoder_states(
-    encoding: _Encoding, settings: RecurrentSettings, ports: _Ports, bert: BertConfig
+    encoding: _Encoding, settings: RecurrentSettings, signature: _Signature, bert: BertConfig
 ) -> _Encoding:
     """Let the attention compare the encoder's states as well as the BiGRU's."""
     project = layers.Dense(_STATE_WIDTH, activation="tanh", name="states")
     passage, query = (
-        layers.Dropout(settings.dropout)(project(ports.floats(f"{side}_states", bert.width)))
+        layers.Dropout(settings.dropout)(project(signature.floats(f"{side}_states", bert.width)))
         for side in SIDES
     )
     query = _addition(_STATE_WIDTH, "state_query")(query) * _STATE_WIDTH**-0.5

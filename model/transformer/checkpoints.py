@@ -76,8 +76,8 @@ class BertConfig:
         )
 
     @property
-    def clues(self) -> int:
-        """How many clues the encoder gives for each passage word."""
+    def word_features(self) -> int:
+        """How many features the encoder gives for each passage word."""
         return self.layers * (2 * self.heads + 2)
 
     def shapes(self) -> dict[str, tuple[int, ...]]:

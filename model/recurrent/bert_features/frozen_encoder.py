@@ -13,11 +13,11 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.model.recurrent.bert_features.clues import Floats, WordStates, stack
 from cmrc.model.recurrent.bert_features.encoder import Encoder, as_ids
 from cmrc.model.recurrent.bert_features.sequence import around_blank
 from cmrc.model.recurrent.bert_features.tokens import BLANK_MASKS
 from cmrc.model.recurrent.bert_features.windows import QUERY_REACH, Window, cover
+from cmrc.model.recurrent.bert_features.word_states import Floats, WordStates, stack
 from cmrc.preprocess.query import Instance, Query
 from cmrc.support.arrays import Arrays
 
@@ -39,7 +39,7 @@ class _Memory:
 @dataclass(frozen=True)
 class _Branch:
     tokens: list[int]
-    owners: list[int]  # the query word of each token
+    word_ids: list[int]  # the query word of each token
     blank: int  # index of the first mask
     position: int  # of the first token
     replaced: range  # the window's tokens that it stands for, and so must not see
@@ -92,10 +92,10 @@ class FrozenEncoder(Encoder):
         else:
             after.append((self._tokens.end, len(query.keys)))
             replaced = range(memory.size, memory.size)
-        tokens, owners = zip(
+        tokens, word_ids = zip(
             *before, *[(self._tokens.mask, query.blank)] * masks, *after, strict=True
         )
-        return _Branch(list(tokens), list(owners), len(before), replaced.start, replaced)
+        return _Branch(list(tokens), list(word_ids), len(before), replaced.start, replaced)
 
     def _ask(self, memory: _Memory, keys: list[str], query: Query) -> Arrays:
         branches = [self._branch(memory, query, masks) for masks in _LENGTHS]
@@ -127,7 +127,7 @@ class FrozenEncoder(Encoder):
         others = predictions[offsets[1] :]
         words = [self._tokens[key] for key in keys[slice(*memory.window)]]
         return {
-            **memory.words.seen_by(query, main.owners, states, attention),
+            **memory.words.seen_by(query, main.word_ids, states, attention),
             "passage_language": _language_scores(words, others[:1], predictions[blank], others[1:]),
         }
 

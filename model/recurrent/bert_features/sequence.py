@@ -33,7 +33,7 @@ class Layout:
     starts: NDArray[np.intp]  # each word's first token, and then that of the closing [SEP]
     blank: int  # the first mask
     rows: range  # the tokens of the query
-    owners: list[int]  # the query word of each of them
+    word_ids: list[int]  # the query word of each of them
 
 
 def windows_for(tokens: Tokens, keys: list[str], query: Query, positions: int) -> list[Window]:
@@ -73,7 +73,7 @@ def lay_out(tokens: Tokens, keys: list[str], window: Window, query: Query) -> La
         starts + len(head) - 1,
         blank,
         range(blank - len(before), blank + BLANK_MASKS + len(after)),
-        [owner for _, owner in pairs],
+        [word for _, word in pairs],
     )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cmrc.model.recurrent.bert_features.clues import WordStates, stack
 from cmrc.model.recurrent.bert_features.encoder import Encoder, as_ids
 from cmrc.model.recurrent.bert_features.sequence import Layout, lay_out, windows_for
 from cmrc.model.recurrent.bert_features.windows import Window
+from cmrc.model.recurrent.bert_features.word_states import WordStates, stack
 from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.query import Instance
 from cmrc.support.arrays import Arrays
@@ -48,7 +48,7 @@ class TunedEncoder(Encoder):
         found = []
         for index, rows in enumerate(np.split(attention, ends[:-1], axis=2)):
             layout, query = layouts[index], questions[index].query
-            arrays = words.seen_by(query, layout.owners, states[:, layout.rows], rows)
+            arrays = words.seen_by(query, layout.word_ids, states[:, layout.rows], rows)
             scores = [
                 outputs[name][index, mask, places]
                 for name in ("pointer", "language")

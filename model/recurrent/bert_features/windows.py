@@ -19,7 +19,7 @@ def token_ends(tokens: Tokens, keys: list[str]) -> NDArray[np.intp]:
     return np.cumsum([0, *(len(tokens[key]) for key in keys)])
 
 
-def likeness(keys: list[str], query: Query) -> NDArray[np.floating]:
+def overlap(keys: list[str], query: Query) -> NDArray[np.floating]:
     """How many of the query's characters stand around each word."""
     asked = {character for key in query.keys if is_answerable(key) for character in key}
     shared = [len(asked.intersection(key)) for key in keys]
@@ -34,7 +34,7 @@ def cover(tokens: Tokens, keys: list[str], query: Query, room: int) -> list[Wind
         return [(0, len(keys))]
     centre = query.passage_blank
     if centre is None:
-        centre = int(likeness(keys, query).argmax())
+        centre = int(overlap(keys, query).argmax())
     # Only a few starts are possible, so that questions about one passage share windows.
     starts = np.linspace(0, spare, 2 + 2 * spare // room).round()
     first, last = window_from(ends, starts[np.abs(starts + room / 2 - ends[centre]).argmin()], room)

@@ -139,7 +139,7 @@ def test_every_word_of_a_long_passage_is_encoded(either_encoder, repeats, blank)
     if blank != "none":
         assert words.index("XXXXX") in range(*windows[0])
     (arrays,) = encoder.encode([asked])
-    assert arrays["passage_clues"].shape == (len(words), encoder.config.clues)
+    assert arrays["passage_clues"].shape == (len(words), encoder.config.word_features)
     assert arrays["passage_clues"].any(axis=1).all() and arrays["passage_states"].any(axis=1).all()
     assert len(arrays["query_states"]) == len(asked.question.words)
 

@@ -54,7 +54,7 @@ def test_query_is_in_place_or_before_the_passage(tiny_bert, spell, passage, ques
     assert spell(layout.tokens) == expected
     assert spell(layout.tokens[layout.blank : layout.blank + 2]) == "__"
     assert spell(layout.tokens[layout.starts[0] : layout.starts[1]]) == "小熊"
-    assert len(layout.rows) == len(layout.owners)
+    assert len(layout.rows) == len(layout.word_ids)
 
 
 def test_blanks_share_a_pass_and_one_with_no_answer_left_is_dropped(tiny_bert, spell, tmp_path):

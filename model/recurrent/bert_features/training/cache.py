@@ -52,7 +52,7 @@ class _Shards:
         config = self._encoder.config
         words = sum(len(self._file.instance(index).keys) for index in self._indices(number))
         free = shutil.disk_usage(cache_folder()).free
-        return words * (config.width + config.clues) < free - _SPARE_BYTES
+        return words * (config.width + config.word_features) < free - _SPARE_BYTES
 
     def fill(self) -> None:
         numbers = sorted({bisect_left(self._all, index) // _SHARD for index in self._file.kept})

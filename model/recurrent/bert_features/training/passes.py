@@ -17,7 +17,7 @@ from cmrc.model.recurrent.bert_features.sequence import (
     windows_for,
 )
 from cmrc.model.recurrent.bert_features.tokens import Tokens
-from cmrc.model.recurrent.bert_features.windows import likeness, token_ends, window_from
+from cmrc.model.recurrent.bert_features.windows import overlap, token_ends, window_from
 from cmrc.model.recurrent.settings import RecurrentSettings
 from cmrc.preprocess.example import is_answerable
 from cmrc.preprocess.features.labelled import LabelledFile
@@ -95,7 +95,7 @@ class TuningPasses:
         """A user question, with a stretch of its passage around the answer's likeliest place."""
         keys, query, answer = question
         places = np.array([key == answer for key in keys])
-        centre = int(np.where(places, likeness(keys, query), -1).argmax())
+        centre = int(np.where(places, overlap(keys, query), -1).argmax())
         ends = token_ends(self._tokens, keys)
         offset = ends[centre] - round(self._crop * generator.uniform(0.2, 0.8))
         window = window_from(ends, max(min(offset, ends[-1] - self._crop), 0), self._crop)

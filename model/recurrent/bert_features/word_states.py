@@ -34,22 +34,22 @@ class WordStates:
     def seen_by(
         self,
         query: Query,
-        owners: Sequence[int],  # the query word of each of the R tokens
+        word_ids: Sequence[int],  # the query word of each of the R tokens
         states: Floats,  # (L, R, H)
         attention: Floats,  # (L, A, R, N)
     ) -> Arrays:
-        is_blank = np.array(owners) == query.blank
+        is_blank = np.array(word_ids) == query.blank
         return {
             "passage_states": self._packed,
-            "query_states": _query_states(states, owners, len(query.keys)),
-            "passage_clues": self._clues(is_blank, states, attention),
+            "query_states": _query_states(states, word_ids, len(query.keys)),
+            "passage_clues": self._features(is_blank, states, attention),
         }
 
-    def _clues(
+    def _features(
         self, is_blank: NDArray[np.bool_], states: Floats, attention: Floats
     ) -> NDArray[np.uint8]:
         """In 255ths: each head's attention to each word, from the blank and from the rest of the
-        query, and at each layer the word's likeness to the blank and to the nearest query token.
+        query, and at each layer the word's cosine with the blank and with the nearest query token.
         """
         columns = []
         for rows in (is_blank, ~is_blank):
@@ -57,9 +57,9 @@ class WordStates:
             spread = (weights @ attention).reshape(-1, attention.shape[3])  # (L * A, N)
             by_word = np.add.reduceat(spread, self.starts, axis=1)[:, :-1]
             columns.append(np.log1p(by_word * 2000) / np.log(2001))
-        likeness = self._directions @ _unit(states).swapaxes(1, 2)  # (L, D, R)
-        columns.append(likeness[:, :, is_blank].mean(axis=2))
-        columns.append(likeness[:, :, ~is_blank].max(axis=2, initial=0))
+        cosines = self._directions @ _unit(states).swapaxes(1, 2)  # (L, D, R)
+        columns.append(cosines[:, :, is_blank].mean(axis=2))
+        columns.append(cosines[:, :, ~is_blank].max(axis=2, initial=0))
         return as_bytes(np.concatenate(columns))
 
 
@@ -86,9 +86,9 @@ def _pack_states(states: Floats) -> NDArray[np.int8]:
     return packed
 
 
-def _query_states(states: Floats, owners: Sequence[int], size: int) -> NDArray[np.int8]:
+def _query_states(states: Floats, word_ids: Sequence[int], size: int) -> NDArray[np.int8]:
     """(Q, H). Words beyond the query's reach get zeros."""
-    words, starts = np.unique(owners, return_index=True)
+    words, starts = np.unique(word_ids, return_index=True)
     packed = np.zeros((size + 1, states.shape[2]), np.int8)  # the last row takes [SEP]
-    packed[words] = _pack_states(_pool(states, np.append(starts, len(owners))))
+    packed[words] = _pack_states(_pool(states, np.append(starts, len(word_ids))))
     return packed[:size]
