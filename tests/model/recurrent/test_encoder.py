@@ -11,7 +11,6 @@ from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training import cache
 from cmrc.model.recurrent.bert_features.training.cache import add_encoder_arrays
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER
-from cmrc.model.runtime.quantise import fill
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.checkpoints import BertConfig, read_weights
 from cmrc.model.transformer.source import identify
@@ -20,6 +19,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import to_instance
 from cmrc.support.arrays import EncodedFile
 from tests.helpers import ROOT, STORY, example, write_tiny_bert
+from tests.model.recurrent.exports import fill
 from tests.training.test_train import assert_loss_is_as_in_training
 
 # Outputs of transformers' BertForMaskedLM, written by recipes/pin_reference.py.

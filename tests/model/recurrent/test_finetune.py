@@ -9,7 +9,6 @@ from cmrc.model.recurrent.bert_features.sequence import lay_out
 from cmrc.model.recurrent.bert_features.tokens import Tokens
 from cmrc.model.recurrent.bert_features.training.passes import TuningPasses
 from cmrc.model.recurrent.settings import RecurrentSettings
-from cmrc.model.runtime.quantise import fill
 from cmrc.model.runtime.session import Exported
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.features.labelled import load_labelled
@@ -18,6 +17,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.query import to_instance
 from cmrc.support.errors import Faults
 from tests.helpers import STORY, TINY_TUNING, example
+from tests.model.recurrent.exports import fill
 from tests.training.test_train import assert_loss_is_as_in_training
 
 
