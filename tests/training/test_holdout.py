@@ -9,7 +9,7 @@ from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.training import holdout, train
 from cmrc.training.holdout import hold_out
-from tests.helpers import STORY, STORY_ANSWERS, TINY, example, write_parts
+from tests.helpers import STORY, STORY_ANSWERS, TINY, example, toy_examples, write_parts
 
 
 def stories(prefix, count, blanks=(3, 20, 41)):
@@ -75,7 +75,8 @@ def test_run_that_began_with_separate_parts_resumes_so(cmrc, tmp_path, monkeypat
     data = STORY.read_bytes()
     parts = write_parts(tmp_path, data, data.index(b"\n", data.index(b"<qid_0>")) + 1)
     command = ["train", "--train", *parts, "--answers", STORY_ANSWERS, "--out", tmp_path / "m"]
-    command += ["--valid", STORY, "--valid-answers", STORY_ANSWERS]
+    write_labelled(tmp_path / "v", toy_examples(3, seed=0))
+    command += ["--valid", tmp_path / "v.doc_query", "--valid-answers", tmp_path / "v.answer"]
     (tmp_path / "m").mkdir()
     monkeypatch.setattr(train, "load_keras", stop)
     with monkeypatch.context() as earlier:
