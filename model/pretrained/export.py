@@ -17,7 +17,7 @@ from cmrc.model.pretrained.prepare import (
 from cmrc.model.pretrained.reader import TASKS, Encoder
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.runtime import session
-from cmrc.model.runtime.export import check_export, convert, fuse_gelu, trace_digest
+from cmrc.model.runtime.export import check_export, convert, fuse_adapters, fuse_gelu, trace_digest
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.model.transformer.encoder import Transformer
 from cmrc.model.transformer.source import EncoderSource
@@ -62,7 +62,7 @@ def export_encoder(
     digest = trace_digest(forward, signature)
     if is_built(prepared := prepared_folder(source, digest)):
         return weightless(prepared / ENCODER).read_bytes(), digest
-    return fuse_gelu(convert(forward, signature)).SerializeToString(), digest
+    return fuse_adapters(fuse_gelu(convert(forward, signature))).SerializeToString(), digest
 
 
 def export_head(

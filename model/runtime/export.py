@@ -66,6 +66,18 @@ def fuse_gelu(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
+def fuse_adapters(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Add each adapter's term within its own product, which saves a pass over the result."""
+    ups = {n.output[0]: n for n in model.graph.node if n.input[1:] and n.input[1].endswith("_up")}
+    for node in [node for node in model.graph.node if node.op_type == "Add"]:
+        if product := ups.get(node.input[1]):
+            node.CopyFrom(
+                onnx.helper.make_node("Gemm", [*product.input, node.input[0]], node.output)
+            )
+            model.graph.node.remove(product)
+    return model
+
+
 def check_export(data: bytes, batches: Iterable[Arrays], in_keras: Network) -> None:
     exported = Exported(data)
     for batch in batches:

@@ -4,6 +4,8 @@ The scores of all heads take 10 MB for a usual passage. One head's stay in the p
 from the first product to the second, which saves a tenth of `large`'s time and changes no result.
 """
 
+from functools import partial
+
 import onnx
 from onnx.helper import make_node
 
@@ -28,6 +30,11 @@ def head_by_head(exported: bytes, heads: int) -> bytes:
         scores, bias = maker[masked].input
         queries, keys = maker[scores].input
         replaced |= {scores, masked, attention}
+        product = partial(make_node, "MatMul")
+        if keys in maker and _is_batch_transposition(maker[keys]):
+            replaced |= {keys} if uses.count(keys) == 1 else set()
+            (keys,) = maker[keys].input
+            product = partial(make_node, "FusedMatMul", domain="com.microsoft", transB=1)
         each = {
             name: [f"{name}/head{head}" for head in range(heads)]
             for name in (queries, keys, values, scores, masked, attention, mixed)
@@ -37,7 +44,7 @@ def head_by_head(exported: bytes, heads: int) -> bytes:
         ]
         for query, key, value, score, mask, weight, mix in zip(*each.values(), strict=True):
             nodes += [
-                make_node("MatMul", [query, key], [score]),
+                product([query, key], [score]),
                 make_node("Add", [score, bias], [mask]),
                 make_node("Softmax", [mask], [weight]),
                 make_node("MatMul", [weight, value], [mix]),
@@ -49,3 +56,8 @@ def head_by_head(exported: bytes, heads: int) -> bytes:
     graph.node.extend(kept)
     data: bytes = model.SerializeToString()
     return data
+
+
+def _is_batch_transposition(node: onnx.NodeProto) -> bool:
+    """It is slow, and ONNX Runtime does not itself make it a part of the product."""
+    return node.op_type == "Transpose" and list(node.attribute[0].ints) == [0, 1, 3, 2]

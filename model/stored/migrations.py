@@ -14,7 +14,7 @@ Json = dict[str, Any]
 # The manifest of the `large` that shipped in format 3, and that of the same weights in format 4.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "08f3d79ea394c86e9b9d187f0a9d0e5e6449872fc79046020d94cd4aabb79cfe",
+    "fed8d1156e560f51fb382fdf8a15428cdd6eabd6ef5ff40c6dc1c5d94081b27c",
 )
 
 

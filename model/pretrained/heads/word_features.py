@@ -35,10 +35,16 @@ def word_features(inputs: Tensors) -> dict[str, Tensor]:
     lengths = ops.cast(inputs["word_lengths"], "float32")[:, :, None, None]
     words = sum_by_id(states, word_ids) / ops.maximum(lengths, 1.0)  # (B, D, L, H)
     real = ops.minimum(lengths, 1.0)
-    count = ops.sum(real, axis=1, keepdims=True)
-    mean = ops.sum(words, axis=1, keepdims=True) / count
-    words = (words - mean) * real
-    spread = ops.sqrt(ops.sum(ops.square(words), axis=1, keepdims=True) / count + 1e-4)
+    shares = ops.reshape(real / ops.sum(real, axis=1, keepdims=True), (batch, 1, size))
+
+    def over_words(values: Tensor) -> Tensor:
+        """Their mean, as a product: ONNX Runtime is slow to sum along a middle axis."""
+        means = ops.matmul(shares, ops.reshape(values, (batch, size, -1)))
+        return ops.reshape(means, (batch, 1, *ops.shape(values)[2:]))
+
+    mean = over_words(words)
+    words -= mean
+    spread = ops.sqrt(over_words(ops.square(words)) + 1e-4)
     words /= spread
 
     def standardised(places: Tensor) -> Tensor:
