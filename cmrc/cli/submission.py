@@ -52,7 +52,8 @@ def add_commands(commands: Any) -> None:
         "--python",
         metavar="3.N",
         type=_python_version,
-        help="the version that will run the bundle (default: this one)",
+        help="run on the machine's Python of this version, for a smaller bundle "
+        "(default: carry one for linux-x86_64, and elsewhere this version)",
     )
     add(
         "--platform",

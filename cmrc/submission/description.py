@@ -1,22 +1,16 @@
 """A bundle's system description, in English and in Chinese, from its manifest."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
 from string import Template
-from typing import Any
 
+from cmrc.submission import declaration
+from cmrc.submission.markup import Manifest, Pick, as_text, code, table
+from cmrc.submission.runtime import GLIBC, LIBRARIES, LINUX
+from cmrc.submission.timing import SERVER_CORES, SERVER_RATE, TEST_QUESTIONS
 from cmrc.submission.wheels import name_and_version
-from cmrc.support.errors import printable
 from cmrc.support.installation import PACKAGE
 
-# Picks one of an English and a Chinese text.
-Pick = Callable[[str, str], str]
-Manifest = dict[str, Any]
 
-_PLAIN_NAME = re.compile(r"(?!.*www\.)[^\W_]+(?:[-._ ][^\W_]+)*", re.IGNORECASE)
-
-
-def describe(manifest: Manifest, credits: Sequence[str]) -> dict[str, str]:
+def describe(manifest: Manifest) -> dict[str, str]:
     """The text of each file, by its name."""
     languages: dict[str, Pick] = {"README.md": lambda en, _: en, "README.zh.md": lambda _, zh: zh}
     libraries = ", ".join(" ".join(name_and_version(wheel)) for wheel in manifest["wheels"])
@@ -25,12 +19,12 @@ def describe(manifest: Manifest, credits: Sequence[str]) -> dict[str, str]:
             (PACKAGE / "submission" / "files" / name).read_text(encoding="utf-8")
         ).substitute(
             version=manifest["cmrc"],
-            kind=_kind(manifest, pick),
-            models=_models(manifest, pick),
+            kind=declaration.kind(manifest, pick),
+            models=declaration.models(manifest, pick),
             validation=_validation(manifest, pick),
-            data=_data(manifest, credits, pick),
-            platform=_platform(manifest, pick),
-            python=manifest["python"],
+            time=_time(manifest, pick),
+            data=declaration.data(manifest, pick),
+            machine=(_carried if manifest["carries_python"] else _needed)(manifest, pick),
             libraries=libraries,
         )
         for name, pick in languages.items()
@@ -41,49 +35,12 @@ def accuracy(right: int, total: int) -> str:
     return f"{right / total:.2%} ({right}/{total})"
 
 
-def _code(text: str) -> str:
-    """A code span, inside which Markdown has no links, tags or emphasis."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    space = " " if "`" in text else ""
-    return f"{fence}{space}{printable(text)}{space}{fence}"
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
 
 
-def _name(text: str) -> str:
-    """A name that the user chose, as text."""
-    return text if _PLAIN_NAME.fullmatch(text) else _code(text)
-
-
-def _table(head: str, rows: Iterable[Sequence[object]]) -> str:
-    names = head.split("|")
-    lines = [names, ["---"] * len(names), *rows]
-    cells = ([str(cell).replace("|", r"\|") for cell in line] for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
-
-
-def _kind(manifest: Manifest, pick: Pick) -> str:
-    count, single = len(manifest["systems"]), _code(manifest["single"])
-    if count == 1:
-        return pick("**Single model.**", "**单模型。**")
-    choice = pick("the best on the validation files below", "它在下列验证集上成绩最好")
-    if not manifest["validation"]:
-        choice = pick("the first named, as none was scored", "因未做验证，取第一个模型")
-    return pick(
-        f"**Ensemble** of {count} models, which averages their probabilities. "
-        f"`./run.sh DEV PREDICT --single` runs one model alone: {single}, {choice}.",
-        f"**多模型融合**：对 {count} 个模型的概率取平均。"
-        f"`./run.sh DEV PREDICT --single` 只运行单模型 {single}（{choice}）。",
-    )
-
-
-def _models(manifest: Manifest, pick: Pick) -> str:
-    def encoder(model: Manifest) -> str:
-        if not model["encoder"]:
-            return pick("none", "无")
-        source = model["encoder"]["source"]
-        return _name(source) if source else pick("one from a folder", "本地目录中的编码器")
-
-    rows = [(_code(m["name"]), _name(m["preset"]), encoder(m)) for m in manifest["models"]]
-    return _table(pick("Model|Preset|Pretrained encoder", "模型|预设|预训练编码器"), rows)
+def _machine(manifest: Manifest) -> str:
+    return "{platform}, Python {python}, {processor}".format(**manifest["measured_on"])
 
 
 def _validation(manifest: Manifest, pick: Pick) -> str:
@@ -98,8 +55,7 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
         )
     if not manifest["validation"]:
         return "\n\n".join([*parts, pick("No validation file was scored.", "未在验证集上评测。")])
-    on = manifest["measured_on"]
-    machine = f"{on['platform']}, Python {on['python']}, {on['processor']}"
+    on, machine = manifest["measured_on"], _machine(manifest)
     source = pick("this bundle's `run.sh`", "本提交包的 `run.sh` ")
     if not manifest["tried"]:
         source = pick(
@@ -120,12 +76,12 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
     rows = [
         (
             tracks[score["track"]],
-            _name(file["file"]),
-            _code(run["model"]) if run["model"] else pick("ensemble", "融合"),
+            as_text(file["file"]),
+            code(run["model"]) if run["model"] else pick("ensemble", "融合"),
             accuracy(score["right"], score["total"]),
             f"{run['seconds']:,.0f} s",
             f"{run['peak_megabytes']:,} MB",
-            _code(run["predictions"]),
+            code(run["predictions"]),
         )
         for file in manifest["validation"]
         for run in file["runs"]
@@ -135,13 +91,13 @@ def _validation(manifest: Manifest, pick: Pick) -> str:
         "Track|File|System|Accuracy|Time|Memory|Predictions",
         "任务|文件|系统|准确率|耗时|内存|预测结果",
     )
-    parts.append(_table(head, rows))
+    parts.append(table(head, rows))
     parts += filter(None, (_overlap(file, pick) for file in manifest["validation"]))
     return "\n\n".join(parts)
 
 
 def _overlap(file: Manifest, pick: Pick) -> str:
-    name, trained, total = _name(file["file"]), file["trained_on"], file["questions"]
+    name, trained, total = as_text(file["file"]), file["trained_on"], file["questions"]
     if not trained:
         if not file["selected_on"]:
             return ""
@@ -163,55 +119,80 @@ def _overlap(file: Manifest, pick: Pick) -> str:
     return text
 
 
-def _data(manifest: Manifest, credits: Sequence[str], pick: Pick) -> str:
-    files, models = manifest["training_files"], manifest["models"]
-    borrowed = []
-    if any(model["encoder"] for model in models):
-        borrowed.append(pick("- The pretrained encoder named above.", "- 上表所列的预训练编码器。"))
-    if any(model["lexicon"] for model in models):
-        borrowed.append(
-            pick(
-                "- Frozen word vectors (spaCy), character vectors (BERT) and word classes (jieba).",
-                "- 固定的词向量（spaCy）、字向量（BERT）和词性（jieba）。",
-            )
+def _time(manifest: Manifest, pick: Pick) -> str:
+    if not (timing := manifest["timing"]):
+        return pick(
+            "No time was measured, since the bundle could not be run where it was made.",
+            "打包的机器无法运行本提交包，因此没有测量耗时。",
         )
-    if any(file["outside"] for file in files):
-        borrowed.append(pick("- The files marked as outside below.", "- 下表中标为外部的文件。"))
-    parts = [pick("**No outside data was used.**", "**未使用外部数据。**")]
-    if borrowed:
-        parts = [pick("**Outside data was used:**", "**使用了外部数据：**"), "\n".join(borrowed)]
-    origins = pick("official", "官方"), pick("outside", "外部")
-    parts += [
-        pick(
-            "Training used these files, or questions made from them. A file counts as official "
-            "if it has the name of one of the contest's, or of a part of one (`tune`, `report`).",
-            "训练使用了以下文件，或由其自动生成的问题。文件名与评测官方文件或其子集（`tune`、`report`）"
-            "相同的，记为官方数据。",
-        ),
-        _table(
-            pick("File|Origin|SHA-256 begins", "文件|来源|SHA-256 前缀"),
-            [(_name(f["file"]), origins[f["outside"]], _code(f["sha256"][:16])) for f in files],
+    cores, machine = manifest["measured_on"]["cores"], _machine(manifest)
+    count, start_up = f"{timing['questions']:,}", f"{timing['start_up_seconds']:.0f} s"
+    questions = pick("questions of the validation files", "道验证集题目")
+    if timing["synthetic"]:
+        questions = pick(
+            "synthetic questions of the contest's length", "道与比赛篇章等长的合成题目"
+        )
+    here = pick(
+        f"Measured on {count} {questions}, and scaled. Start-up takes {start_up} of it",
+        f"在 {count} {questions}上实测，再按题数折算；其中启动占 {start_up}",
+    )
+    there = pick("Computed, and not measured", "推算所得，未经实测")
+    rows = [
+        (pick(f"{cores} cores ({machine})", f"{cores} 核（{machine}）"), timing["seconds"], here),
+        (
+            pick(
+                f"The contest's server: {SERVER_CORES} cores of a Xeon E5-2650 v3",
+                f"比赛服务器：Xeon E5-2650 v3，{SERVER_CORES} 核",
+            ),
+            timing["seconds_on_server"],
+            there,
         ),
     ]
-    if credits:
-        parts += [
-            pick(
-                "The weights that cmrc ships come from these sources. `MODEL_CARD.md` says more.",
-                "cmrc 自带权重的数据出处如下，详见 `MODEL_CARD.md`。",
-            ),
-            "\n".join(credits),
-        ]
-    return "\n\n".join(parts)
+    head = pick(f"Machine|{TEST_QUESTIONS:,} questions|How", f"机器|{TEST_QUESTIONS:,} 题耗时|方法")
+    work, rate, slowdown = f"{timing['core_seconds']:,.0f}", timing["int8_rate"], timing["slowdown"]
+    method = pick(
+        f"Here the questions take {work} core-seconds, and a core makes {rate} billion int8 "
+        f"products a second. A core of the server, with AVX2 and no VNNI, can make "
+        f"{SERVER_RATE:.0f} billion, so all work is taken to be {slowdown} times as slow there, "
+        f"and the questions to be shared among {SERVER_CORES} cores. That is a rough figure. A "
+        "second processor would nearly halve it.",
+        f"这些题目在打包机器上共需 {work} 核·秒，每核每秒可做 {rate}×10⁹ 次 int8 乘加。"
+        f"服务器只有 AVX2、没有 VNNI，每核每秒至多 {SERVER_RATE:.0f}×10⁹ 次，"
+        f"故按全部计算耗时变为 {slowdown} 倍、题目由 {SERVER_CORES} 个核分担来推算。"
+        "这只是粗略估计；若服务器有两颗处理器，耗时接近减半。",
+    )
+    return f"{table(head, [(name, duration(time), how) for name, time, how in rows])}\n\n{method}"
 
 
-def _platform(manifest: Manifest, pick: Pick) -> str:
+def _carried(manifest: Manifest, pick: Pick) -> str:
+    versions = {package["name"]: package["version"] for package in manifest["runtime"]}
+    held = ", ".join(f"{n} {v}" for n, v in versions.items() if n in ("python", *LIBRARIES))
+    return pick(
+        f"- Linux {LINUX} or later on x86_64, with `sh` and `/proc`, such as CentOS 6.6. cmrc's "
+        f"tests imitate that kernel; no real {LINUX} kernel was tried.\n"
+        f"- No Python or library of the machine's. `runtime/` holds glibc {GLIBC}, {held}, with "
+        "their terms in `runtime/licences/`.",
+        f"- x86_64 的 Linux {LINUX} 及以上，有 `sh` 和 `/proc` 即可，如 CentOS 6.6。"
+        f"cmrc 的测试模拟了该内核，但没有在真正的 {LINUX} 内核上运行过。\n"
+        f"- 不使用本机的 Python 和任何库。`runtime/` 中自带 glibc {GLIBC}, {held}，"
+        "许可条款见 `runtime/licences/`。",
+    )
+
+
+def _needed(manifest: Manifest, pick: Pick) -> str:
     system, _, machine = manifest["platform"].partition("-")
-    release = manifest["least_release"]
+    release, python = manifest["least_release"], manifest["python"]
+    platform = pick(
+        f"Linux on {machine}, with glibc {release} or later, and libstdc++. CentOS 6 is too old.",
+        f"{machine} 的 Linux，glibc {release} 及以上，并装有 libstdc++。CentOS 6 不满足此要求。",
+    )
     if system == "macos":
-        return pick(
+        platform = pick(
             f"macOS {release} or later, on {machine}.", f"macOS {release} 及以上，{machine}。"
         )
-    return pick(
-        f"Linux on {machine}, with glibc {release} or later, and libstdc++.",
-        f"{machine} 的 Linux，glibc {release} 及以上，并装有 libstdc++。",
+    return f"- {platform}\n" + pick(
+        f"- CPython {python}, and no other version. It needs no packages, pip or venv. If it is "
+        "not on the `PATH`, name it: `PYTHON=/path/to/python ./run.sh DEV PREDICT`.",
+        f"- CPython {python}，其他版本均不可用；无需第三方库、pip 或 venv。若它不在 `PATH` 中，"
+        "请指定路径：`PYTHON=/path/to/python ./run.sh DEV PREDICT`。",
     )

@@ -30,6 +30,7 @@ from cmrc.support.installation import (
 )
 
 _ENCODER_GIGABYTES = 4
+_MODULES = {"py-rattler": "rattler"}  # where a library's name is not its module's
 
 
 class Finding(NamedTuple):
@@ -84,7 +85,7 @@ def _library(name: str, least: str) -> Finding:
         return Finding("problem", name, f"{found}. Run: {pip} '{name}>={least}'")
     try:
         with warnings.catch_warnings(action="ignore"):
-            import_module(name.replace("-", "_"))
+            import_module(_MODULES.get(name, name.replace("-", "_")))
     except Exception as error:
         found = f"{version} cannot be imported ({_reason(error)})"
         return Finding("problem", name, f"{found}. Run: {pip} --force-reinstall {name}=={version}")

@@ -1,23 +1,18 @@
-"""What a model's history says about the data behind it."""
+"""What a model's history says of its files, and whether a validation file was among them."""
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmrc.datasets.subsets import TRACKS, digest, ids
-from cmrc.model.folder import MANIFEST, SHIPPED
 from cmrc.model.reader import TrainedModel
-from cmrc.preprocess.example import Example
+from cmrc.preprocess.example import Example, Task
 from cmrc.support.files import sha256
 from cmrc.support.installation import PACKAGE
 from cmrc.vocab.fold import fold
-
-MODEL_CARD = PACKAGE / "model" / "weights" / "MODEL_CARD.md"
-_OFFICIAL = re.compile(r"(train|(cloze|user)\.(valid|tune|report|test))\.doc_query(\..*)?")
 
 
 @dataclass(frozen=True)
@@ -35,22 +30,22 @@ def fingerprint(example: Example) -> str:
     return hashlib.sha256(letters.encode()).hexdigest()[:12]
 
 
-def _records(models: Sequence[TrainedModel], part: str) -> Iterator[dict[str, Any]]:
-    tasks = ((model, task) for model in models for task in sorted(model.capabilities.tasks))
-    runs = [run for model, task in tasks for run in model.history_of(task)]
-    names = (part, "encoder_tuned_on") if part == "train" else (part,)
+def records(model: TrainedModel, task: Task, stage: str) -> Iterator[dict[str, Any]]:
+    """The files behind a task's weights, for the stage "train" or "valid"."""
+    names = (stage, "encoder_tuned_on") if stage == "train" else (stage,)
+    runs = model.history_of(task)
     return (record for run in runs for name in names for record in run.get(name, ()))
 
 
-def _origins(record: dict[str, Any]) -> dict[str, str]:
+def origins(record: dict[str, Any]) -> dict[str, str]:
     """By name, the checksums of the stories that a file was made from, or else its own."""
-    origins: dict[str, str] = record.get("made", {}).get("from") or {}
-    return origins or {record["file"]: record["sha256"]}
+    stories: dict[str, str] = record.get("made", {}).get("from") or {}
+    return stories or {record["file"]: record["sha256"]}
 
 
 def _uses(record: dict[str, Any], questions: str | None, answers: str) -> bool:
     # The answers give away a question file that was only saved again, or zipped.
-    checksums = (record["sha256"], *_origins(record).values())
+    checksums = (record["sha256"], *origins(record).values())
     return questions in checksums or answers == record["answers_sha256"]
 
 
@@ -89,11 +84,12 @@ def find_overlap(
     def met(stage: str) -> tuple[int, set[str]]:
         """How many questions this stage had without our knowing which, and those we know."""
         count, known = 0, set()
-        for record in _records(models, stage):
+        tasks = ((model, task) for model in models for task in model.capabilities.tasks)
+        for record in (r for model, task in tasks for r in records(model, task, stage)):
             if _uses(record, *checksums):
                 count = max(count, len(examples) if "made" in record else record["questions"])
             for part in parts:
-                if any(name.startswith(f"{part.track}.valid.") for name in _origins(record)):
+                if any(name.startswith(f"{part.track}.valid.") for name in origins(record)):
                     count = len(examples)
                 elif _uses(record, part.questions, part.answers):
                     known |= part.qids
@@ -102,22 +98,3 @@ def find_overlap(
     count, seen = met("train")
     unseen = {example.qid for example in examples} - seen if seen and not count else set()
     return Overlap(min(max(count, len(seen)), len(examples)), any(met("valid")), frozenset(unseen))
-
-
-def training_files(models: Sequence[TrainedModel]) -> list[dict[str, Any]]:
-    """Every file that was trained on, or that questions were made from, once."""
-    origins = {pair: None for r in _records(models, "train") for pair in _origins(r).items()}
-    return [
-        {"file": name, "sha256": checksum, "outside": not _OFFICIAL.fullmatch(name)}
-        for name, checksum in origins
-    ]
-
-
-def shipped_credits(models: Sequence[TrainedModel]) -> list[str]:
-    """The model card's table of sources, if a model is a shipped one or was trained from one."""
-    manifests = [MODEL_CARD.parent / name / MANIFEST for name in SHIPPED]
-    firsts = [json.loads(path.read_bytes())["history"][:1] for path in manifests if path.is_file()]
-    if not any(model.history[:1] in firsts for model in models):
-        return []
-    credits = MODEL_CARD.read_text(encoding="utf-8").partition("## Licence and credits")[2]
-    return [line for line in credits.splitlines() if line.startswith("|")]

@@ -9,14 +9,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmrc.model.reader import TrainedModel
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.doc_query import read_answers, read_reference
 from cmrc.preprocess.formats.sources import Source
 from cmrc.submission.provenance import Overlap, find_overlap
-from cmrc.submission.wheels import Target
+from cmrc.submission.wheels import THIS_PYTHON, Target
 from cmrc.support.errors import Faults, InputError, some
 from cmrc.support.files import sha256
 
@@ -24,9 +24,19 @@ from cmrc.support.files import sha256
 _METER = """import resource, signal, subprocess, sys
 signal.signal(signal.SIGINT, lambda *_: None)
 code = subprocess.call(sys.argv[1:])
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(peak * (1 if sys.platform == "darwin" else 1024))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 sys.exit(code)"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    core_seconds: float
+    peak_megabytes: int
+
+
+class UnsuitableError(InputError):
+    """This machine cannot run the bundle. The message is run.sh's own reason."""
 
 
 @dataclass(frozen=True)
@@ -93,58 +103,52 @@ class Validation:
         return scores
 
 
-def _run(command: list[str], target: Target, **options: Any) -> subprocess.CompletedProcess[str]:
-    with tempfile.TemporaryDirectory() as home:
+def _run(
+    folder: Path, target: Target, arguments: Sequence[str], stderr: int | None = None
+) -> tuple[Cost | None, str]:
+    """What it cost, unless it failed, and what it said to `stderr`, if that is a pipe."""
+    command = [sys.executable, "-I", "-S", "-c", _METER, "sh", str(folder / "run.sh"), *arguments]
+    with tempfile.TemporaryDirectory(dir=folder.parent) as home:
         # With a new TMPDIR, it cannot resume an earlier run and report too short a time.
         environment = {**os.environ, "HOME": home, "TMPDIR": home}
-        if target.python == "{}.{}".format(*sys.version_info):
+        if target.python == THIS_PYTHON:
             environment["PYTHON"] = sys.executable
-        return subprocess.run(
+        start = time.monotonic()
+        result = subprocess.run(
             command,
             env=environment,
             stdout=subprocess.PIPE,
+            stderr=stderr,
             encoding="utf-8",
             errors="replace",
             check=False,
-            **options,
         )
-
-
-def why_unsuitable(folder: Path, target: Target) -> str | None:
-    """Try a bundle. If this machine cannot run it, say why, in run.sh's own words."""
-    result = _run(["sh", str(folder / "run.sh"), "--check"], target, stderr=subprocess.PIPE)
-    # Only what run.sh finds. A library that will not load here is the bundle's own fault.
-    if refusal := re.search(r"cmrc: (this bundle .*?)\. ", result.stderr):
-        return refusal[1]
+        seconds = time.monotonic() - start
     if result.returncode:
+        return None, result.stderr or ""
+    core_seconds, peak = map(float, result.stdout.split()[-2:])
+    return Cost(seconds, core_seconds, round(peak / 1e6)), result.stderr or ""
+
+
+def check(folder: Path, target: Target) -> Cost:
+    """Run a bundle's own check, which costs little more than its start-up."""
+    cost, said = _run(folder, target, ["--check"], subprocess.PIPE)
+    # Only what run.sh finds. A library that will not load here is the bundle's own fault.
+    if refusal := re.search(r"cmrc: (this bundle .*?)\. ", said):
+        raise UnsuitableError(refusal[1])
+    if cost is None:
         raise InputError(
             f"the bundle fails its own check, and is not written. Run 'cmrc doctor'. It said:\n"
-            f"{result.stderr.strip()}"
+            f"{said.strip()}"
         )
-    return None
+    return cost
 
 
-def measure(
-    folder: Path, target: Target, validation: Validation, predictions: str, single: bool
-) -> dict[str, Any]:
-    """Answer a validation file into the bundle's own `predictions`."""
-    command = [sys.executable, "-I", "-S", "-c", _METER, "sh", str(folder / "run.sh")]
-    command += [str(validation.questions.absolute()), str(folder / predictions)]
-    if single:
-        command.append("--single")
-    if validation.encoding:
-        command.append(f"--encoding={validation.encoding}")
-    start = time.monotonic()
-    result = _run(command, target)
-    seconds = time.monotonic() - start
-    if result.returncode:
+def measure(folder: Path, target: Target, questions: Path, answers: Path, *options: str) -> Cost:
+    cost, _ = _run(folder, target, [str(questions.absolute()), str(answers), *options])
+    if cost is None:
         raise InputError(
-            f"{validation.questions}: the bundle failed on it, and is not written. "
+            f"{questions}: the bundle failed on it, and is not written. "
             "Put right what the lines above name."
         )
-    return {
-        "predictions": predictions,
-        "seconds": round(seconds, 1),
-        "peak_megabytes": round(int(result.stdout) / 1e6),
-        "scores": validation.scores(folder / predictions),
-    }
+    return cost

@@ -1,5 +1,8 @@
 """The libraries of a bundle, as wheels for the machine that will run it."""
 
+import hashlib
+import json
+import os
 import platform
 import re
 import shutil
@@ -10,6 +13,8 @@ from dataclasses import dataclass
 from importlib import metadata, util
 from pathlib import Path
 
+from cmrc.submission import runtime
+from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import InputError, warn
 from cmrc.support.installation import (
     SERVING_LIBRARIES,
@@ -20,6 +25,7 @@ from cmrc.support.installation import (
 )
 from cmrc.support.progress import say
 
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
 # What `uname -s` and `uname -m` say there.
 PLATFORMS = {
     "linux-x86_64": ("Linux", "x86_64"),
@@ -27,8 +33,8 @@ PLATFORMS = {
     "macos-arm64": ("Darwin", "arm64"),
     "macos-x86_64": ("Darwin", "x86_64"),
 }
-# These only fetch and prepare an encoder, or serve. A test keeps prediction free of them.
-_LEFT_OUT = ("huggingface-hub", "onnx", "safetensors", "socksio", *SERVING_LIBRARIES)
+# These only prepare an encoder, make a bundle or serve. A test keeps prediction free of them.
+_LEFT_OUT = ("huggingface-hub", "onnx", "py-rattler", "safetensors", "socksio", *SERVING_LIBRARIES)
 # These are published as source alone. They are pure Python, so a wheel built here runs anywhere.
 _TO_BUILD = ("jieba",)
 # These depend only on huggingface-hub, for downloads that a bundle never makes.
@@ -42,24 +48,29 @@ _MACOS = 14
 class Target:
     platform: str
     python: str
+    carries_python: bool = False
 
     @classmethod
     def choose(cls, name: str | None = None, python: str | None = None) -> "Target":
-        """By default, this machine and this Python."""
+        """By default, this machine. With no Python named, our own if we have one for it."""
         here = (platform.system(), platform.machine())
         name = name or next((n for n, uname in PLATFORMS.items() if uname == here), " ".join(here))
         if name not in PLATFORMS:
             raise InputError(f"--platform: {name} has no bundle. Use: {', '.join(PLATFORMS)}.")
-        return cls(name, python or "{}.{}".format(*sys.version_info))
+        if name == runtime.PLATFORM and python is None:
+            return cls(name, runtime.PYTHON, carries_python=True)
+        return cls(name, python or THIS_PYTHON)
 
     def __str__(self) -> str:
-        return f"{self.platform} and Python {self.python}"
+        own = "its own " if self.carries_python else ""
+        return f"{self.platform} and {own}Python {self.python}"
 
     def tags(self) -> list[str]:
         system, machine = PLATFORMS[self.platform]
         if system == "Darwin":
             return [f"macosx_{_MACOS}_0_{machine}"]  # pip adds the older ones
-        releases = [f"_2_{minor}" for minor in range(_GLIBC, 16, -1)]
+        newest = numbers(runtime.GLIBC)[1] if self.carries_python else _GLIBC
+        releases = [f"_2_{minor}" for minor in range(newest, 16, -1)]
         return [f"manylinux{release}_{machine}" for release in (*releases, "2014")]
 
 
@@ -105,9 +116,11 @@ def _ceilings() -> str:
     )
 
 
-def _run_pip(target: Target, *arguments: str) -> None:
-    command = [*_pip(), *arguments, "--quiet"]
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+def _run_pip(target: Target, scratch: str, *arguments: str) -> None:
+    command, env = [*_pip(), *arguments, "--quiet"], {**os.environ, "TMPDIR": scratch}
+    result = subprocess.run(
+        command, env=env, capture_output=True, text=True, errors="replace", check=False
+    )
     if result.returncode:
         errors = [line for line in result.stderr.splitlines() if line.lower().startswith("error")]
         reason = (errors or result.stderr.splitlines() or ["pip failed"])[0]
@@ -117,28 +130,44 @@ def _run_pip(target: Target, *arguments: str) -> None:
         )
 
 
-def download_wheels(target: Target, folder: Path) -> None:
-    """Fill a new folder, through pip and so from the user's own index."""
+def _download(target: Target, wanted: dict[str, str], folder: Path) -> None:
     say(f"fetching wheels for {target}.")
-    wanted = {name: f"{name}>={least}" for name, least in bundled_requirements()}
-    with tempfile.TemporaryDirectory() as scratch:
+    # Beside the wheels, so that whatever removes a killed run's wheels removes this too.
+    with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:
         ceilings = Path(scratch) / "ceilings.txt"
         ceilings.write_text(_ceilings(), encoding="utf-8")
         download = (
             *("download", "--only-binary=:all:", "--implementation=cp"),
             f"--python-version={target.python}",
             *(f"--platform={tag}" for tag in target.tags()),
-            *(f"--dest={folder}", f"--constraint={ceilings}"),
+            f"--dest={folder}",
         )
-        apart = (*_TO_BUILD, *_WITHOUT_DEPENDENCIES)
-        _run_pip(target, *download, *(line for name, line in wanted.items() if name not in apart))
-        _run_pip(target, *download, "--no-deps", *(wanted[name] for name in _WITHOUT_DEPENDENCIES))
-        _run_pip(
-            target,
-            *("wheel", "--no-deps", "--use-pep517"),
-            *(f"--wheel-dir={folder}", f"--constraint={ceilings}"),
-            *(wanted[name] for name in _TO_BUILD),
-        )
+        others = [name for name in wanted if name not in (*_TO_BUILD, *_WITHOUT_DEPENDENCIES)]
+        for names, command in (
+            (others, download),
+            (_WITHOUT_DEPENDENCIES, (*download, "--no-deps")),
+            (_TO_BUILD, ("wheel", "--no-deps", "--use-pep517", f"--wheel-dir={folder}")),
+        ):
+            if lines := [wanted[name] for name in names if name in wanted]:
+                _run_pip(target, scratch, *command, f"--constraint={ceilings}", *lines)
+
+
+def download_wheels(target: Target, folder: Path) -> None:
+    """Fill a new folder, through pip and so from the user's own index."""
+    wanted = {name: f"{name}>={least}" for name, least in bundled_requirements()}
+    if target.carries_python:
+        wanted = {name: line for name, line in wanted.items() if name not in runtime.LIBRARIES}
+        # These are kept with the rest of the runtime, so that the next bundle needs no network.
+        key = [target.python, target.tags(), {name: installed_version(name) for name in wanted}]
+        kept = cache_folder() / "runtimes" / hashlib.sha256(json.dumps(key).encode()).hexdigest()
+        if not is_built(kept):
+            with building(kept) as partial:
+                _download(target, wanted, partial)
+        folder.mkdir()
+        for wheel in kept.glob("*.whl"):
+            shutil.copyfile(wheel, folder / wheel.name)
+    else:
+        _download(target, wanted, folder)
     for name, version in sorted(name_and_version(path.name) for path in folder.iterdir()):
         if (installed := installed_version(name)) not in (None, version):
             warn(f"{name} {installed} has no wheel for {target}, so the bundle has {version}.")

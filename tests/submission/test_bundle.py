@@ -9,7 +9,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import tarfile
 import time
 import zipfile
@@ -18,14 +17,15 @@ from importlib import util
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file
 
 from cmrc.cli.main import main
 from cmrc.datasets.subsets import TRACKS, digest, ids
 from cmrc.model.folder import open_model
 from cmrc.preprocess.formats.doc_query import labelled_paths, read_questions, write_labelled
-from cmrc.submission import bundle
+from cmrc.submission import bundle, draft
 from cmrc.submission.description import describe
-from cmrc.submission.provenance import find_overlap, fingerprint, shipped_credits, training_files
+from cmrc.submission.provenance import find_overlap, fingerprint
 from cmrc.submission.trial import Validation
 from cmrc.submission.wheels import (
     Requirement,
@@ -39,6 +39,8 @@ from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
 from cmrc.support.installation import installed_version
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write
+from tests.submission.stand_ins import use_stand_ins
+from tests.submission.test_sources import with_history
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-ins imitate Linux")
 
@@ -48,15 +50,10 @@ MACHINE = platform.machine()
 PYTHON = "{}.{}".format(*sys.version_info)
 
 
-def stand_in_wheels(target, folder):
-    folder.mkdir()
-    with zipfile.ZipFile(folder / f"installed-1-py3-none-{target.tags()[0]}.whl", "w") as wheel:
-        wheel.writestr("installed.pth", sysconfig.get_path("purelib"))
-
-
 @pytest.fixture
 def no_downloads(monkeypatch):
-    monkeypatch.setattr(bundle, "download_wheels", stand_in_wheels)
+    use_stand_ins(monkeypatch)
+    monkeypatch.setattr(bundle, "LEAST_TIMED", 3)  # which spares the sample's 3,000 questions
 
 
 def unpack(archive, place):
@@ -104,8 +101,9 @@ def archive(tmp_path_factory):
     write(weak / "notes.txt", "private")
     arguments = ["bundle", folder / "entry.tar.gz", "--system", weak, "--system", "lite", *VALID]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bundle, "download_wheels", stand_in_wheels)
-        assert main([*map(str, arguments), f"--encoder={STORED / 'bert'}"]) == 0
+        use_stand_ins(patch)
+        options = [f"--encoder={STORED / 'bert'}", f"--python={PYTHON}"]
+        assert main([*map(str, arguments), *options]) == 0
     return folder / "entry.tar.gz"
 
 
@@ -128,7 +126,7 @@ def test_archive_holds_what_is_needed_and_nothing_private(archive, unpacked):
     listed = dict(line.split("  ")[::-1] for line in lines)
     assert listed == {name: sha256(unpacked / name) for name in names - {"SHA256SUMS"}}
     manifest = manifest_of(unpacked)
-    assert (manifest["format"], manifest["systems"]) == (1, ["tiny", "lite"])
+    assert (manifest["format"], manifest["systems"]) == (2, ["tiny", "lite"])
     encoder = manifest["models"][0]["encoder"]["folder"]
     assert {f"{encoder}/int8.onnx", "code/cmrc/model/folder.py", "MODEL_CARD.md"} <= names
     assert not [name for name in names if re.search("notes|pycache|/weights/", name)]
@@ -177,6 +175,18 @@ def test_a_killed_run_removes_its_libraries(unpacked, tmp_path):
     assert not list((tmp_path / "tmp").iterdir())
 
 
+def test_what_a_run_leaves_when_killed_outright_goes_with_the_next(unpacked, tmp_path):
+    os.mkfifo(tmp_path / "dev")
+    (tmp_path / "tmp").mkdir()
+    process = start(unpacked, tmp_path / "dev", tmp_path / "out", TMPDIR=tmp_path / "tmp")
+    with (tmp_path / "dev").open("wb"):
+        process.kill()
+    finish(process)
+    assert list(tmp_path.glob("tmp/*/lib/installed.pth"))
+    assert run(unpacked, STORY, tmp_path / "out", "--single", TMPDIR=tmp_path / "tmp")[0] == 0
+    assert names_in(tmp_path / "tmp") == []
+
+
 def test_a_stopped_run_goes_on_where_it_was(unpacked, tmp_path):
     story = STORY.read_text(encoding="utf-8")
     write(tmp_path / "q", "".join(story.replace("<qid_", f"<qid_{n}0") for n in range(1, 335)))
@@ -214,8 +224,16 @@ def test_description_reports_the_ensemble_and_its_best_single_model(cmrc, unpack
         "Delta Electronics",
         f"Linux on {MACHINE}, with glibc 2.28",
         f"CPython {PYTHON},",
+        "| `weights.npz` | 271,904 |",
+        "| `lexicon.npz` | 2,214,432 |",  # 20,001 × 96 + 6,132 × 48
+        "`gru_width=48`",
+        "| encoder from a folder | outside | `tiny` |",
+        "synthetic questions of the contest's length",
     ):
         assert text in english
+    stored = load_file(STORED / "bert" / "model.safetensors").values()
+    assert f"with 2 heads | {sum(weight.size for weight in stored):,} |" in english
+    assert "OCNLI" not in english and "RoBERTa" not in english
     assert "多模型融合" in chinese and "使用了外部数据" in chinese
     assert "| 用户提问类 | story.doc_query | `lite` | 100.00% (2/2) |" in chinese
 
@@ -228,7 +246,7 @@ def test_description_gives_the_score_without_the_trained_questions(unpacked, tmp
     manifest = manifest_of(unpacked)
     manifest["validation"][0] |= validation.record()
     manifest["validation"][0]["runs"][0]["scores"] = validation.scores(given)
-    english, chinese = describe(manifest, []).values()
+    english, chinese = describe(manifest).values()
     assert "up to 1 of the 3 questions" in english and "others it is 50.00% (1/2)" in english
     assert "至多 1 个" in chinese and "其余问题的准确率为 50.00% (1/2)" in chinese
 
@@ -242,7 +260,7 @@ def test_description_gives_the_score_without_the_trained_questions(unpacked, tmp
         ("wheels/*", lambda data: b"", "does not match its checksum"),
         ("SHA256SUMS", lambda data: data[:500], "cut short"),
         ("bundle.json", lambda data: data[:50], "damaged"),
-        ("bundle.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "in format 2"),
+        ("bundle.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "in format 3"),
     ],
 )
 def test_damaged_bundle_names_the_file_and_never_falls_back(copy, pattern, damage, message):
@@ -312,6 +330,46 @@ def test_run_sh_looks_past_a_wrong_python_unless_it_was_named(unpacked, tmp_path
     assert code == 3 and "PYTHON=/absent does not run" in output
 
 
+@pytest.mark.parametrize(
+    ("name", "python", "target"),
+    [
+        ("linux-x86_64", None, Target("linux-x86_64", "3.11", carries_python=True)),
+        ("linux-x86_64", "3.11", Target("linux-x86_64", "3.11")),
+        ("linux-aarch64", None, Target("linux-aarch64", PYTHON)),
+    ],
+)
+def test_only_the_default_for_the_contests_platform_carries_python(name, python, target):
+    assert Target.choose(name, python) == target
+    assert target.tags()[0].startswith(f"manylinux_2_{17 if target.carries_python else 28}_")
+
+
+@pytest.mark.skipif(MACHINE != "x86_64", reason="the bundle is for x86-64")
+def test_bundle_with_its_own_python_asks_nothing_of_the_machine(
+    cmrc, no_downloads, tmp_path, monkeypatch
+):
+    abandoned = tmp_path / "tmp" / f"cmrc-scratch-{'0' * 16}" / "draft"  # by a killed command
+    abandoned.mkdir(parents=True)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
+    code, _, err = cmrc("bundle", tmp_path / "own.tgz", "--system=lite", *VALID)
+    assert code == 0 and "on the contest's server" in err and "warning" not in err
+    assert names_in(tmp_path / "tmp") == []
+    folder = unpack(tmp_path / "own.tgz", tmp_path / "there")
+    text = (folder / "README.md").read_text("utf-8")
+    assert "Measured on 3 questions of the validation" in text and "no real 2.6.32 kernel" in text
+    old = machine(tmp_path, getconf="echo glibc 2.12") | {"PYTHON": "/absent"}
+    assert run(folder, "--help", **old)[0] == 0
+
+    python = folder / "runtime" / "python"
+    python.chmod(0o644)
+    code, output = run(folder, "--check")
+    assert code == 3 and "its programs may not run" in output
+    write(python, "#!/bin/sh\necho Illegal instruction; exit 132\n").chmod(0o755)
+    code, output = run(folder, "--check")
+    assert code == 2 and f"{python}: is missing or does not match" in output
+    code, output = run(folder, "--check", **old)  # which has no sha256sum
+    assert code == 3 and "does not start (Illegal instruction)" in output
+
+
 def test_bundle_for_another_platform_says_where_its_scores_come_from(cmrc, no_downloads, tmp_path):
     # A model that has been trained on the validation file.
     model = shutil.copytree(open_model("lite").path, tmp_path / "mine")
@@ -323,6 +381,7 @@ def test_bundle_for_another_platform_says_where_its_scores_come_from(cmrc, no_do
     assert code == 0 and "story.doc_query, user, mine: 100.00% (2/2)" in out
     assert "cannot be tried here: this bundle is for Darwin arm64" in err
     assert "training used up to 3 of its 3 questions" in err
+    assert "the source and terms of a.doc_query are not known" in err
     folder = unpack(tmp_path / "mac.tgz", tmp_path / "there")
     assert names_in(folder / "wheels") == ["installed-1-py3-none-macosx_14_0_arm64.whl"]
     text = (folder / "README.md").read_text("utf-8")
@@ -350,7 +409,7 @@ def test_bundle_for_another_platform_says_where_its_scores_come_from(cmrc, no_do
 def test_bad_arguments_are_refused_before_any_work(
     cmrc, tmp_path, monkeypatch, name, options, answers, message
 ):
-    monkeypatch.delattr(bundle, "_Draft")
+    monkeypatch.delattr(bundle, "Draft")
     if answers:
         options = ["--valid", STORY, write(tmp_path / "answers", answers)]
     code, _, err = cmrc("bundle", tmp_path / name, "--system=lite", *options)
@@ -362,33 +421,31 @@ def test_bundle_that_fails_its_check_leaves_the_old_archive(cmrc, tmp_path, monk
         folder.mkdir()
         zipfile.ZipFile(folder / "empty-1-py3-none-any.whl", "w").close()
 
-    monkeypatch.setattr(bundle, "download_wheels", wheels_without_libraries)
+    monkeypatch.setattr(draft, "download_wheels", wheels_without_libraries)
     old = write(tmp_path / "out.tar.gz", "old")
-    code, _, err = cmrc("bundle", old, "--system=lite")
+    code, _, err = cmrc("bundle", old, "--system=lite", f"--python={PYTHON}")
     assert code == 2 and "fails its own check" in err and "a library cannot be loaded" in err
     assert old.read_bytes() == b"old"
 
 
-def test_a_named_system_never_falls_back_to_lite(tmp_path):
+@pytest.mark.parametrize("options", [[], ["--system=large"]])
+def test_without_its_encoder_no_other_system_is_bundled(tmp_path, options):
     env = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "CMRC_CACHE": str(tmp_path)}
-    command = [sys.executable, "-m", "cmrc", "bundle", tmp_path / "out.tar.gz", "--system=large"]
+    command = [sys.executable, "-m", "cmrc", "bundle", tmp_path / "out.tar.gz", *options]
     result = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 2 and "--encoder" in result.stderr
+    assert "No bundle is written" in result.stderr
     assert not (tmp_path / "out.tar.gz").exists()
 
 
 def test_names_are_plain_and_distinct():
     names = ["model", "Model", "模型", "a b", "ensemble", "model"]
     expected = ["model", "Model-2", "unnamed", "a_b", "ensemble-2", "model-3"]
-    assert bundle._plain_names(names) == expected
+    assert draft.plain_names(names) == expected
 
 
 def record(**changes):
     return {"file": "a.doc_query", "sha256": "a", "answers_sha256": "b", "questions": 2} | changes
-
-
-def with_history(*runs):
-    return replace(open_model("lite"), history=list(runs))
 
 
 @pytest.mark.parametrize(
@@ -441,21 +498,6 @@ def test_tune_questions_are_found_under_new_ids_among_others(data, tmp_path, tra
         paths = labelled_paths(tmp_path / "mixed")
         overlap = Validation.read(*paths, [open_model(name)], None, False).overlap
         assert (overlap.trained, overlap.unseen) == (4, {"<q4>"})
-
-
-def test_outside_data_follows_the_history(unpacked):
-    official = with_history({"train": [record(file="train.doc_query.part.0.zip")]})
-    made = with_history({"train": [record(made={"from": {"tales.txt": "c"}})] * 2})
-    assert training_files([official, made]) == [
-        {"file": "train.doc_query.part.0.zip", "sha256": "a", "outside": False},
-        {"file": "tales.txt", "sha256": "c", "outside": True},
-    ]
-    assert not shipped_credits([official, made])
-    assert shipped_credits([with_history(*open_model("full").history, *made.history)])
-    plain = {"name": "m", "preset": "paper", "lexicon": False, "encoder": None}
-    changes = {"models": [plain], "training_files": training_files([official]), "validation": []}
-    english, chinese = describe(manifest_of(unpacked) | changes, []).values()
-    assert "No outside data was used" in english and "未使用外部数据" in chinese
 
 
 def test_least_release_is_the_most_that_any_wheel_needs():
@@ -526,7 +568,7 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
 
 
 @pytest.mark.download
-def test_real_bundle_made_by_an_installed_cmrc_answers_offline_and_read_only(tmp_path):
+def test_small_bundle_made_by_an_installed_cmrc_answers_offline_and_read_only(tmp_path):
     unwanted = shutil.ignore_patterns(".*", "build", "dist", "runs", "__pycache__", "*.egg-info")
     checkout = shutil.copytree(ROOT, tmp_path / "checkout", symlinks=True, ignore=unwanted)
     site = tmp_path / "site"
@@ -534,12 +576,13 @@ def test_real_bundle_made_by_an_installed_cmrc_answers_offline_and_read_only(tmp
     subprocess.run([sys.executable, "-m", *install], check=True)
     shutil.rmtree(checkout)
     command = [sys.executable, "-m", "cmrc", "bundle", tmp_path / "real.tar.gz", "--system=lite"]
-    subprocess.run(command, cwd=site, check=True)
+    subprocess.run([*command, f"--python={PYTHON}"], cwd=site, check=True)
 
     folder = unpack(tmp_path / "real.tar.gz", tmp_path / "别处 too")
     versions = dict(map(name_and_version, names_in(folder / "wheels")))
     assert versions == {name: installed_version(name) for name in versions}
     assert {"jieba", "onnxruntime"} <= set(versions) and "onnx" not in versions
+    assert not (folder / "runtime").exists()
     assert (folder / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
     mount = 'mount --bind -o ro "$0" "$0" && exec "$@"'
     prefix = ["unshare", "-rnm", "sh", "-c", mount, folder]

@@ -6,11 +6,12 @@
 # With standard error closed, Python would print its messages among the answers.
 true >&2 || exec 2>/dev/null
 
-# What the wheels were built for.
+# What the libraries were built for.
 need_system=@system@
 need_machine=@machine@
 need_release=@release@ # of glibc, or of macOS
 need_python=@python@
+carries_python=@carries_python@ # and its own C library, so that it needs neither
 
 unsuitable() {
     printf 'cmrc: %s\n' "$1" "$2" >&2
@@ -31,6 +32,46 @@ if [ "$found" != "$need_system $need_machine" ]; then
     unsuitable \
         "this bundle is for $need_system $need_machine, and this machine is $found. Use such a machine, or ask for a bundle made with another --platform." \
         "本提交包适用于 $need_system ${need_machine}，而本机是 ${found}。请更换机器，或用其他 --platform 重新打包。"
+fi
+
+self=$(readlink -f "$0" 2>/dev/null) || self=$0
+case $self in
+*/*) folder=${self%/*} ;;
+*) folder=. ;;
+esac
+
+# These flags shut out the machine's own packages and settings.
+flags="-I -S -B -X utf8"
+
+if $carries_python; then
+    python=$folder/runtime/python
+    # start.py verifies every file, but first this much must work.
+    loads='import runpy, sys; runpy.run_path(sys.argv[1])'
+    if said=$({ "$python" $flags -c "$loads" "$folder/start.py" </dev/null; } 2>&1); then
+        exec "$python" $flags "$folder/start.py" "$@"
+    fi
+    changed=$(cd "$folder" && LC_ALL=C sha256sum -c SHA256SUMS 2>/dev/null | while read -r name state; do
+        case $name$state in
+        runtime/*:FAILED* | start.py:FAILED*) echo "${name%:}" && break ;;
+        esac
+    done)
+    if [ -n "$changed" ]; then
+        printf 'cmrc: %s\n' \
+            "$folder/$changed: is missing or does not match its checksum. Unpack the archive again with tar, into an empty folder." \
+            "$folder/$changed 缺失或已损坏。请用 tar 把压缩包重新解压到空目录。" >&2
+        exit 2
+    elif [ ! -d /proc/self/fd ]; then
+        unsuitable \
+            "this bundle needs /proc, which is not mounted. Mount it." \
+            "本提交包需要 /proc，请先挂载。"
+    elif [ -f "$python" ] && [ ! -x "$python" ]; then
+        unsuitable \
+            "this bundle is in a folder where its programs may not run. Unpack it with tar, on a disk that is not mounted noexec." \
+            "本提交包所在的目录不允许运行程序。请用 tar 把它解压到未以 noexec 挂载的磁盘上。"
+    fi
+    unsuitable \
+        "$python: does not start (${said:-no message}). Unpack the archive again with tar, on a machine as README.md describes." \
+        "提交包自带的 Python 无法启动。请在符合 README.zh.md 要求的机器上，用 tar 重新解压。"
 fi
 
 if [ "$need_system" = Darwin ]; then
@@ -54,8 +95,8 @@ musl) found=musl ;;
 esac
 if [ -n "$found" ]; then
     unsuitable \
-        "this bundle needs $base $need_release or later, and this machine has $found. Use a newer system or a container of one: $examples or later." \
-        "本提交包需要 $base $need_release 或更高版本，而本机是 ${found}。请使用较新的系统或其容器：$examples 及以上。"
+        "this bundle needs $base $need_release or later, and this machine has $found. Use $examples or later. For linux-x86_64, a bundle made without --python has no such need." \
+        "本提交包需要 $base $need_release 或更高版本，而本机是 ${found}。请使用 $examples 及以上的系统；linux-x86_64 的提交包若不加 --python 打包，则没有此要求。"
 fi
 
 # Python 2 must be able to run this too.
@@ -63,12 +104,6 @@ probe='import platform, sys
 threads = "t" if "t" in getattr(sys, "abiflags", "") else ""
 machine = platform.machine() if sys.maxsize > 2**32 else "32-bit"
 print("%s %d.%d%s %s" % ((platform.python_implementation(),) + sys.version_info[:2] + (threads, machine)))'
-
-self=$(readlink -f "$0" 2>/dev/null) || self=$0
-case $self in
-*/*) folder=${self%/*} ;;
-*) folder=. ;;
-esac
 
 seen=
 for python in "${PYTHON:-python$need_python}" python3 python python2; do
@@ -79,8 +114,7 @@ for python in "${PYTHON:-python$need_python}" python3 python python2; do
     esac
     if found=$(cd / && "$python" -E -S -B -c "$probe" 2>/dev/null </dev/null); then
         if [ "$found" = "CPython $need_python $need_machine" ]; then
-            # These flags shut out the machine's own packages and settings.
-            exec "$python" -I -S -B -X utf8 "$folder/start.py" "$@"
+            exec "$python" $flags "$folder/start.py" "$@"
         fi
         seen="${seen:+$seen, }$python = $found"
     fi

@@ -6,21 +6,22 @@ bundle is never written to, and no run can meet another's half-done work.
 
 import argparse
 import hashlib
+import importlib.util
 import json
 import os
-import shutil
 import signal
 import site
 import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-FORMAT = 1
+FORMAT = 2
 ROOT = Path(__file__).resolve().parent
+_SCRATCH = "code/cmrc/submission/scratch.py"
 _AGAIN = "Unpack the archive again, into an empty folder."
 
 
@@ -74,14 +75,17 @@ def _verify() -> None:
 @contextmanager
 def _unpacked(wheels: list[str]) -> Iterator[Path]:
     """Give a private folder with the libraries in lib/, in the first place that can hold them."""
+    # cmrc itself cannot be imported before its libraries are there.
+    spec = importlib.util.spec_from_file_location("scratch", ROOT / _SCRATCH)
+    assert spec and spec.loader
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     refusals = []
     for place in filter(None, (os.environ.get("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm", ".")):
-        scratch = None
-        try:
+        with ExitStack() as stack:
             try:
                 if os.statvfs(place).f_flag & getattr(os, "ST_NOEXEC", 0):
                     raise OSError(0, "mounted noexec")
-                scratch = Path(tempfile.mkdtemp(prefix="cmrc-", dir=place)).absolute()
+                scratch = stack.enter_context(module.scratch_folder(Path(place)))
                 for name in wheels:
                     with zipfile.ZipFile(ROOT / "wheels" / name) as wheel:
                         wheel.extractall(scratch / "lib")
@@ -90,9 +94,6 @@ def _unpacked(wheels: list[str]) -> Iterator[Path]:
                 continue
             yield scratch
             return
-        finally:
-            if scratch:
-                shutil.rmtree(scratch, ignore_errors=True)
     raise UnsuitableError(
         f"the libraries cannot be unpacked ({'; '.join(refusals)}). "
         "Name a writable folder with 250 MB free in TMPDIR."
@@ -144,6 +145,10 @@ def _predict(args: argparse.Namespace, manifest: Any, scratch: Path) -> int:
     tempfile.tempdir = str(scratch)  # so that even a file made as a signal arrives is removed
     os.environ.update(CMRC_CACHE=str(scratch / "cache"), CMRC_DEVICE="cpu", HF_HUB_OFFLINE="1")
     sys.path.insert(0, str(ROOT / "code"))
+    if manifest["carries_python"]:
+        # Worker processes must start as this one did, on the bundle's own C library.
+        sys.executable = str(ROOT / "runtime" / "python")
+        sys.path += map(str, ROOT.glob("runtime/lib/python*/site-packages"))
     for folder in (scratch / "lib", *scratch.glob("lib/*.data/p*lib")):
         site.addsitedir(str(folder))
 
