@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cmrc.cli.options import add_reading_options, command
+from cmrc.cli.options import add_force_option, add_reading_options, command
 
 
 def _python_version(text: str) -> str:
@@ -25,7 +25,8 @@ def add_commands(commands: Any) -> None:
     def run_bundle(args: argparse.Namespace) -> None:
         from cmrc.submission.bundle import bundle
 
-        options = {o: getattr(args, o) for o in ("platform", "python", "encoding", "strict")}
+        names = ("platform", "python", "encoding", "strict", "force")
+        options = {name: getattr(args, name) for name in names}
         bundle(args.out, args.system, args.valid, encoder_folder=args.encoder, **options)
 
     def run_doctor(args: argparse.Namespace) -> None:
@@ -60,6 +61,7 @@ def add_commands(commands: Any) -> None:
         metavar="NAME",
         help="linux-x86_64, linux-aarch64, macos-arm64 or macos-x86_64 (default: this one)",
     )
+    add_force_option(parser)
     add_reading_options(parser)
 
     parser = command(commands, "doctor", "check the installation and the weights", run_doctor)

@@ -13,15 +13,16 @@ from cmrc.model.reader import Resources, TrainedModel
 from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Task
 from cmrc.submission.description import accuracy, describe, duration
-from cmrc.submission.draft import Draft, plain_names
+from cmrc.submission.draft import Draft, is_bundle, plain_names
 from cmrc.submission.scratch import scratch_folder
 from cmrc.submission.timing import LEAST_TIMED, TEST_QUESTIONS, estimate, int8_rate, write_sample
 from cmrc.submission.trial import Cost, UnsuitableError, Validation, check, measure
 from cmrc.submission.wheels import THIS_PYTHON, Target
 from cmrc.support.cache import place_downloads
 from cmrc.support.errors import InputError, printable, some, warn
-from cmrc.support.files import check_output, sha256, write_atomically
+from cmrc.support.files import sha256, write_atomically
 from cmrc.support.installation import processor
+from cmrc.support.outputs import check_replaceable
 from cmrc.support.progress import say
 
 
@@ -35,11 +36,13 @@ def bundle(
     encoder_folder: Path | None = None,
     encoding: str | None = None,
     strict: bool = False,
+    force: bool = False,
 ) -> None:
     name = re.fullmatch(r"([^.].*)\.(?:tar\.gz|tgz)", out.name)
     if not name:
         raise InputError(f"{out}: is not named NAME.tar.gz. Use such as submission.tar.gz.")
-    check_output(out, [path for pair in valid for path in pair])
+    inputs = [path for pair in valid for path in pair]
+    check_replaceable(out, inputs, kind="an earlier bundle", is_own=is_bundle, force=force)
     target = Target.choose(platform, python)
     models = list(map(open_model, systems)) or [default_model(encoder_folder)]
     require(models, Task.WORDS)  # which a bundle's own check asks for

@@ -6,7 +6,9 @@ import json
 import re
 import shutil
 import tarfile
+import zlib
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -139,6 +141,16 @@ class Draft:
         with tarfile.open(archive) as tar:
             tar.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
             tar.extractall(self.folder.parent)
+
+
+def is_bundle(path: Path) -> bool:
+    try:
+        with tarfile.open(path, "r:gz") as tar:
+            # Names are packed in order, so a few texts at most come before the manifest.
+            names = {member.name.partition("/")[2] for member in islice(tar, 20)}
+    except (tarfile.TarError, EOFError, zlib.error):
+        return False
+    return {_CHECKSUMS, _MANIFEST} <= names
 
 
 def _count_parameters(path: Path) -> int:

@@ -42,7 +42,7 @@ def _sample(count: int) -> Iterator[Example]:
         while words < _PASSAGE_WORDS:
             lines = [generator.choice(filling), *lines]
             words += len(lines[0].split())
-        passage = Text.from_segmented("\n".join(lines))
+        passage = Text("\n".join(lines))
         yield replace(example, qid=f"<qid_{number}>", passage=passage)
 
 

@@ -416,6 +416,15 @@ def test_bad_arguments_are_refused_before_any_work(
     assert code == 2 and message in err
 
 
+def test_only_a_bundle_is_replaced(cmrc, archive, tmp_path):
+    with tarfile.open(tmp_path / "stories.tar.gz", "w:gz") as tar:
+        tar.add(STORY)
+    for other in (tmp_path / "stories.tar.gz", write(tmp_path / "notes.tgz", "mine")):
+        code, _, err = cmrc("bundle", other, "--system=lite")
+        assert code == 2 and "is not an earlier bundle" in err
+    assert "neither a shipped system" in cmrc("bundle", archive, "--system=absent")[2]
+
+
 def test_bundle_that_fails_its_check_leaves_the_old_archive(cmrc, tmp_path, monkeypatch):
     def wheels_without_libraries(target, folder):
         folder.mkdir()
@@ -423,7 +432,7 @@ def test_bundle_that_fails_its_check_leaves_the_old_archive(cmrc, tmp_path, monk
 
     monkeypatch.setattr(draft, "download_wheels", wheels_without_libraries)
     old = write(tmp_path / "out.tar.gz", "old")
-    code, _, err = cmrc("bundle", old, "--system=lite", f"--python={PYTHON}")
+    code, _, err = cmrc("bundle", old, "--system=lite", f"--python={PYTHON}", "--force")
     assert code == 2 and "fails its own check" in err and "a library cannot be loaded" in err
     assert old.read_bytes() == b"old"
 
@@ -546,6 +555,7 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
     # A bundle's encoder is already prepared, and it never runs Keras.
     preparing = {
         "cmrc.model.runtime.head_by_head": {"onnx"},
+        "cmrc.model.runtime.portable": {"onnx"},
         "cmrc.model.runtime.quantise": {"onnx"},
     }
     preparing["cmrc.model.transformer.checkpoints"] = {"safetensors"}

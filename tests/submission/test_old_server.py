@@ -7,9 +7,13 @@ import shutil
 import sys
 import tarfile
 
+import numpy as np
+import onnx.parser
 import pytest
 
 from cmrc.cli.main import main
+from cmrc.model.runtime.portable import softmax_in_steps
+from cmrc.model.runtime.session import Exported
 from cmrc.submission import conda, runtime, wheels
 from tests.helpers import STORY, STORY_ANSWERS, write
 from tests.submission import old_server
@@ -107,6 +111,40 @@ pathlib.Path.home()
 print(*{line.split(None, 5)[-1] for line in open("/proc/self/maps") if ".so" in line}, sep="")"""
     loaded = [line for line in server(*PYTHON, script).splitlines() if line.startswith("/")]
     assert len(loaded) > 50 and [path for path in loaded if not path.startswith(ENTRY)] == []
+
+
+def test_its_onnx_runtime_gives_the_same_bits_as_the_installed_one(server, root):
+    """In an int8 encoder, any less changes answers."""
+    graph = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        layer (float[N, 384] x, float[384] gain, float[384] bias) => (float[N, 384] y)
+        <float two = {2}, float tiny = {0.00001}> {
+            mean = ReduceMean<axes = [-1]>(x)
+            centred = Sub(x, mean)
+            squares = Pow(centred, two)
+            variance = ReduceMean<axes = [-1]>(squares)
+            padded = Add(variance, tiny)
+            deviation = Sqrt(padded)
+            normal = Div(centred, deviation)
+            scaled = Mul(normal, gain)
+            shifted = Add(scaled, bias)
+            bent = Erf(shifted)
+            y = Softmax(bent)
+        }""").SerializeToString()
+    random, work = np.random.default_rng(0), root / "work"
+    shapes = {"x": (50, 384), "gain": 384, "bias": 384}
+    inputs = {name: random.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    np.savez(work / "inputs.npz", **inputs)
+    (work / "graph").write_bytes(softmax_in_steps(graph))
+    script = f"""
+import glob, sys, numpy, pathlib
+sys.path += ["{ENTRY}/code", *glob.glob("{ENTRY}/wheels/*-none-any.whl")]
+from cmrc.model.runtime.session import Exported
+numpy.save("y.npy", Exported(pathlib.Path("graph"))(numpy.load("inputs.npz"))["y"])"""
+    server(*PYTHON, script)
+    there = np.load(work / "y.npy")
+    np.testing.assert_array_equal(there, Exported(work / "graph")(inputs)["y"])
+    np.testing.assert_allclose(there, Exported(graph)(inputs)["y"], rtol=1e-5)
 
 
 def test_it_runs_from_a_folder_named_in_gbk_with_a_colon(root, archive):
