@@ -65,7 +65,7 @@ def test_sources_stand_under_their_use():
     marks = (
         "answer the contest's",
         "FIRST",
-        "for other tasks",
+        "trained only",
         "SECOND",
         "only validated",
         "THIRD",
