@@ -4,6 +4,7 @@ A `TrainedModel` is a folder on disk. It says what it can do and what it needs, 
 `BaseReader`, which turns examples into predictions.
 """
 
+import math
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -74,6 +75,16 @@ class PreparedEncoder(NamedTuple):
     folder: Path  # in the cache's encoders/
     identity: str  # the name under which the reader looks for it there
     origin: str | None  # REPOSITORY@REVISION, unless it came from a folder
+
+    def sizes(self) -> dict[str, int]:
+        """Those of its checkpoint: layers, width, heads and parameters."""
+        from cmrc.model.transformer.checkpoints import CONFIG, BertConfig
+
+        config = BertConfig.read(self.folder / CONFIG)
+        shapes = config.shapes()
+        del shapes["predictions.decoder.kernel"]  # it is the token table again
+        sizes = {"layers": config.layers, "width": config.width, "heads": config.heads}
+        return sizes | {"parameters": sum(map(math.prod, shapes.values()))}
 
 
 class Resources(NamedTuple):

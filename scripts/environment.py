@@ -37,7 +37,7 @@ def _requirements(level: str) -> list[str]:
     wanted: list[str] = project["dependencies"]
     for extra in LEVELS[1 : LEVELS.index(level) + 1]:
         wanted += [r for r in project["optional-dependencies"][extra] if not r.startswith("cmrc[")]
-    spared = () if level == "dev" else SERVING_LIBRARIES
+    spared = () if level == "dev" else (*SERVING_LIBRARIES, "py-rattler")  # that is for bundles
     return [line for line in wanted if line.partition(">=")[0] not in spared]
 
 

@@ -23,11 +23,10 @@ from cmrc.datasets import fetch, subsets
 from cmrc.model import folder as model_folder
 from cmrc.model.transformer import source
 from cmrc.preprocess.formats.doc_query import read_reference
-from cmrc.submission import bundle
 from cmrc.support.errors import Faults
 from tests import manual
 from tests.helpers import ROOT, write
-from tests.submission.test_bundle import stand_in_wheels
+from tests.submission.stand_ins import use_stand_ins
 
 DOCS = ROOT / "docs"
 TRANSLATED = ("usage.md", "formats.md", "training.md", "submission.md")
@@ -131,7 +130,7 @@ def _offline(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "download", download)
-        patch.setattr(bundle, "download_wheels", stand_in_wheels)
+        use_stand_ins(patch)
         patch.setenv("CMRC_CACHE", str(folder / "cache"))
         patch.setenv("HF_HUB_CACHE", str(folder / "hub"))
         patch.setenv("HF_HUB_OFFLINE", "1")

@@ -23,6 +23,7 @@ KINDS = {
     "downloads": "the hub's files, if there is no home folder",
     "indexes": "documents, indexed for `cmrc verify`",
     "journals": "the answers of unfinished runs",
+    "runtimes": "the Python and libraries that bundles carry",
     "environments": "packages for read-only checkouts",
 }
 # These hold users' text. An encoder stays readable, for an image that another account runs.
@@ -84,8 +85,8 @@ def _checksum(path: Path) -> int:
     return checksum
 
 
-def _write_checksums(folder: Path) -> None:
-    paths = sorted(filter(Path.is_file, folder.rglob("*")))
+def write_checksums(folder: Path) -> None:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != _CHECKSUMS)
     checksums = {str(path.relative_to(folder)): _checksum(path) for path in paths}
     (folder / _CHECKSUMS).write_text(json.dumps(checksums), encoding="utf-8")
 
@@ -167,7 +168,7 @@ def building(folder: Path) -> Iterator[Path]:
                 partial = Path(scratch) / folder.name
                 partial.mkdir()
                 yield partial
-                _write_checksums(partial)
+                write_checksums(partial)
                 if folder.parent.name != "encoders":
                     _make_private(partial)
                 if not folder.exists():  # another run may have finished the same work first

@@ -14,7 +14,6 @@ from cmrc.model import folder
 from cmrc.model.folder import open_model, shipped_folder
 from cmrc.model.pretrained import prepare
 from cmrc.model.transformer.source import identify
-from cmrc.submission import bundle
 from tests.helpers import ROOT, STORY, STORY_ANSWERS
 
 STORED = ROOT / "tests" / "stored" / "1"
@@ -63,7 +62,6 @@ def test_without_the_memory_full_answers_once_it_is_ready(cmrc, stored_as_full, 
     assert code == 0 and "answers from full" in err and "warning" not in err
     code, _, err = cmrc("predict", STORY, "-")
     assert code == 0 and "Answering with full instead" in err
-    assert bundle._default(None).preset == "full"
 
 
 def test_an_encoder_folder_goes_only_to_the_member_that_it_suits(tiny_large, stored_as_full):

@@ -16,6 +16,7 @@ from dataclasses import replace
 from importlib import util
 from pathlib import Path
 
+import onnx
 import pytest
 from safetensors.numpy import load_file
 
@@ -132,6 +133,12 @@ def test_archive_holds_what_is_needed_and_nothing_private(archive, unpacked):
     assert not [name for name in names if re.search("notes|pycache|/weights/", name)]
     assert (unpacked / "NOTICE").read_bytes() == (ROOT / "NOTICE").read_bytes()
     assert str(archive.parent) not in json.dumps(manifest)
+
+
+def test_its_encoder_has_no_kernel_that_rounds_by_the_processor(unpacked):
+    (path,) = unpacked.glob("encoders/*/int8.onnx")
+    operators = {node.op_type for node in onnx.load(path).graph.node}
+    assert "Exp" in operators and "Softmax" not in operators
 
 
 def test_two_first_runs_at_once_repeat_the_predictions_and_leave_nothing(unpacked, tmp_path):
@@ -555,7 +562,6 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
     # A bundle's encoder is already prepared, and it never runs Keras.
     preparing = {
         "cmrc.model.runtime.head_by_head": {"onnx"},
-        "cmrc.model.runtime.portable": {"onnx"},
         "cmrc.model.runtime.quantise": {"onnx"},
     }
     preparing["cmrc.model.transformer.checkpoints"] = {"safetensors"}
