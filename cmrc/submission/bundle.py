@@ -14,6 +14,7 @@ from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Task
 from cmrc.submission.description import accuracy, describe, duration
 from cmrc.submission.draft import Draft, is_bundle, plain_names
+from cmrc.submission.portable import make_portable
 from cmrc.submission.scratch import scratch_folder
 from cmrc.submission.timing import LEAST_TIMED, TEST_QUESTIONS, estimate, int8_rate, write_sample
 from cmrc.submission.trial import Cost, UnsuitableError, Validation, check, measure
@@ -58,6 +59,8 @@ def bundle(
     try:
         with scratch_folder(Path(tempfile.gettempdir())) as scratch:
             draft = Draft(scratch, name[1], models, resources)
+            for encoder in draft.folder.glob("encoders/*") if target.carries_python else ():
+                make_portable(encoder)
             _try_out(draft, target, validations, capabilities_of(models).slow)
             draft.seal(describe(draft.manifest))
             archive = draft.pack()

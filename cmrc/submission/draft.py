@@ -15,7 +15,6 @@ from typing import Any
 from cmrc import __version__
 from cmrc.model.folder import MANIFEST as MODEL_MANIFEST
 from cmrc.model.reader import Resources, TrainedModel
-from cmrc.submission.portable import make_portable
 from cmrc.submission.runtime import GLIBC, assemble_runtime
 from cmrc.submission.sources import declared_sources, training_files
 from cmrc.submission.wheels import PLATFORMS, Target, download_wheels, least_release
@@ -82,7 +81,6 @@ class Draft:
         place = f"encoders/{encoder.identity}"
         if not (self.folder / place).exists():
             _copy_folder(encoder.folder, self.folder / place)
-            make_portable(self.folder / place)
         return record | {"encoder": {"folder": place, "source": encoder.origin, **encoder.sizes()}}
 
     def _write(self, texts: dict[str, str]) -> None:

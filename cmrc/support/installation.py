@@ -91,3 +91,9 @@ def processor() -> tuple[str, int]:
     info = Path("/proc/cpuinfo")
     name = info.is_file() and re.search(r"model name\s*: (.+)", info.read_text("utf-8", "replace"))
     return name[1] if name else platform.machine(), cores()
+
+
+def processor_has(flag: str) -> bool:
+    """By Linux's name for a set of instructions."""
+    info = Path("/proc/cpuinfo")
+    return info.is_file() and flag.encode() in info.read_bytes().split()

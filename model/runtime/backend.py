@@ -11,12 +11,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 from cmrc.model.runtime.devices import CPU, Card, Device
 from cmrc.model.runtime.probe import probe
 from cmrc.support.errors import InputError
-from cmrc.support.installation import tensorflow_problem
+from cmrc.support.installation import processor_has, tensorflow_problem
 from cmrc.support.processes import keep_freed_memory
 
 _INSTALL_GPU = 'In the checkout, run: pip install ".[gpu]".'
@@ -105,8 +104,7 @@ def _card_problem(card: Card) -> str:
 def has_bfloat16(device: Device) -> bool:
     """Tell whether the device that Keras was loaded for multiplies in bfloat16 natively."""
     if device.card is None:
-        info = Path("/proc/cpuinfo")
-        return info.is_file() and b"avx512_bf16" in info.read_bytes()
+        return processor_has("avx512_bf16")
     if importlib.import_module("keras").backend.backend() == "torch":
         return bool(importlib.import_module("torch").cuda.get_device_capability()[0] >= _AMPERE)
     config = importlib.import_module("tensorflow").config

@@ -20,12 +20,14 @@ import onnx
 import pytest
 from safetensors.numpy import load_file
 
+from cmrc import Reader
 from cmrc.cli.main import main
 from cmrc.datasets.subsets import TRACKS, digest, ids
 from cmrc.model.folder import open_model
 from cmrc.preprocess.formats.doc_query import labelled_paths, read_questions, write_labelled
 from cmrc.submission import bundle, draft
 from cmrc.submission.description import describe
+from cmrc.submission.portable import make_portable
 from cmrc.submission.provenance import find_overlap, fingerprint
 from cmrc.submission.trial import Validation
 from cmrc.submission.wheels import (
@@ -135,10 +137,16 @@ def test_archive_holds_what_is_needed_and_nothing_private(archive, unpacked):
     assert str(archive.parent) not in json.dumps(manifest)
 
 
-def test_its_encoder_has_no_kernel_that_rounds_by_the_processor(unpacked):
-    (path,) = unpacked.glob("encoders/*/int8.onnx")
-    operators = {node.op_type for node in onnx.load(path).graph.node}
-    assert "Exp" in operators and "Softmax" not in operators
+def test_a_portable_encoder_is_whole_and_gives_the_same_answer(tmp_path, monkeypatch):
+    monkeypatch.setenv("CMRC_CACHE", str(tmp_path))
+    folder, encoder = STORED.parent / "3" / "every-task", STORED.parent / "3" / "roberta"
+    before = Reader.load(folder, encoder=encoder).answer("小熊买了苹果。", "大家说什么？")
+    (prepared,) = tmp_path.glob("encoders/*")
+    make_portable(prepared)
+    assert "Pow" not in {node.op_type for node in onnx.load(prepared / "lower.onnx").graph.node}
+    after = Reader.load(folder).answer("小熊买了苹果。", "大家说什么？")  # with no checkpoint
+    assert after.answer == before.answer
+    assert after.probability == pytest.approx(before.probability, abs=0.02)
 
 
 def test_two_first_runs_at_once_repeat_the_predictions_and_leave_nothing(unpacked, tmp_path):

@@ -14,7 +14,7 @@ import pytest
 from cmrc.cli.main import main
 from cmrc.model.runtime.session import Exported
 from cmrc.submission import conda, runtime, wheels
-from cmrc.submission.portable import softmax_in_steps
+from cmrc.submission.portable import with_our_kernels
 from tests.helpers import STORY, STORY_ANSWERS, write
 from tests.submission import old_server
 
@@ -113,7 +113,8 @@ print(*{line.split(None, 5)[-1] for line in open("/proc/self/maps") if ".so" in 
     assert len(loaded) > 50 and [path for path in loaded if not path.startswith(ENTRY)] == []
 
 
-def test_its_onnx_runtime_computes_a_softmax_in_steps_as_the_installed_one_does_whole(server, root):
+def test_its_onnx_runtime_gives_the_same_bits_as_the_installed_one(server, root):
+    """In an int8 encoder, any less changes answers. If this fails, mend kernels.onnxtxt."""
     graph = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["" : 17]>
         layer (float[N, 384] x, float[384] gain, float[384] bias) => (float[N, 384] y)
@@ -134,7 +135,7 @@ def test_its_onnx_runtime_computes_a_softmax_in_steps_as_the_installed_one_does_
     shapes = {"x": (50, 384), "gain": 384, "bias": 384}
     inputs = {name: random.standard_normal(shape, np.float32) for name, shape in shapes.items()}
     np.savez(work / "inputs.npz", **inputs)
-    (work / "graph").write_bytes(softmax_in_steps(graph))
+    (work / "graph").write_bytes(with_our_kernels(graph))
     script = f"""
 import glob, sys, numpy, pathlib
 sys.path += ["{ENTRY}/code", *glob.glob("{ENTRY}/wheels/*-none-any.whl")]
@@ -142,7 +143,7 @@ from cmrc.model.runtime.session import Exported
 numpy.save("y.npy", Exported(pathlib.Path("graph"))(numpy.load("inputs.npz"))["y"])"""
     server(*PYTHON, script)
     there = np.load(work / "y.npy")
-    np.testing.assert_allclose(there, Exported(graph)(inputs)["y"], rtol=1e-5)
+    np.testing.assert_array_equal(there, Exported(graph)(inputs)["y"])
 
 
 def test_it_runs_from_a_folder_named_in_gbk_with_a_colon(root, archive):
