@@ -223,9 +223,9 @@ def options_of(parser):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_options_in_the_text_exist(page):
-    of_a_bundle = {"--check", "--single"}
+    of_others = {"--check", "--single", "--recipe"}  # a bundle's, and a recipe's
     named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", manual.prose(DOCS / page)))
-    assert named - {*options_of(_parser()), *of_a_bundle} == set()
+    assert named - {*options_of(_parser()), *of_others} == set()
 
 
 def test_each_reason_not_to_run_a_command_is_still_needed():

@@ -17,6 +17,8 @@ class Exported:
         options.intra_op_num_threads = 1
         # In the graph's own order, each layer's attention is freed before the next is made.
         options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+        # The arena reuses buffers anyway, and planning it takes a minute for a bundle's encoder.
+        options.enable_mem_reuse = False
         if isinstance(model, Path) and not str(model).isascii():
             model = model.read_bytes()  # in some locales, it cannot open such a path itself
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

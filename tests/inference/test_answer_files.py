@@ -138,19 +138,19 @@ def test_what_a_system_cannot_do_is_refused_before_any_answer(cmrc, system, tmp_
 
 
 def test_a_journal_serves_only_the_same_layout(cmrc, system, tmp_path, monkeypatch):
-    rank = System.rank
+    answer = System.answer
 
     def stop_at_why(self, example):
         if example.question.source == WHY:
             raise KeyboardInterrupt
-        return rank(self, example)
+        return answer(self, example)
 
     def run(version):
         questions = write(tmp_path / version, squad(version, QAS[::-1]))
         return cmrc("predict", questions, "-", "--system", system)
 
     with monkeypatch.context() as patch:
-        patch.setattr(System, "rank", stop_at_why)
+        patch.setattr(System, "answer", stop_at_why)
         assert run("1.1")[0] == 130
     assert json.loads(run("v2.0")[1])["b"] == ""
     _, out, err = run("1.1")

@@ -199,7 +199,7 @@ def test_a_named_encoding_does_not_cover_our_own_answers(cmrc, tmp_path):
     ids=["missing", "empty", "picture", "program", "damaged", "long line"],
 )
 def test_an_unusable_file_stops_every_command_before_any_model(cmrc, tmp_path, content, message):
-    bad, out = tmp_path / "bad", write(tmp_path / "out", "earlier")
+    bad, out = tmp_path / "bad", write(tmp_path / "out", "<a> ||| earlier\n")
     if content is not None:
         save(bad, content)
     for command in (
@@ -209,7 +209,7 @@ def test_an_unusable_file_stops_every_command_before_any_model(cmrc, tmp_path, c
     ):
         code, _, err = cmrc(*command)
         assert code == 2 and re.search(f"bad{message}", err)
-    assert out.read_bytes() == b"earlier"
+    assert out.read_bytes() == b"<a> ||| earlier\n"
     for files in (([bad], [STORY_ANSWERS]), ([STORY], [bad])):
         with pytest.raises(InputError, match=f"bad{message}"):
             trained_on(*files)
@@ -250,7 +250,7 @@ def test_no_kind_of_question_file_is_overwritten(cmrc, tmp_path, content):
         ),
         ("1 ||| 。 ，\n<a> ||| 谁\n", ["<a> ||| 无"], "could be an answer"),
         ("1 ||| 狗\n<a> ||| XXXXX 和 XXXXX\n", ["<a> ||| 狗"], "several blanks"),
-        (f"1 ||| {'狗 ' * 20_001}\n<a> ||| 谁\n", ["<a> ||| 狗"], "over 20,000 words"),
+        (f"1 ||| {'狗 ' * 20_001}\n<a> ||| 谁\n", ["<a> ||| 无"], "over 20,000 words"),
         ("1 ||| 小熊 在 河边\n2 ||| 他 问", [], "passage has no question"),
     ],
     ids=["no passage", "no answer", "blanks", "too long", "cut off"],

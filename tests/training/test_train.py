@@ -247,7 +247,7 @@ def test_squad_layout_gives_its_one_word_answers(tmp_path):
         ("weights.npz", lambda data: data[:-1], "weights.npz: .*checksum"),
         ("model.onnx", lambda data: b"", "model.onnx: .*checksum"),
         ("model.json", lambda data: data[:-9], "model.json: is damaged"),
-        ("model.json", lambda data: data.replace(b'"format": 3', b'"format": 9'), "Upgrade cmrc"),
+        ("model.json", lambda data: data.replace(b'"format": 4', b'"format": 9'), "Upgrade cmrc"),
         ("model.json", lambda data: data.replace(b'"dropout"', b'"other"'), "no setting 'other'"),
     ],
 )

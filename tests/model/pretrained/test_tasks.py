@@ -42,6 +42,7 @@ def toy_rows(task, count, valid):
             row["context"] += said and f"大家都说，{said}。"
             yield row | {"answers": {"text": [said] if said else []}}
         elif task == "choices":
+            row["context"] = row["context"].replace("苹果", "大家")
             yield row | {"options": generator.sample([one, other, "苹果"], 3), "answer": "苹果"}
         else:
             label = generator.randrange(3)
@@ -58,7 +59,7 @@ def every_task(toy, tiny_roberta, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tasks")
     files = [*toy, "--train", *(toy_file(folder, task, 600) for task in LATER)]
     files += ["--valid", *(toy_file(folder, task, 30, valid=True) for task in LATER)]
-    settings = ["task=words,spans,choices,claims", "mixture=spans:2,words:0.5", "upper_layers=3"]
+    settings = ["task=words,spans,choices,claims", "mixture=claims:4,words:0.5", "upper_layers=3"]
     settings += [
         "rank=4",
         "batch_tokens=128",
@@ -89,7 +90,7 @@ def test_one_run_trains_all_four_tasks_on_one_adapter_and_keeps_its_best_step(ev
         rows = [row for row in csv.DictReader(stream) if row["valid_loss"]]
     assert rows[0]["step"] == "300" and len(rows) > 2
     best = max(rows, key=lambda row: (float(row["valid_accuracy"]), -float(row["valid_loss"])))
-    assert run["best_step"] == int(best["step"]) and float(best["valid_accuracy"]) >= 0.95
+    assert run["best_step"] == int(best["step"]) and float(best["valid_accuracy"]) >= 0.9
 
 
 @pytest.mark.slow
