@@ -14,13 +14,14 @@ from onnx.helper import make_node, make_opsetid
 from onnx.inliner import inline_local_functions
 from onnx.numpy_helper import from_array
 
+from cmrc.support.arrays import Arrays
 from cmrc.support.cache import write_checksums
 from cmrc.support.installation import PACKAGE, processor_has
 
 _KERNELS = PACKAGE / "submission" / "files" / "kernels.onnxtxt"
 _DOMAIN = "cmrc"
 _MOST_TOKENS = 4096  # of a sequence with all its branches
-_CONSTANTS = {
+_CONSTANTS: Arrays = {
     "zero": np.zeros(1, np.int64),
     "lanes_16": np.tile(np.eye(16, dtype=np.float32), (_MOST_TOKENS // 16, 1)),
     **{f"halves_{2 * n}": np.tile(np.eye(n, dtype=np.float32), (2, 1)) for n in (8, 4, 2, 1)},
