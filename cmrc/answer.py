@@ -30,5 +30,5 @@ class Answer:
     evidence: tuple[Evidence, ...]  # in the passage's order
     start: int | None = None  # where the answer stands, if it is one stretch of the passage
     end: int | None = None
-    parts: tuple[Evidence, ...] = ()  # what fills each blank, if the question has several
+    parts: tuple[Evidence, ...] = ()  # the items of a list, or what fills each of several blanks
     system: str = field(default="", compare=False)  # the name of the one that answered

@@ -20,4 +20,4 @@ class Verdict:
 
     label: str  # SUPPORTS, REFUTES or NOT ENOUGH INFO
     probability: float
-    evidence: tuple[Citation, ...]  # the sentences that were read, in that order; at most five
+    evidence: tuple[Citation, ...]  # the sentences that decide it; none for NOT ENOUGH INFO

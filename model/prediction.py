@@ -1,8 +1,8 @@
 """What every reader gives for a question."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -11,6 +11,14 @@ from numpy.typing import NDArray
 
 from cmrc.preprocess.candidates import number_candidates
 from cmrc.preprocess.example import Example, Span
+
+Probabilities = NDArray[np.floating]
+
+
+def with_temperature(probabilities: Probabilities, temperature: float) -> Probabilities:
+    powers = probabilities.astype(np.float64) ** (1 / temperature)
+    scaled: Probabilities = powers / powers.sum(axis=-1, keepdims=True)
+    return powers if temperature == 1 else scaled
 
 
 class Place(NamedTuple):
@@ -23,11 +31,12 @@ class Place(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A span of the passage, an option or a label. Its text is "" for no answer."""
+    """A span of the passage, a list of them, an option or a label. Its text is "" for no answer."""
 
     text: str
     probability: float
     span: Span | None = None
+    parts: tuple[Span, ...] = ()  # of a list
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,9 @@ class Prediction:
     # A span's places, an option or a label, or "" for no answer. With none, the candidates are
     # the passage's distinct words, in order of appearance.
     candidates: Sequence[list[Place] | str] | None = None
+    lists: Mapping[str, tuple[Span, ...]] = field(default_factory=dict)  # by a candidate's text
+    # What bears out a candidate, in reading order. A word's evidence comes from the attention.
+    evidence: Callable[[Candidate], list[Span]] = field(default=lambda _: [], compare=False)
 
     @classmethod
     def pooled(
@@ -62,6 +74,9 @@ class Prediction:
         places = [sorted(place for place, _ in group) for group in groups]
         attention = np.zeros(0) if attention is None else attention
         return cls(example, np.array(summed), attention, [*places, *others])
+
+    def calibrated(self, temperature: float) -> Self:
+        return replace(self, probabilities=with_temperature(self.probabilities, temperature))
 
     @cached_property
     def _positions(self) -> list[list[int]]:
@@ -101,9 +116,8 @@ class Prediction:
     def ranked(self, most: int | None = None) -> list[Candidate]:
         """The likeliest first."""
         order = np.argsort(-self.probabilities, kind="stable")[:most].tolist()
-        return [
-            Candidate(self.spelling(i), float(self.probabilities[i]), self.span(i)) for i in order
-        ]
+        found = ((self.spelling(i), float(self.probabilities[i]), self.span(i)) for i in order)
+        return [Candidate(*one, () if one[2] else self.lists.get(one[0], ())) for one in found]
 
     @property
     def best(self) -> int:

@@ -19,7 +19,7 @@ def occurrences(passage: Text, answer: str) -> list[Span]:
 
 
 def locate(example: Example, answer: str, start: int | None = None) -> Span | None:
-    """The occurrence nearest to `start`, or without one, that amid most of the question's text."""
+    """The occurrence nearest to `start`, or without one, that which best fits the question."""
     source, question = example.passage.source, example.question.source
     if start is not None and start >= 0:
         if source.startswith(answer, start):
@@ -27,13 +27,15 @@ def locate(example: Example, answer: str, start: int | None = None) -> Span | No
         spans = occurrences(example.passage, answer)
         return min(spans, key=lambda span: abs(span.start - start), default=None)
     pairs = {question[index : index + 2] for index in range(len(question) - 1)}
+    cited = [one for text in example.evidences for one in occurrences(example.passage, text)]
 
-    def fit(span: Span) -> tuple[bool, int]:
+    def fit(span: Span) -> tuple[bool, bool, int]:
         before = source[max(span.start - _NEAR, 0) : span.start]
         after = source[span.end : span.end + _NEAR]
         # The 2 of 2012 is not the answer 2.
         is_part = (before[-1:] + answer[0]).isdigit() and bool(before)
         is_part |= (answer[-1] + after[:1]).isdigit() and bool(after)
-        return not is_part, sum(pair in before or pair in after for pair in pairs)
+        is_cited = any(one.start <= span.start < one.end for one in cited)
+        return not is_part, is_cited, sum(pair in before or pair in after for pair in pairs)
 
     return max(occurrences(example.passage, answer), key=fit, default=None)

@@ -160,8 +160,10 @@ class Example:
     task: Task = Task.WORDS
     options: tuple[str, ...] = ()
     answer_span: Span | None = None  # for training on spans
+    answer_parts: tuple[Span, ...] = ()  # likewise, if it is a list. The first is `answer_span`
     references: tuple[str, ...] = ()  # for scoring: every right answer, or the option's text
-    evidences: tuple[str, ...] = ()  # for scoring: every text that people gave as its evidence
+    evidences: tuple[str, ...] = ()  # every text that people gave as its evidence
+    sentences: tuple[Span, ...] = ()  # what may be cited, if the passage was put together from them
     group: str | None = None  # training keeps the questions of one group in one step
 
     @property

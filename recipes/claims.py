@@ -12,8 +12,8 @@ from pathlib import Path
 from cmrc.cli.main import main as cmrc
 from cmrc.evaluation.claims import ClaimScore, mark
 from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO, ClaimPrediction, read_claims
+from cmrc.preprocess.text.sentences import split_sentences
 from cmrc.verification.selection import select
-from cmrc.verification.sentences import split_sentences
 from cmrc.verification.sources import index_of
 from recipes.tasks import training_sets
 from recipes.tasks.measuring_sets import spans_file

@@ -1,13 +1,15 @@
 """A reader of spans, options and claims that gives the candidates which a test has written down."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from cmrc.model.folder import READERS, save_model
 from cmrc.model.prediction import Place, Prediction
 from cmrc.model.reader import BaseReader, Capabilities, Resources, TrainedModel
 from cmrc.model.settings import Settings
-from cmrc.preprocess.example import Task
+from cmrc.preprocess.example import LABELS, Task
+from cmrc.preprocess.text.sentences import split_sentences
 
 PASSAGE = "春天到了。海鸥搬进了灯塔，因为那里很安静。它请螃蟹、海星和乌龟来喝茶，大家都很高兴。"
 # For each question as the reader gets it, its candidates. An option's key is its own text.
@@ -25,6 +27,19 @@ SCRIPT = {
 }
 
 
+def _evidence(example, answer):
+    """All that was selected, or the answer's sentence, or that which is most like the question."""
+    if answer.text in ("", LABELS[2]):
+        return []
+    source, said = example.passage.source, set(example.question.source + answer.text)
+
+    def fit(one):
+        holds = bool(answer.span) and one.start <= answer.span.start < one.end
+        return holds, len(said.intersection(source[slice(*one)]))
+
+    return list(example.sentences) or [max(split_sentences(source), key=fit)]
+
+
 @dataclass(frozen=True)
 class ScriptedSettings(Settings):
     READER = "scripted"
@@ -35,7 +50,8 @@ class ScriptedReader(BaseReader):
     script: dict
 
     def read(self, examples):
-        return [Prediction.pooled(one, self._placed(one)) for one in examples]
+        found = (Prediction.pooled(one, self._placed(one)) for one in examples)
+        return [replace(one, evidence=partial(_evidence, one.example)) for one in found]
 
     def scores(self, example):
         scores = self.script[example.question.source]

@@ -26,10 +26,14 @@ settings = {{ upper_layers = 3 }}
 
 
 def test_each_version_of_a_twin_has_its_own_passage_and_answer():
-    claim = {"row": "claim", "text": "阿康养鱼。", "answer": "T‖N"}
-    assert [(r["evidence"], r["label"]) for r in (_row(PASSAGE, claim, v) for v in (0, 1))] == [
+    claim = {"row": "claim", "text": "阿康养鱼。", "answer": "T‖N", "evidence": "3‖"}
+    assert [(r["context"], r["label"]) for r in (_row(PASSAGE, claim, v) for v in (0, 1))] == [
         ("小雨养了一只猫。周末\n阿康也养了一只猫，还养鱼。", "SUPPORTS"),
         ("阿康养了一只猫。周末\n小雨也养了一只猫，还养鱼。", "NOT ENOUGH INFO"),
+    ]
+    assert [_row(PASSAGE, claim, v)["evidences"] for v in (0, 1)] == [
+        ["阿康也养了一只猫，还养鱼。"],
+        [],
     ]
     ask = {"row": "ask", "text": "阿康养了几只猫？", "answer": "一只", "evidence": "3‖1"}
     assert [_row(PASSAGE, ask, v)["answers"]["answer_start"] for v in (0, 1)] == [[16], [4]]
@@ -37,8 +41,9 @@ def test_each_version_of_a_twin_has_its_own_passage_and_answer():
 
 @pytest.mark.parametrize("rows", ["claim", "ask", "choose"])
 def test_no_held_out_twin_is_trained_on(rows):
-    train, held = ({row["group"] for row in twins(None, rows, part)} for part in (False, True))
-    assert len(held) == 40 and len(train) > 900 and not train & held
+    parts = (twins(None, rows, held_out=part) for part in (False, True))
+    train, held = ({row["context"] for row in part} for part in parts)
+    assert len(train) > 15 * len(held) > 0 and not train & held
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ wherever it stands, and its offsets into the user's text are those of its tokens
 
 import json
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,28 @@ class Subwords:
             text = f" {text}" if re.match("[A-Za-z]", text) else text
         ids = self._tokenizer.encode(text, add_special_tokens=False).ids
         return [i for i in ids if i not in (self.start, self.end, self.mask)]
+
+    def stand_ins(self, text: str) -> dict[int, int]:
+        """For `str.translate`: a rare known character for each one of this text that is unknown.
+
+        Each gets its own, which the text lacks. It is the nearest in Unicode, which orders Chinese
+        characters by radical, so that the name of an insect stays much like one.
+        """
+        characters = (one for one in set(text) if one.strip() and not one.isascii())
+        lacked = sorted(ord(one) for one in characters if self._unknown in self.cut(one))
+        free = self._rare_characters.difference(map(ord, text)) if lacked else set()
+        table = {}
+        for point in lacked[: len(free)]:
+            table[point] = min(free, key=lambda other: (abs(other - point), other))
+            free.remove(table[point])
+        return table
+
+    @cached_property
+    def _rare_characters(self) -> set[int]:
+        """The later half of the Chinese ones. SentencePiece lists the commonest first."""
+        pieces = sorted(self._tokenizer.get_vocab().items(), key=lambda item: item[1])
+        known = [ord(piece) for piece, _ in pieces if _HAN.fullmatch(piece)]
+        return set(known[len(known) // 2 :])
 
     def chinese(self) -> list[int]:
         """The tokens that Chinese text is made of: its characters and words, and punctuation."""

@@ -6,15 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cmrc.answer import Alternative, Answer, Evidence
-from cmrc.inference.choices import rank_options
 from cmrc.inference.evidence import word_evidence
-from cmrc.inference.rationale import rationale
 from cmrc.inference.system import System
-from cmrc.inference.verdicts import rank_labels
 from cmrc.model.prediction import Candidate, Prediction
-from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
+from cmrc.preprocess.example import BLANK_KEY, Example, Span, Task, Text
 from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_typed_blanks
-from cmrc.preprocess.text.stems import Stem
 from cmrc.preprocess.text.yes_no import ANSWERS, label_of
 
 _RUNNERS_UP = 4
@@ -30,20 +26,15 @@ def answer(
         top_k = max(_RUNNERS_UP, len(example.options))
     if example.task is Task.WORDS:
         return explain(system.answer(example), top_k)
-    if example.task is Task.CHOICES:
-        stem = Stem.of(example.question, example.options)
-        ranked = rank_options(system, example, stem)
-        evidence = rationale(replace(example, question=stem.text), ranked[0].text)
-        return _from_ranked(example, ranked, top_k, [evidence])
     if example.task is Task.CLAIMS:
         return _verdict(system, example, top_k)
-    if example.question.keys.count(BLANK_KEY) > 1:
+    if example.task is Task.SPANS and example.question.keys.count(BLANK_KEY) > 1:
         return _fill_blanks(system, example, must_answer)
-    ranked = system.answer(example).ranked()
+    found = system.answer(example)
+    ranked = found.ranked()
     if must_answer:
         ranked = _among([one for one in ranked if one.text], ranked)
-    span = ranked[0].span if ranked[0].text else None
-    return _from_ranked(example, ranked, top_k, [rationale(example, span)] if span else [])
+    return _from_ranked(example, ranked, top_k, found.evidence(ranked[0]))
 
 
 def explain(prediction: Prediction, top_k: int = _RUNNERS_UP) -> Answer:
@@ -70,16 +61,16 @@ def _from_ranked(
         Alternative(one.text, round(one.probability, 4)) for one in ranked[: 1 + top_k]
     )
     found = Answer(best.answer, best.probability, tuple(others), _quoted(example, evidence))
-    span = ranked[0].span
+    span, found = ranked[0].span, replace(found, parts=_quoted(example, ranked[0].parts))
     return replace(found, start=span.start, end=span.end) if span and best.answer else found
 
 
 def _verdict(system: System, example: Example, top_k: int) -> Answer:
     """In the words of the question's options, if it has any."""
     words = {label_of(option): option for option in example.options} or ANSWERS
-    ranked = rank_labels(system, replace(example, options=()))
-    ranked = _among([one for one in ranked if one.text in words], ranked)
-    evidence = [] if ranked[0].text == LABELS[2] else [rationale(example, "")]
+    found = system.answer(replace(example, options=()))
+    ranked = _among([one for one in found.ranked() if one.text in words], found.ranked())
+    evidence = found.evidence(ranked[0])
     return _from_ranked(example, [c._replace(text=words[c.text]) for c in ranked], top_k, evidence)
 
 
@@ -96,17 +87,17 @@ def _fill_blanks(system: System, example: Example, must_answer: bool) -> Answer:
         fillers += [_LATER_BLANK] * (len(blanks) - len(fillers))
         text = "".join(gap + filler for gap, filler in zip(gaps, [*fillers, ""], strict=True))
         asked = with_typed_blanks(replace(example, question=Text(text)))
-        ranked = system.answer(asked).ranked()
+        ranked = (found := system.answer(asked)).ranked()
         if not ranked[0].text:
             refusals.append(ranked[0].probability)
-        spans = [one for one in ranked if one.text]
+        spans = [one for one in ranked if one.span]
         beside = (gaps[i] for i in (index, index + 1) if 0 < i < len(blanks))
         if any(map(_LIST_GAP.fullmatch, beside)):
             spans = [one for one in spans if _is_new_item(one, parts)] or spans
-        if not (spans and (span := spans[0].span)):
+        if not spans:
             return _from_ranked(example, ranked, 0, [])
         parts.append(spans[0])
-        evidence.append(rationale(asked, span))
+        evidence += found.evidence(spans[0])
     if len(refusals) == len(blanks) and not must_answer:
         return Answer("", round(min(refusals), 4), (), ())
     places = _quoted(example, (part.span for part in parts if part.span))

@@ -10,13 +10,12 @@ from typing import cast
 import numpy as np
 
 from cmrc.model.folder import encoder_folders
-from cmrc.model.prediction import Place, Prediction
+from cmrc.model.prediction import Candidate, Place, Prediction
 from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
 from cmrc.preprocess.example import Example, Span, Task
 from cmrc.preprocess.segmentation.boundaries import Boundaries
 from cmrc.preprocess.segmentation.unsegmented import Cut, cut
 from cmrc.support.errors import InputError
-from cmrc.training.calibration import with_temperature
 
 # A less likely word is not worth sharing among its joins and parts.
 _LEAST_SHARED = 0.001
@@ -56,12 +55,17 @@ def average(members: Sequence[Prediction]) -> Prediction:
         for member in members
         for one, p in member.scored()
     )
-    return Prediction.pooled(example, scored, attention)
 
+    def evidence(answer: Candidate) -> list[Span]:
+        """That of the member that is surest of this answer."""
 
-def _calibrated(found: Prediction, model: TrainedModel) -> Prediction:
-    temperature = model.temperature_of(found.example.task)
-    return replace(found, probabilities=with_temperature(found.probabilities, temperature))
+        def belief(member: Prediction) -> float:
+            return sum(one.probability for one in member.ranked() if one.text == answer.text)
+
+        return max(members, key=belief).evidence(answer)
+
+    lists = {text: spans for member in members for text, spans in member.lists.items()}
+    return replace(Prediction.pooled(example, scored, attention), lists=lists, evidence=evidence)
 
 
 def capabilities_of(models: Sequence[TrainedModel]) -> Capabilities:
@@ -130,7 +134,10 @@ class System:
     def read(self, examples: Sequence[Example]) -> list[Prediction]:
         """Calibrate and average what the readers give. Questions change each other's rounding."""
         by_model = [
-            [_calibrated(found, model) for found in reader.read(examples)]
+            [
+                one.calibrated(model.temperature_of(one.example.task))
+                for one in reader.read(examples)
+            ]
             for model, reader in zip(self.models, self.readers, strict=True)
         ]
         return [average(members) for members in zip(*by_model, strict=True)]

@@ -68,6 +68,10 @@ def _uses(model: TrainedModel, parts: Mapping[str, Any]) -> Iterator[tuple[Sourc
         yield from ((source, Use.CONTEST) for source in known_sources() if source.lexicon)
     for task, name, _ in _files(model, "train"):
         yield _of_file(name), Use.CONTEST if task is Task.WORDS else Use.OTHER_TASKS
+    for task in sorted(model.capabilities.tasks):
+        starts = (run.get("settings", {}).get("adapters_from") for run in model.history_of(task))
+        for tuned in filter(None, starts):
+            yield _of_encoder(tuned), Use.CONTEST if task is Task.WORDS else Use.OTHER_TASKS
     for _, name, _ in _files(model, "valid"):
         yield _of_file(name), Use.VALIDATION
 

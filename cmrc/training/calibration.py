@@ -3,19 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Probabilities = NDArray[np.floating]
+from cmrc.model.prediction import Probabilities, with_temperature
 
 # Fewer questions than this say too little about a temperature.
 _LEAST_QUESTIONS = 100
 _BINS = 10
-
-
-def with_temperature(probabilities: Probabilities, temperature: float) -> Probabilities:
-    powers = probabilities.astype(np.float64) ** (1 / temperature)
-    scaled: Probabilities = powers / powers.sum(axis=-1, keepdims=True)
-    return powers if temperature == 1 else scaled
 
 
 def fit_temperature(probabilities: Sequence[Probabilities], answers: Sequence[int]) -> float:

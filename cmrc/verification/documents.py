@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from cmrc.preprocess.formats.fever import is_id, page_id, unescaped, wiki_sentences
 from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
+from cmrc.preprocess.text.sentences import split_sentences
 from cmrc.support.cache import cache_folder
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import has_surrogate, read_text
-from cmrc.verification.sentences import split_sentences
 
 MOST_CHARACTERS = 20_000_000  # of one document
 _LONGEST_NAME = 1_000

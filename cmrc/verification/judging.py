@@ -41,9 +41,11 @@ def judge(system: System, index: Index, claim: str) -> Verdict:
         raise InputError(problem)
     if not (chosen := select(index, claim)):
         return UNDECIDED
-    best = system.answer(to_example(chosen, claim)).ranked()[0]
+    found = system.answer(example := to_example(chosen, claim))
+    best = found.ranked()[0]
+    cited = (chosen[example.sentences.index(span)] for span in found.evidence(best))
     evidence = (
         Citation(document, number, start, start + len(text), text)
-        for document, _, (number, start, text) in chosen
+        for document, _, (number, start, text) in cited
     )
     return Verdict(best.text, float(best.probability), tuple(evidence))

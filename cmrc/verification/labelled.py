@@ -80,7 +80,12 @@ def labelled_examples(
             continue
         if chosen:
             example = to_example(chosen, claim.text)
-            yield replace(example, qid=str(claim.id), place=claim.place, answer=claim.label)
+            gold = [] if claim.label == NOT_ENOUGH_INFO else _gold(index, claim)
+            spans = (example.sentences[chosen.index(one)] for one in gold)
+            texts = tuple(example.passage.source[start:end].strip() for start, end in spans)
+            yield replace(
+                example, qid=str(claim.id), place=claim.place, answer=claim.label, evidences=texts
+            )
 
 
 def _checksum(path: Path) -> str:
@@ -94,7 +99,8 @@ def _checksum(path: Path) -> str:
 def as_pairs(path: Path, documents: Sequence[Path], encoding: str | None, strict: bool) -> Path:
     """Write those examples into the cache, as claims that carry their own evidence."""
     rows = (
-        {"id": e.qid, "evidence": e.passage.source, "claim": e.question.source, "label": e.answer}
+        {"id": e.qid, "context": e.passage.source, "claim": e.question.source}
+        | {"label": e.answer, "evidences": e.evidences}
         for e in labelled_examples(path, documents, Faults(strict), encoding)
     )
     content = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode()

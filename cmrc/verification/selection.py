@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cmrc.preprocess.formats.fever import MOST_EVIDENCE
+from cmrc.preprocess.text.sentences import MOST_SENTENCE_BYTES, within
 from cmrc.verification.documents import Sentence
 from cmrc.verification.index import Index, Passage
 from cmrc.verification.matching import Matcher, Shares
 from cmrc.verification.search_terms import is_chinese, normalised, terms
-from cmrc.verification.sentences import MOST_SENTENCE_BYTES, within
 
 _PASSAGES = 8  # that each search gives
 _MOST_BYTES = 1400  # of all the sentences, so that the reader takes them in one pass

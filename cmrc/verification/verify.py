@@ -41,7 +41,7 @@ def _show(verdict: Verdict) -> list[str]:
     ]
     return [
         f"label:    {verdict.label} ({verdict.probability:.1%})",
-        *(f"evidence: {line}" for line in evidence or ["none: no document has the claim's words"]),
+        *(f"evidence: {line}" for line in evidence or ["none: no sentence decides it"]),
     ]
 
 

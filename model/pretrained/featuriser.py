@@ -8,15 +8,17 @@ Axes: N tokens, D words of a window, M mask tokens.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cmrc.preprocess.example import BLANK, Example, Text
+from cmrc.preprocess.example import BLANK, Example, Span, Text
 from cmrc.preprocess.segmentation.unsegmented import cut_finely
 from cmrc.preprocess.text.dictionary import HAN
+from cmrc.preprocess.text.sentences import split_sentences
 from cmrc.support.arrays import Arrays
 from cmrc.vocab.script import to_simplified
 from cmrc.vocab.subwords import Subwords
@@ -122,6 +124,12 @@ class Pair(NamedTuple):
     options: list[list[int]]
     room: int  # for the passage's tokens in one sequence
     excess: int  # tokens of what is asked that do not fit. Commands refuse such a question
+    sentences: Sequence[Span]
+    sentence_ids: NDArray[np.integer]  # of each word. What lies between two goes with the later
+
+    def sentences_in(self, window: Window) -> Sequence[Span]:
+        first, last = self.sentence_ids[[window.start, window.end - 1]]
+        return self.sentences[first : last + 1]
 
 
 class Featuriser:
@@ -136,10 +144,10 @@ class Featuriser:
     def tokens(self, words: Sequence[str]) -> list[int]:
         return list(chain.from_iterable(self.pieces(words)))
 
-    def spaced_pieces(self, text: Text) -> list[list[int]]:
+    def spaced_pieces(self, text: Text, stand_ins: Mapping[int, int]) -> list[list[int]]:
         """Each word's tokens, after a space where that means something, as in 5 1990."""
         source, words = text.cleaned.text, simplified(text)
-        pieces = self.pieces(words)
+        pieces = self.pieces([word.translate(stand_ins) for word in words])
         for index, (last, word) in enumerate(pairwise(text.clean_words), 1):
             before = source[last.end - 1]
             is_apart = source[word.start - 1].isspace() and not _HAN.search(
@@ -157,25 +165,34 @@ class Featuriser:
         """A mask stands for the answer: in the blank, or after the question or each option."""
 
         def tokens(text: Text) -> list[int]:
-            return list(chain.from_iterable(self.spaced_pieces(text)))
+            return list(chain.from_iterable(self.spaced_pieces(text, stand_ins)))
 
         def prompted(said: list[int]) -> list[int]:
             mark = self.subwords.cut("?")
             return [*said, *([] if said[-len(mark) :] == mark else mark), self.subwords.mask]
 
         example = cut_finely(example)
+        options = list(map(to_simplified, options))
+        words = *simplified(example.passage), *simplified(example.question), *options
+        stand_ins = self.subwords.stand_ins("".join(words))
         asked = tokens(example.question)
         if not options and self.subwords.mask not in asked:
             asked = prompted(asked)
-        offered = [prompted(self.subwords.encode(to_simplified(one))) for one in options]
+        offered = [prompted(self.subwords.encode(one.translate(stand_ins))) for one in options]
         most = self.positions * 3 // 4
         if (excess := len(asked) + sum(map(len, offered)) - most) > 0:
             asked, *offered = (
                 self._cut(one, most // (1 + len(offered))) for one in (asked, *offered)
             )
         room = self.positions - len(asked) - sum(map(len, offered)) - 4
-        passage = Passage(self.spaced_pieces(example.passage))
-        return Pair(example, passage, asked, offered, room, excess)
+        passage, source = (
+            Passage(self.spaced_pieces(example.passage, stand_ins)),
+            example.passage.source,
+        )
+        sentences = example.sentences or split_sentences(source) or [Span(0, len(source))]
+        starts = [word.start for word in example.passage.words]
+        ids = np.searchsorted([one.end for one in sentences[:-1]], starts, "right")
+        return Pair(example, passage, asked, offered, room, excess, sentences, ids)
 
     def _cut(self, tokens: list[int], size: int) -> list[int]:
         """Keep so many, with the mask among them."""
@@ -189,7 +206,10 @@ class Featuriser:
         end = range(sequence.size, sequence.size)
         masks = [sequence.branch(option, end, seen=True)[-1] for option in pair.options]
         own = sequence.starts[-1]  # the passage may have a blank too
-        return sequence.arrays(masks or [sequence.tokens.index(self.subwords.mask, own)])
+        arrays = sequence.arrays(masks or [sequence.tokens.index(self.subwords.mask, own)])
+        ids = pair.sentence_ids[slice(*window)]
+        by_word = np.array([0, *(ids - ids[0] + 1)], np.int32)
+        return arrays | {"sentence_ids": by_word[arrays["word_ids"]]}  # (N,), from 1, or else 0
 
 
 def collate(sequences: Sequence[Arrays]) -> Arrays:

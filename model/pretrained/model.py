@@ -12,6 +12,7 @@ from cmrc.model.pretrained.reader import TASKS, Encoder, PretrainedReader
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
 from cmrc.model.reader import (
+    BaseReader,
     Capabilities,
     LoadOptions,
     PreparedEncoder,
@@ -86,7 +87,7 @@ class PretrainedModel(TrainedModel):
     def capabilities(self) -> Capabilities:
         return Capabilities(slow=True, batches=False, gpu=True, tasks=frozenset(self.tasks))
 
-    def load(self, options: LoadOptions) -> PretrainedReader:
+    def load(self, options: LoadOptions) -> BaseReader:
         prepared = self.prepared(options.encoder_folder)
         if prepared.name not in options.shared:
             options.shared[prepared.name] = self.load_encoder(prepared, options)

@@ -35,6 +35,7 @@ class PretrainedSettings(Settings):
     mixture: str = ""  # how often an epoch has each question of a task, as in spans:0.5,claims:2
     adapters: bool = True  # train them as well as the heads
     new_head: bool = False  # of the starting model, keep the adapters alone
+    adapters_from: str = ""  # a fine-tuned copy of the encoder, whose changes they start as
     learning_rate: float = 2e-4
     epochs: int = 1
     dropout: float = 0.1
@@ -54,6 +55,8 @@ class PretrainedSettings(Settings):
         if name == "mixture":
             fits = re.fullmatch(rf"({_WEIGHT}(,{_WEIGHT})*)?", str(value))
             return None if fits else "weights above 0 and under 100, as in spans:0.5,claims:2"
+        if name == "adapters_from":
+            return None if isinstance(value, str) else "a folder, or REPOSITORY[@REVISION]"
         if name == "blanks_per_pass":
             return unless_whole(value, _MOST_BLANKS)
         return super().requirement(name, value)

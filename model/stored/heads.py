@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from cmrc.model.prediction import Place, Prediction
 from cmrc.model.pretrained.featuriser import Featuriser, Passage, collate, simplified
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
+from cmrc.model.stored.matching import best_that_fit, coverage, shares, short_sentences, terms
+from cmrc.model.stored.stems import Stem
 from cmrc.preprocess.example import BLANK, LABELS, Example, Span, Text, is_answerable
 from cmrc.preprocess.segmentation.unsegmented import cut_finely
 from cmrc.preprocess.text.dictionary import HAN
-from cmrc.preprocess.text.matching import best_that_fit, coverage, shares, short_sentences, terms
-from cmrc.preprocess.text.stems import Stem
 from cmrc.support.arrays import Arrays
 from cmrc.vocab.script import to_simplified
 
@@ -87,7 +87,7 @@ class StoredSpans(_Stored):
 
     def predict(self, example: Example, runtime: Runtime) -> Prediction:
         example, marks, most = cut_finely(example), self.subwords, min(96, self.positions // 4)
-        words, pieces = example.passage.words, self.featuriser.spaced_pieces(example.passage)
+        words, pieces = example.passage.words, self.featuriser.spaced_pieces(example.passage, {})
         pieces = [marks.cut(BLANK) if marks.mask in one else one for one in pieces]
         before, after = self._asked(example)
         after = after[: most - 1]

@@ -1,18 +1,20 @@
 """Folders of `large` that were written in format 3, or that still have a head from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.pretrained.reader import Encoder
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
 from cmrc.model.pretrained.tasks.words import MASKS, QUERY_TOKENS, Words
-from cmrc.model.reader import LoadOptions
+from cmrc.model.reader import BaseReader, LoadOptions
 from cmrc.model.runtime.session import Exported
 from cmrc.model.stored.heads import StoredChoices, StoredClaims, StoredSpans, features
-from cmrc.preprocess.example import Task
+from cmrc.model.stored.second_passes import read_choice, read_claim, read_span
+from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays
 
 _HEADS: Mapping[Task, type[StoredSpans | StoredClaims]] = {
@@ -31,7 +33,32 @@ _NAMES = {
 }
 
 
+class _WithSecondPasses(BaseReader):
+    def __init__(self, model: PretrainedModel, reader: BaseReader) -> None:
+        self._model, self._reader = model, reader
+
+    def read(self, examples: Sequence[Example]) -> list[Prediction]:
+        return list(map(self._read, examples))
+
+    def _read(self, example: Example) -> Prediction:
+        if self._model.tasks[example.task].graphs:
+            return self._reader.read([example])[0]
+        if example.task is Task.CHOICES:
+            return read_choice(self._once, example, Task.SPANS in self._model.tasks)
+        return (read_span if example.task is Task.SPANS else read_claim)(self._once, example)
+
+    def _once(self, example: Example) -> Prediction:
+        (found,) = self._reader.read([example])
+        return found.calibrated(self._model.temperature_of(example.task))
+
+    def why_unreadable(self, example: Example) -> str | None:
+        return self._reader.why_unreadable(example)
+
+
 class StoredHeadsModel(PretrainedModel):
+    def load(self, options: LoadOptions) -> BaseReader:
+        return _WithSecondPasses(self, super().load(options))
+
     def temperature_of(self, task: Task) -> float:
         return super().temperature_of(task) if self.tasks[task].graphs else 1.0
 

@@ -5,7 +5,7 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,8 @@ if TYPE_CHECKING:  # a bundle has no huggingface_hub
 
 _PICKLED = "pytorch_model.bin"
 _WANTED = f"{CONFIG}, {WEIGHTS} or its shards, and {TOKENS} for a BERT or else {TOKENIZER}"
+
+_Files = Callable[[Path], list[str]]  # those that are wanted, given the folder of the first
 
 
 class EncoderUnavailableError(InputError):
@@ -64,6 +66,10 @@ def _files(folder: Path) -> list[str]:
     return [CONFIG, tokenizer_file(folder), *weight_files(folder)]
 
 
+def _weights_alone(folder: Path) -> list[str]:
+    return [CONFIG, *weight_files(folder)]
+
+
 def _conversion(name: str) -> str:
     # Unpickling can run code, and needs PyTorch in any case.
     script = (
@@ -77,8 +83,8 @@ def _conversion(name: str) -> str:
     )
 
 
-def local_folder(folder: Path) -> Path:
-    for name in _files(folder):
+def local_folder(folder: Path, files: _Files = _files) -> Path:
+    for name in files(folder):
         if not (folder / name).is_file():
             if name == WEIGHTS and (folder / _PICKLED).is_file():
                 raise InputError(_conversion(str(folder)))
@@ -90,9 +96,21 @@ def _checksums(folder: Path) -> dict[str, str]:
     return {name: sha256(folder / name) for name in _files(local_folder(folder))}
 
 
+def _is_folder(name: str) -> bool:
+    return Path(name).exists() or name.startswith(("/", ".", "~"))
+
+
+def find_weights(name: str) -> Path:
+    """Those of a folder, or of REPOSITORY[@REVISION] on the hub. It need have no tokenizer."""
+    if _is_folder(name):
+        return local_folder(Path(name), _weights_alone)
+    repository, _, revision = name.partition("@")
+    return download(repository, revision or None, files=_weights_alone)
+
+
 def identify(name: str) -> tuple[EncoderSource, Path]:
     """Find the encoder to train on: a folder, or REPOSITORY[@REVISION] on the hub."""
-    if Path(name).exists() or name.startswith(("/", ".", "~")):
+    if _is_folder(name):
         return EncoderSource(None, None, _checksums(Path(name))), Path(name)
     repository, _, revision = name.partition("@")
     folder = download(repository, revision or None)
@@ -120,7 +138,10 @@ def could_be_in(source: EncoderSource, folder: Path) -> bool:
 
 
 def download(
-    repository: str, revision: str | None, checksums: Mapping[str, str] | None = None
+    repository: str,
+    revision: str | None,
+    checksums: Mapping[str, str] | None = None,
+    files: _Files = _files,
 ) -> Path:
     """Return the hub cache's folder for this revision, fetching what is missing or damaged."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -130,8 +151,8 @@ def download(
     cached = None
     try:
         snapshot = Snapshot(repository, revision, checksums or {})
-        cached = _cached(snapshot)
-        return cached if cached and revision else _fetch(repository, snapshot)
+        cached = _cached(snapshot, files)
+        return cached if cached and revision else _fetch(repository, snapshot, files)
     except InputError:
         raise
     except Exception as error:  # the hub's and its HTTP client's errors share no other base
@@ -143,15 +164,15 @@ def download(
         ) from None
 
 
-def _cached(snapshot: "Snapshot") -> Path | None:
+def _cached(snapshot: "Snapshot", files: _Files) -> Path | None:
     # These two tell which other files there are.
     config = snapshot.cached(CONFIG)
     if not config or (config.with_name(INDEX).is_file() and not snapshot.cached(INDEX)):
         return None
-    return config.parent if all(map(snapshot.cached, _files(config.parent))) else None
+    return config.parent if all(map(snapshot.cached, files(config.parent))) else None
 
 
-def _fetch(repository: str, snapshot: "Snapshot") -> Path:
+def _fetch(repository: str, snapshot: "Snapshot", files: _Files) -> Path:
     def needed(name: str) -> "RemoteFile":
         if file := snapshot.about(name):
             return file
@@ -162,7 +183,7 @@ def _fetch(repository: str, snapshot: "Snapshot") -> Path:
     folder = snapshot.fetch(needed(CONFIG)).parent
     if not snapshot.about(WEIGHTS) and (index := snapshot.about(INDEX)):
         snapshot.fetch(index)
-    if missing := [needed(name) for name in _files(folder) if not snapshot.cached(name)]:
+    if missing := [needed(name) for name in files(folder) if not snapshot.cached(name)]:
         size, remaining = sum(f.size or 0 for f in missing), sum(f.remaining for f in missing)
         check_disk(folder, remaining, f"{repository}: its download", "HF_HOME")
         done = f", of which {(size - remaining) / 1e6:,.0f} MB are here" if remaining < size else ""

@@ -177,6 +177,10 @@ def _with_span(example: Example, record: Record, faults: Faults) -> Example:
                     f"at {span.start}, which is used. Correct it.",
                 )
             return replace(example, answer=text, answer_span=span)
+    items = (example.answer or "").split(BETWEEN_ANSWERS)
+    parts = sorted({span for item in items if (span := locate(example, item.strip()))})
+    if len(parts) == len(items) and count_blanks(example.question) <= 1:
+        return replace(example, answer_span=parts[0], answer_parts=tuple(parts))
     if count_blanks(example.question) > 1:
         problem = (
             f"question {example.qid} has several blanks, so training leaves it out. "

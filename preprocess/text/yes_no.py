@@ -30,6 +30,7 @@ _CLAIM_LABELS = _LABELS | {
 }
 
 # These all run on folded text.
+_LETTER = re.compile(r"^\(?[a-c](?:[.、):] ?| )")  # of an option, as in A.对
 _NUMBER = r"^\W*(?:\d+\W+)?"
 _TRUE_OR_FALSE = re.compile(
     rf"{_NUMBER}请?(?:判断(?:题|对错|正误|是非)|是非题|对错题)|^true or false"
@@ -74,7 +75,7 @@ def _plain(answer: str) -> str:
 
 def label_of(answer: str) -> str | None:
     """The label that a word such as 是 or "no" stands for."""
-    return _LABELS.get(_plain(answer))
+    return _LABELS.get(_LETTER.sub("", _plain(answer)))
 
 
 def truth_of(flag: str) -> bool | None:

@@ -109,11 +109,12 @@ WORK: dict[str, Callable[[Recipe], object]] = {
 
 def main(workspace: Workspace, args: argparse.Namespace) -> None:
     for name in args.names:
-        WORK[name](Recipe(args.recipe, workspace))
+        WORK[name](Recipe(args.recipe, workspace, args.only))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train large, or measure it on tune.")
     parser.add_argument("names", nargs="+", choices=list(WORK))
     parser.add_argument("--recipe", type=Path, default=SHIPPED_RECIPE, help="default: large.toml")
+    parser.add_argument("--only", metavar="RUN", help="this run alone, from the shipped model")
     run_recipe(parser, main)

@@ -1,58 +1,97 @@
-"""Model-written twins: passages in two versions, on which the same questions get other answers.
+"""Model-written twins: questions or passages that differ in one thing, and in their answer.
 
 model_written/twins/README.md describes the tables.
 """
 
 import csv
+import random
 import re
+import zlib
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from cmrc.preprocess.example import LABELS
 from cmrc.preprocess.formats.layouts.record import LETTERS
+from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS
 from recipes.tasks.training_sets import Row, span_row
 
 TABLES = Path(__file__).parent / "model_written" / "twins"
 _ALTERNATIVES = re.compile(r"\{([^{}‖]*)‖([^{}‖]*)\}")
 _HELD_OUT = 25  # one block in so many
+_GROUP = 4  # the most questions in a group
+
+
+class _Block(NamedTuple):
+    passage: str
+    kind: str
+    rows: list[dict[str, str]]
+
+    @property
+    def number(self) -> int:
+        """It stays the same when other blocks are added."""
+        return zlib.crc32(self.passage.encode())
+
+
+def _blocks(tables: str) -> list[_Block]:
+    blocks: list[_Block] = []
+    for path in sorted(path for name in tables.split("+") for path in TABLES.glob(f"{name}.*.tsv")):
+        with path.open(encoding="utf-8", newline="") as table:
+            for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE, restval=""):
+                if row["row"] == "passage":
+                    blocks.append(_Block(row["text"], row["answer"], []))
+                else:
+                    blocks[-1].rows.append(row)
+    return blocks
 
 
 def _version(value: str, version: int) -> str:
     return (value.split("‖") * 2)[version]
 
 
-def _row(passage: str, row: dict[str, str], version: int) -> Row | None:
-    """None for an answer of several spans, which no head gives."""
+def _row(passage: str, row: dict[str, str], version: int) -> Row:
     marked = _ALTERNATIVES.sub(lambda both: both[1 + version], passage).replace("↵", "\n¦")
     sentences, answer = marked.split("¦"), _version(row["answer"], version)
+    numbers = [int(n) - 1 for n in _version(row["evidence"], version).split(",") if n]
     text = "".join(sentences)
+    given = {"context": text, "evidences": [sentences[n].strip() for n in numbers]}
     if row["row"] == "claim":
-        return {"evidence": text, "claim": row["text"], "label": LABELS["TFN".index(answer)]}
+        return given | {"claim": row["text"], "label": LABELS["TFN".index(answer)]}
     if row["row"] == "choose":
         question, *options = row["text"].split("¦")
         right = options[LETTERS.index(answer)]
-        return {"context": text, "question": question, "options": options, "answer": right}
+        return given | {"question": question, "options": options, "answer": right}
     if answer == "-":
         return span_row(text, row["text"], None)
-    if "；" in answer:
-        return None
+    if BETWEEN_ANSWERS in answer:
+        return given | {"question": row["text"], "answer": answer}
     starts = list(accumulate(map(len, sentences), initial=0))
-    evidence = [int(number) - 1 for number in _version(row["evidence"], version).split(",")]
-    start = next(starts[n] + sentences[n].index(answer) for n in evidence if answer in sentences[n])
-    return span_row(text, row["text"], (start, start + len(answer)))
+    start = next(starts[n] + sentences[n].index(answer) for n in numbers if answer in sentences[n])
+    return given | span_row(text, row["text"], (start, start + len(answer)))
 
 
-def twins(data: Path, rows: str, held_out: bool = False) -> Iterator[Row]:
-    """Those of one kind of row: claim, ask or choose. Each block is a group."""
-    blocks = 0
-    for path in sorted(TABLES.glob("*.tsv")):
-        with path.open(encoding="utf-8", newline="") as table:
-            reader = csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE, restval="")
-            for row in reader:
-                if row["row"] == "passage":
-                    passage, blocks = row, blocks + 1
-                elif row["row"] == rows and (blocks % _HELD_OUT == 0) == held_out:
-                    both = filter(None, (_row(passage["text"], row, version) for version in (0, 1)))
-                    place = {"group": str(blocks), "kind": passage["answer"]}
-                    yield from (one | place for one in both)
+def _groups(block: _Block, rows: str) -> list[list[Row]]:
+    """The versions of a question stay together. Training takes none with several blanks."""
+    versions = range(2 if _ALTERNATIVES.search(block.passage) else 1)
+    own = [row for row in block.rows if row["row"] == rows and row["text"].count("____") < 2]
+    random.Random(block.number).shuffle(own)
+    found = [_row(block.passage, row, version) for row in own for version in versions]
+    return [
+        [
+            one | {"group": f"{block.number}.{first}", "kind": block.kind}
+            for one in found[first:][:_GROUP]
+        ]
+        for first in range(0, len(found), _GROUP)
+    ]
+
+
+def twins(data: Path, rows: str, tables: str = "*", held_out: bool = False) -> Iterator[Row]:
+    """Those of one kind of row: claim, ask or choose. `tables` is as in facts+stories.
+
+    Every block gives a group before any gives another, so the first few are as varied as can be.
+    """
+    blocks = [one for one in _blocks(tables) if (one.number % _HELD_OUT == 0) == held_out]
+    by_block = [_groups(one, rows) for one in sorted(blocks, key=lambda one: one.number)]
+    for groups in zip_longest(*by_block, fillvalue=[]):
+        yield from chain(*groups)

@@ -11,11 +11,11 @@ from cmrc.inference import predict
 from cmrc.inference.journal import open_journal
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
-from cmrc.model.prediction import Prediction
+from cmrc.model.prediction import Prediction, with_temperature
 from cmrc.preprocess.formats.doc_query import write_labelled
 from cmrc.support import processes
 from cmrc.support.cache import cache_folder
-from cmrc.training.calibration import calibration_error, fit_temperature, with_temperature
+from cmrc.training.calibration import calibration_error, fit_temperature
 from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, toy_examples, write
 
 LITE = ("--system", "lite")

@@ -52,7 +52,11 @@ def test_a_claim_is_never_query_syntax(index):
 
 def test_a_few_sentences_all_go_to_the_reader_whatever_their_words():
     index = index_of({"a": "天黑了。路灯亮了。", "b": "It rained."})
-    assert premise(select(index, "现在是晚上"), "现在是晚上") == "天黑了。路灯亮了。\nIt rained."
+    assert premise(select(index, "现在是晚上"), "现在是晚上") == [
+        "天黑了。",
+        "路灯亮了。",
+        "\nIt rained.",
+    ]
 
 
 def test_a_late_sentence_of_a_long_document_is_found_with_its_subject():
@@ -79,4 +83,4 @@ def test_long_sentences_leave_out_the_least_needed():
 )
 def test_a_title_is_read_only_if_it_names_what_the_sentences_omit(name, claim, expected):
     chosen = select(index_of([WIKI | {"id": name}]), claim)
-    assert premise(chosen, claim) == f"{expected} in 1931 ."
+    assert "".join(premise(chosen, claim)) == f"{expected} in 1931 ."

@@ -63,7 +63,11 @@ def test_offsets_hold_in_a_file_whose_text_stays_text(verify):
     ]
     assert out.splitlines() == [
         *("claim:    他出生在蘭州", "label:    SUPPORTS (80.0%)", *evidence, ""),
-        *("claim:    他高", "label:    NOT ENOUGH INFO (80.0%)", *evidence),
+        *(
+            "claim:    他高",
+            "label:    NOT ENOUGH INFO (80.0%)",
+            "evidence: none: no sentence decides it",
+        ),
     ]
 
 
@@ -74,7 +78,7 @@ def test_a_file_of_claims_gets_predictions_in_order_and_a_faulty_one_costs_only_
     arguments = "--documents", "d.jsonl", "wiki.jsonl", "--claims", "c.jsonl", "--out", "-"
     code, out, err = verify(*arguments)
     assert [list(json.loads(line).values()) for line in out.splitlines()] == [
-        ["b", NEITHER, [[WIKI["id"], 2]]],
+        ["b", NEITHER, []],
         [5, NEITHER, []],
         [2, SUPPORTS, [["painter", 0], ["painter", 2]]],
     ]

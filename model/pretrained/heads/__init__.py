@@ -1,6 +1,6 @@
 """The heads, one for each task. Weights are stored by their layer's name: never rename one."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 
@@ -15,6 +15,9 @@ class Head(keras.layers.Layer):
     It takes the batch and the result of `features`, which has no weights. The two are apart so
     that a long passage's windows can be joined between them, and a frozen encoder's be cached.
     """
+
+    # For each output of that shape: the batch's array of its right answers, and its loss's weight.
+    LOSSES: ClassVar[dict[str, tuple[str, float]]] = {"probabilities": ("answers", 1.0)}
 
     def __init__(self, table: TokenTable, settings: PretrainedSettings) -> None:
         super().__init__()

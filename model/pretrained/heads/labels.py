@@ -6,7 +6,8 @@ Axes: B sequences, M masks, of which a claim has one and a choice one for each o
 from keras import ops
 
 from cmrc.model.attention import EXCLUDED, Tensor, Tensors
-from cmrc.model.pretrained.heads import Head, dense
+from cmrc.model.pretrained.heads import dense
+from cmrc.model.pretrained.heads.evidence import EvidenceHead
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
 
@@ -14,7 +15,7 @@ _VERBALISER = ("是", "不是", "不知道")  # in the order of LABELS
 _START_SCALE = 0.3  # the language model alone is far too sure
 
 
-class ClaimHead(Head):
+class ClaimHead(EvidenceHead):
     def __init__(self, table: TokenTable, settings: PretrainedSettings) -> None:
         super().__init__(table, settings)
         tokens = [table.subwords.cut(word)[0] for word in _VERBALISER]
@@ -23,17 +24,19 @@ class ClaimHead(Head):
         self.labels.kernel.assign(_START_SCALE * (rows - rows.mean(axis=0)).T)
 
     def features(self, inputs: Tensors) -> dict[str, Tensor]:
-        return {"guesses": ops.copy(inputs["predicted"])}  # (B, M, H)
+        return super().features(inputs) | {"guesses": ops.copy(inputs["predicted"])}  # (B, M, H)
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
-        return {"probabilities": ops.softmax(self.labels(inputs["guesses"]))}
+        logits = self.labels(inputs["guesses"])  # (B, M, 3)
+        return super().call(inputs) | {"probabilities": self.probabilities(logits, inputs["masks"])}
+
+    def probabilities(self, logits: Tensor, masks: Tensor) -> Tensor:
+        return ops.softmax(logits)
 
 
 class ChoiceHead(ClaimHead):
     """An option's score is the log odds of its yes, so this can start from the claims' head."""
 
-    def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
-        logits = self.labels(inputs["guesses"])  # (B, M, 3)
+    def probabilities(self, logits: Tensor, masks: Tensor) -> Tensor:
         odds = logits[:, :, 0] - ops.logsumexp(logits[:, :, 1:], axis=2)
-        scores = ops.where(inputs["masks"] > 0, odds, EXCLUDED)
-        return {"probabilities": ops.softmax(scores)[:, None]}
+        return ops.softmax(ops.where(masks > 0, odds, EXCLUDED))[:, None]

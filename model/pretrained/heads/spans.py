@@ -1,23 +1,31 @@
 """One linear layer scores each word as a span's start and as its end (Devlin et al., 2019).
 
+The items of a list share those probabilities. Another layer tells a list from a doubt.
+
 Axes: B sequences, N tokens, D words, H hidden.
 """
+
+from typing import ClassVar
 
 from keras import ops
 
 from cmrc.model.attention import EXCLUDED, Tensor, Tensors, take_rows
-from cmrc.model.pretrained.heads import Head, dense
+from cmrc.model.pretrained.heads import dense
+from cmrc.model.pretrained.heads.evidence import EvidenceHead
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
 
 
-class SpanHead(Head):
+class SpanHead(EvidenceHead):
+    LOSSES: ClassVar = {**EvidenceHead.LOSSES, "several": ("is_list", 0.5)}
+
     def __init__(self, table: TokenTable, settings: PretrainedSettings) -> None:
         super().__init__(table, settings)
         self.boundaries = dense("boundaries", table.config.width, 2)
+        self.several = dense("several", table.config.width, 2)
 
     def features(self, inputs: Tensors) -> dict[str, Tensor]:
-        return {"last_states": inputs["states"][:, :, -1]}  # (B, N, H)
+        return super().features(inputs) | {"last_states": inputs["states"][:, :, -1]}  # (B, N, H)
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
         logits = self.boundaries(inputs["last_states"])  # (B, N, 2)
@@ -27,4 +35,7 @@ class SpanHead(Head):
             inputs["word_lengths"][:, None] > 0, ops.stack([starts, ends], 1), EXCLUDED
         )
         none = ops.swapaxes(logits[:, :1], 1, 2)  # the first token stands for no answer
-        return {"probabilities": ops.softmax(ops.concatenate([none, words], axis=2))}
+        return super().call(inputs) | {
+            "probabilities": ops.softmax(ops.concatenate([none, words], axis=2)),
+            "several": ops.softmax(self.several(take_rows(inputs["last_states"], inputs["masks"]))),
+        }

@@ -19,10 +19,10 @@ class Runtime(NamedTuple):
     features: Network  # the encoder, and what the head reads of it
     head: Network
 
-    def probabilities(self, sequence: Arrays) -> np.typing.NDArray[np.floating]:
+    def outputs(self, sequence: Arrays) -> Arrays:
         """A sequence is run alone, since int8 takes its scales from the whole call."""
         batch = collate([sequence])
-        return np.asarray(self.head(batch | self.features(batch))["probabilities"][0])
+        return {name: rows[0] for name, rows in self.head(batch | self.features(batch)).items()}
 
 
 class TaskReader(ABC):

@@ -5,10 +5,12 @@ from itertools import chain
 
 import numpy as np
 
-from cmrc.model.prediction import Prediction
+from cmrc.model.prediction import Candidate, Prediction
 from cmrc.model.pretrained.featuriser import Pair, Window
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
-from cmrc.preprocess.example import LABELS, Example, Task
+from cmrc.model.pretrained.tasks.evidence import cited, evidence_labels, scored_sentences
+from cmrc.preprocess.example import LABELS, Example, Span, Task
+from cmrc.preprocess.text.options import spelt_out
 from cmrc.support.arrays import Arrays
 
 
@@ -24,18 +26,27 @@ class Claims(TaskReader):
 
     def predict(self, example: Example, runtime: Runtime) -> Prediction:
         pair = self.pair(example)
-        sequences = (self.featuriser.encode(pair, one) for one in pair.passage.windows(pair.room))
-        row = max((runtime.probabilities(one)[0] for one in sequences), key=self.certainty)
-        return Prediction(example, row, candidates=self.labels(example))
+        windows = pair.passage.windows(pair.room)
+        read = {one: runtime.outputs(self.featuriser.encode(pair, one)) for one in windows}
+        window = max(read, key=lambda one: self.certainty(read[one]["probabilities"][0]))
+        sentences = cited(scored_sentences(pair, window, read[window]))
+
+        def evidence(answer: Candidate) -> list[Span]:
+            return [] if answer.text == LABELS[2] else sentences
+
+        row, labels = read[window]["probabilities"][0], self.labels(example)
+        return Prediction(example, row, candidates=labels, evidence=evidence)
 
     def for_training(
         self, examples: Sequence[Example], most_tokens: int, generator: np.random.Generator
     ) -> list[Arrays]:
-        return [
-            self.featuriser.encode(pair := self.pair(one), _most_similar_window(pair))
-            | {"answers": np.array([self.labels(one).index(one.answer) + 1], np.int32)}
-            for one in examples
-        ]
+        return list(map(self._labelled, examples))
+
+    def _labelled(self, example: Example) -> Arrays:
+        pair, answer = self.pair(example), self.labels(example).index(example.answer) + 1
+        window = _most_similar_window(pair)
+        labels = evidence_labels(pair, window) | {"answers": np.array([answer], np.int32)}
+        return self.featuriser.encode(pair, window) | labels
 
 
 class Choices(Claims):
@@ -50,7 +61,8 @@ class Choices(Claims):
         return float(probabilities.max())
 
     def pair(self, example: Example) -> Pair:
-        return self.featuriser.pair(example, self.labels(example))
+        spelt = dict(zip(example.options, spelt_out(example.options), strict=True))
+        return self.featuriser.pair(example, [spelt[option] for option in self.labels(example)])
 
 
 def _most_similar_window(pair: Pair) -> Window:

@@ -23,8 +23,19 @@ from cmrc.support.processes import map_in_order
 _LEAST_PROBABILITY = 1e-12  # keeps log(0) out of the loss
 
 
+def _cross_entropy(probabilities: Tensor, answers: Tensor) -> Tensor:
+    """`answers` (B, K) count from 1, and 0 is padding. Of (B, K, A), several share each choice."""
+    answers = answers if len(answers.shape) == 3 else answers[:, :, None]
+    right = ops.take_along_axis(probabilities, ops.maximum(answers - 1, 0), axis=2)
+    real = ops.cast(answers > 0, "float32")
+    shares = real / ops.maximum(ops.sum(real, axis=2, keepdims=True), 1.0)
+    # Questions in one batch teach less than as many in several, but more than one does.
+    count = ops.maximum(ops.sum(shares), 1.0)
+    return -ops.sum(ops.log(right + _LEAST_PROBABILITY) * shares) / ops.sqrt(count)
+
+
 class _Loss(keras.Model):
-    """The cross-entropy on a batch of one task."""
+    """The loss on a batch of one task."""
 
     def __init__(self, network: Network, task: str, head_alone: bool) -> None:
         super().__init__(name=f"{task}_loss")
@@ -32,18 +43,18 @@ class _Loss(keras.Model):
         self.built = True
 
     def call(self, batch: Tensors, training: bool = False) -> Tensor:
+        head = self.network.heads[self._task]
         if self._head_alone:
-            outputs = self.network.heads[self._task](dict(batch), training=training)
+            outputs = head(dict(batch), training=training)
         else:
             outputs = self.network(dict(batch), task=self._task, training=training)
-        answers = batch["answers"][:, :, None]  # (B, K, 1), from 1, or 0 for padding
-        right = ops.take_along_axis(outputs["probabilities"], ops.maximum(answers - 1, 0), axis=2)
-        real = ops.cast(answers > 0, "float32")
-        # Questions in one batch teach less than as many in several, but more than one does.
-        loss = -ops.sum(ops.log(right + _LEAST_PROBABILITY) * real) / ops.sqrt(ops.sum(real))
+        loss = sum(
+            weight * _cross_entropy(outputs[name], batch[answers])
+            for name, (answers, weight) in head.LOSSES.items()
+        )
         # Keras adds gradients up over batches only for the variables that each batch has one for.
         heads = self.network.heads.values()
-        loss += 0 * sum(ops.sum(weight) for head in heads for weight in head.trainable_weights)
+        loss += 0 * sum(ops.sum(weight) for one in heads for weight in one.trainable_weights)
         return ops.reshape(loss, (1, 1))
 
 
@@ -84,7 +95,7 @@ class Optimisation:
     def step(self, task: str, batch: Arrays) -> float:
         """Train on a batch, and return its mean loss."""
         loss = self._steps[task](batch, np.zeros((1, 1), np.float32))
-        return loss / math.sqrt(np.count_nonzero(batch["answers"]))
+        return loss / math.sqrt(np.count_nonzero(np.atleast_3d(batch["answers"])[:, :, 0]))
 
 
 class PretrainedLearner(Learner):

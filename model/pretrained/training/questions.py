@@ -17,7 +17,7 @@ from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
-_VERSION = 3  # raise this when a question is read otherwise, so that old caches are passed over
+_VERSION = 4  # raise this when a question is read otherwise, so that old caches are passed over
 _LINES, _INDEX = "questions.jsonl", "index.json"
 _BYTES_A_TOKEN = 4  # about, in Chinese and in English
 
@@ -60,7 +60,8 @@ def _write(source: Source, folder: Path) -> None:
                 [one.qid, stream.tell(), _group(one), len(text.encode()) // _BYTES_A_TOKEN]
             )
             texts = [(text.source, text.cut) for text in (one.passage, one.question)]
-            row = [*texts, one.answer, one.options, one.answer_span, one.references]
+            row = [*texts, one.answer, one.options, one.answer_span, one.answer_parts]
+            row += [one.references, one.evidences]
             stream.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
             bar.update()
     if not index:
@@ -107,7 +108,8 @@ class QuestionFile:
     def __getitem__(self, index: int) -> Example:
         with (self._folder / _LINES).open("rb") as stream:
             stream.seek(self._offsets[index])
-            passage, question, answer, options, span, references = json.loads(stream.readline())
+            row = json.loads(stream.readline())
+        passage, question, answer, options, span, parts, references, evidences = row
         return Example(
             str(index),
             _text(*passage),
@@ -116,5 +118,7 @@ class QuestionFile:
             task=self.task,
             options=tuple(options),
             answer_span=span and Span(*span),
+            answer_parts=tuple(Span(*part) for part in parts),
             references=tuple(references),
+            evidences=tuple(evidences),
         )

@@ -29,7 +29,8 @@ from cmrc.model.runtime.devices import Device
 from cmrc.model.runtime.session import Network
 from cmrc.model.training import Dataset, FileRecord, Learner, Training, TrainingOptions
 from cmrc.model.transformer.checkpoints import CONFIG, BertConfig, weight_files
-from cmrc.model.transformer.source import identify, locate
+from cmrc.model.transformer.low_rank import extract_adapters
+from cmrc.model.transformer.source import find_weights, identify, locate
 from cmrc.preprocess.example import Example, Task
 from cmrc.preprocess.formats.sources import Source, usual_task
 from cmrc.support.arrays import Arrays, archive
@@ -74,7 +75,7 @@ class PretrainedTraining(Training):
 
     def _origin(self, task: Task) -> Task | None:
         """The starting model's task that this one goes on from."""
-        known = self._parent.tasks if self._parent else {}
+        known = self._parent.tasks if self._parent and not self.settings.adapters_from else {}
         return next((one for one in (task, TASKS[task].STARTS_FROM) if one in known), None)
 
     def _continue_from(self, parent: PretrainedModel) -> None:
@@ -128,6 +129,9 @@ class PretrainedTraining(Training):
                         f"--set {setting}: the encoder has {layers} layers. Make it that or fewer."
                     )
                 self.settings = self.settings.changed({setting: layers}, "--encoder")
+        if tuned := self.settings.adapters_from:
+            self._tuned = find_weights(tuned)
+            self.settings = replace(self.settings, upper_layers=self._config.layers)
         return self._source.sha256
 
     def export_encoder(self) -> tuple[PretrainedModel, bytes]:
@@ -161,6 +165,8 @@ class PretrainedTraining(Training):
         keras.utils.set_random_seed(self._options.seed)
         checkpoint = self._checkpoint if settings.adapters or device.card else None
         self._network = network = Network(settings, table, self._tasks, checkpoint)
+        if settings.adapters_from:
+            self.start = extract_adapters(self._checkpoint, self._tuned, settings.rank)
         network.assign(self.start)
         if device.card:  # which has the adapters already
             self._encoder = Encoder(table, lambda _: on_arrays(network.encoder))

@@ -111,7 +111,13 @@ class Fields:
             Reference(claim_label(t) or t) for t in (label.texts() if label else ()) if t
         )
         claim = self._text(row, Role.CLAIM)
-        return record._replace(passage=passage, question=claim, references=labels, options=LABELS)
+        # Only texts that the passage holds: FEVER's own lists are of pages and numbers.
+        listed = (row.get(name).value for name in self._schema.names[Role.EVIDENCE])
+        items = chain(*(value for value in listed if isinstance(value, list)))
+        quoted = tuple(item for item in items if isinstance(item, str) and item and item in passage)
+        return record._replace(
+            passage=passage, question=claim, references=labels, options=LABELS, evidences=quoted
+        )
 
     def _options(self, row: Node) -> _Options:
         marks = self._schema.marked[Role.OPTION]

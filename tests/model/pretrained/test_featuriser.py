@@ -134,7 +134,7 @@ def test_lexical_features_of_a_word_with_the_blanks_neighbours():
 @pytest.mark.parametrize(
     ("asked", "options", "expected"),
     [
-        ("谁画了风筝？", (), "<unk>画了风筝?_</s>"),
+        ("什么画了风筝？", (), "什么画了风筝?_</s>"),
         ("兔子画了风筝。", (), "兔子画了风筝。?_</s>"),
         ("兔子画了____。", (), "兔子画了_。</s>"),
         ("画了什么？", ("风筝", "苹果"), "画了什么?</s>苹果?_风筝?_"),
@@ -184,7 +184,7 @@ def test_too_long_a_question_has_an_excess_and_still_fits_with_its_masks(featuri
 
 
 def answer_tokens(featuriser, arrays):
-    first, last = arrays["word_tokens"][arrays["answers"] - 2]
+    first, last = arrays["word_tokens"][arrays["answers"][:, 0] - 2]
     return spelt(featuriser.subwords, arrays["tokens"][first[0] : last[2] + 1])
 
 
@@ -206,14 +206,16 @@ def test_an_answer_longer_than_the_window_is_still_taught_and_none_is_the_first(
     asked = [asking(passage, "什么？", answer_span=span) for span in (Span(14, 63), None)]
     long, none = taught(task, asked, 16)
     assert answer_tokens(task.featuriser, long) == ("兔子画了风筝。" * 7)[:-1]
-    assert none["answers"].tolist() == [1, 1]
+    assert none["answers"].tolist() == [[1], [1]]
+    assert [one["is_list"].tolist() for one in (long, none)] == [[1], [0]]
 
 
 def test_spans_that_read_alike_are_pooled_and_count_against_no_answer(featuriser):
     # The odds against no answer: 小熊 2 × 1 and 1 × 3, 兔子 0, and any longer span 0 but one.
     starts, ends = [1, 2, 0, 1], [2, 2, 0, 6]
     rows = np.array([[starts, ends]]) / np.array([[[4], [10]]])
-    runtime = Runtime(lambda batch: {}, lambda batch: {"probabilities": rows})
+    outputs = {"probabilities": rows, "evidence": np.ones((1, 1, 2)), "several": np.eye(1, 2)[None]}
+    runtime = Runtime(lambda batch: {}, lambda batch: outputs)
     found = Spans(featuriser).predict(asking("小熊 兔子 小熊", "谁 ？"), runtime).ranked(3)
     assert [(one.text, one.span) for one in found] == [
         ("小熊 兔子 小熊", (0, 8)),
@@ -221,6 +223,38 @@ def test_spans_that_read_alike_are_pooled_and_count_against_no_answer(featuriser
         ("", None),
     ]
     assert [one.probability for one in found] == pytest.approx([6 / 12, 5 / 12, 1 / 12])
+
+
+def test_a_list_takes_its_share_of_the_odds_and_cites_the_sentence_of_each_item(featuriser):
+    # Against no answer, 小熊 and 兔子 each have odds of 2 as a start and as an end.
+    rows = np.array([[[1, 2, 0, 0, 0, 2]] * 2]) / 5
+    evidence, several = np.array([[[0.9, 0.1], [0.1, 0.9], [0.9, 0.1]]]), np.array([[[0.25, 0.75]]])
+    outputs = {"probabilities": rows, "evidence": evidence, "several": several}
+    asked = asking("小熊 。\n大家 。\n兔子", "谁 ？")
+    found = Spans(featuriser).predict(asked, Runtime(lambda batch: {}, lambda batch: outputs))
+    best, one, *_ = found.ranked()
+    # The list has 4 × 4 × 0.75, each of three spans 4 × 0.25, and no answer 1.
+    assert best == ("小熊；兔子", pytest.approx(12 / 16), None, ((0, 2), (10, 12)))
+    assert found.evidence(best) == [(0, 4), (10, 12)]
+    assert (one.text, found.evidence(one)) == ("小熊", [(0, 4), (5, 9)])
+
+
+@pytest.mark.parametrize(
+    ("evidences", "labels"), [(("小熊买了",), [1, 2, 1]), (("大家",), [0, 0, 0]), ((), [0, 0, 0])]
+)
+def test_a_sentence_is_evidence_if_it_holds_some_of_that(featuriser, evidences, labels):
+    passage = "兔子画了。小熊买了。兔子。"
+    claim = asking(passage, "什么", Task.CLAIMS, answer="REFUTES", evidences=evidences)
+    (arrays,) = taught(Claims(featuriser), [claim])
+    assert arrays["is_evidence"].tolist() == labels
+    assert spelt(featuriser.subwords, arrays["tokens"][arrays["sentence_ids"] == 2]) == "小熊买了。"
+
+
+def test_characters_that_the_encoder_lacks_stay_apart_and_alike(featuriser):
+    pair = featuriser.pair(asking("蝈蝈 画了 鸬鹚", "鸬鹚 蝈"), ["鹚"])
+    cricket, _, bird = pair.passage.pieces
+    assert cricket[0] == cricket[1] and len({*cricket, *bird, *pair.passage.pieces[1]}) == 5
+    assert pair.asked == [*bird, cricket[0]] and pair.options[0][0] == bird[1]
 
 
 def test_a_span_may_end_inside_a_date_and_numbers_and_lines_stay_apart(featuriser):

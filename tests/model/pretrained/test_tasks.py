@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cmrc import InputError, Reader
+from cmrc import Evidence, InputError, Reader
 from cmrc.cli.main import main
 from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.pretrained.reader import Encoder, adapters_of
 from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.pretrained.tasks.spans import list_items
 from cmrc.model.pretrained.training.dataset import Mixture
 from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.preprocess.example import LABELS, Example, Task, Text
@@ -30,7 +31,7 @@ def asking(passage, question, task=Task.SPANS, **fields):
 
 
 def toy_rows(task, count, valid):
-    """What is said is the answer, the right option is 苹果, and a claim's thing gives its label."""
+    """The answer is what is said, or all animals. The option is 苹果. A claim is its own label."""
     generator = random.Random(count)
     for _ in range(count):
         (one, other), (thing, second) = generator.sample(ANIMALS, 2), generator.sample(THINGS, 2)
@@ -40,13 +41,18 @@ def toy_rows(task, count, valid):
         if task == "spans":
             said = f"{other}买了{second}" if generator.random() < 0.7 else ""
             row["context"] += said and f"大家都说，{said}。"
+            if generator.random() < 0.3:
+                row["context"], said = f"{one}画了{thing}。{other}画了{second}。", f"{one}；{other}"
+                row["question"] = "谁？"
             yield row | {"answers": {"text": [said] if said else []}}
         elif task == "choices":
             row["context"] = row["context"].replace("苹果", "大家")
             yield row | {"options": generator.sample([one, other, "苹果"], 3), "answer": "苹果"}
         else:
             label = generator.randrange(3)
-            yield {"evidence": row["context"], "claim": ANIMALS[label], "label": LABELS[label]}
+            context = "".join(generator.sample([row["context"], "大家都说。"], 2))
+            cited = {"evidences": [row["context"]] if label < 2 else []}
+            yield {"context": context, "claim": ANIMALS[label], "label": LABELS[label]} | cited
 
 
 def toy_file(folder, task, count, valid=False):
@@ -127,6 +133,26 @@ def test_the_tasks_answer_alike_in_both_runtimes_in_any_order(keras, every_task,
         ours, theirs = (system.answer(asked).ranked()[0] for system in (int8, in_keras))
         assert ours.text == theirs.text == answer
         assert ours.probability == pytest.approx(theirs.probability, abs=0.1)
+
+
+@pytest.mark.slow
+def test_a_list_has_its_parts_and_a_verdict_cites_what_decides_it(every_task):
+    reader = Reader.load(every_task)
+    found = reader.answer("兔子画了风筝。小熊画了苹果。", "谁？")
+    assert (found.answer, found.start) == ("兔子；小熊", None)
+    assert found.parts == (Evidence("兔子", 0, 2), Evidence("小熊", 7, 9))
+    assert [one.start for one in found.evidence] == [0, 7]
+    for text, number in (("兔子画了风筝。大家都说。", 0), ("大家都说。兔子画了风筝。", 1)):
+        verdicts = [reader.verify(claim, {"d": text}) for claim in ANIMALS[:3]]
+        assert [one.label for one in verdicts] == list(LABELS)
+        assert [[c.sentence for c in v.evidence] for v in verdicts] == [[number], [number], []]
+
+
+def test_a_lists_items_are_its_likely_ends_each_with_its_start():
+    starts, ends = np.array([[0.3, 0.1, 0, 0.01, 0.3, 0.29], [0, 0.3, 0.1, 0.01, 0.3, 0.29]])
+    # The third word is a likely end too, but no item starts after the second.
+    assert list_items(starts, ends) == [(0, 1), (4, 4), (5, 5)]
+    assert list_items(starts[:2], ends[:2]) == [(0, 1)]
 
 
 @pytest.mark.slow

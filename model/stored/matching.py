@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from cmrc.model.stored.clauses import clauses
 from cmrc.preprocess.example import Text
-from cmrc.preprocess.text.clauses import clauses
 
 _Sentence = TypeVar("_Sentence", bound=Sized)
 

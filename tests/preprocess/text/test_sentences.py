@@ -1,6 +1,6 @@
 import pytest
 
-from cmrc.verification.sentences import split_sentences
+from cmrc.preprocess.text.sentences import split_sentences
 
 
 @pytest.mark.parametrize(

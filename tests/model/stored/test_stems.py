@@ -1,7 +1,7 @@
 import pytest
 
+from cmrc.model.stored.stems import Stem
 from cmrc.preprocess.example import Text
-from cmrc.preprocess.text.stems import Stem
 
 
 def stem(question):

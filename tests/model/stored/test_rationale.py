@@ -1,8 +1,8 @@
 import pytest
 
-from cmrc.inference.rationale import rationale
+from cmrc.model.stored.clauses import clauses
+from cmrc.model.stored.rationale import rationale
 from cmrc.preprocess.example import Example, Span, Text
-from cmrc.preprocess.text.clauses import clauses
 
 ASIDE = "沙滩上到处是被潮水冲上来的贝壳和海草，" * 8
 PASSAGE = f"春天到了。海鸥买了一座灯塔。价钱是1,200元。乌龟住在山洞里，{ASIDE}风也很大。"

@@ -1,15 +1,15 @@
 """Evidence for a span, a choice or a verdict: the run of clauses that best supports it.
 
 No model is asked. A run gains by the terms that it shares with the question and the chosen option,
-and pays for its length. `recipes/fit_rationale.py` chooses the weights.
+and pays for its length. The weights were fitted on ExpMRC's `tune`.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cmrc.model.stored.clauses import Clause, clauses
+from cmrc.model.stored.matching import coverage, shares, terms
 from cmrc.preprocess.example import Example, Span, Text
-from cmrc.preprocess.text.clauses import Clause, clauses
-from cmrc.preprocess.text.matching import coverage, shares, terms
 
 _MOST_CLAUSES = 8  # beyond those of the answer itself
 
