@@ -1,6 +1,6 @@
 """Train `large` by its recipe, and print the tables that chose it. None of this reads `report`.
 
-    CMRC_DATA=DIR scripts/python.sh train recipes.large train|ship|steps|parts|hard|precision...
+    CMRC_DATA=DIR scripts/python.sh train recipes.large train|ship|steps|parts|hard|shortcuts...
 
 Each run is kept in --work, so a stopped command continues where it was.
 """
@@ -21,6 +21,7 @@ from cmrc.preprocess.query import to_query
 from cmrc.support.processes import map_in_order
 from recipes.large.data import examples
 from recipes.large.recipe import SHIPPED_RECIPE, Recipe
+from recipes.large.shortcuts import shortcuts
 from recipes.workspace import FOLDS, Workspace, row, run_recipe
 
 _PARTS = {"over_attention": "No attention over attention", "rerank": "No re-ranking"}
@@ -103,7 +104,7 @@ def ship(recipe: Recipe) -> None:
 
 
 WORK: dict[str, Callable[[Recipe], object]] = {
-    work.__name__: work for work in (train, ship, steps, parts, hard, precision)
+    work.__name__: work for work in (train, ship, steps, parts, hard, precision, shortcuts)
 }
 
 
