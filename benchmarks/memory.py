@@ -73,7 +73,7 @@ def _tuning_step(file: LabelledFile) -> None:
 def _large_step(files: tuple[Path, Path], deep: bool) -> None:
     """The whole network in Keras and in float32, as on an older card, with the most blanks.
 
-    If `deep`, all layers have adapters, and a batch has three passages, as the longest twins do.
+    If `deep`, all layers have adapters, and a batch has two passages, as the longest twins do.
     """
     from cmrc.model.pretrained.training.run import PretrainedTraining
 
@@ -86,7 +86,7 @@ def _large_step(files: tuple[Path, Path], deep: bool) -> None:
     training.find_encoder()
     dataset, learner = training.prepare(Device(Card("any", "0")))[0], training.learner(2)
     for _ in range(2):
-        learner.step(dataset.load(np.zeros(3 if deep else 1, int)))
+        learner.step(dataset.load(np.zeros(2 if deep else 1, int)))
 
 
 def _step(work: str, wanted: str) -> None:

@@ -19,7 +19,7 @@ from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays, archive, read_archive
 from cmrc.support.files import write_atomically
 
-_TWINS_TOKENS = 1536  # the most of one group in a batch: three of any length
+_TWINS_TOKENS = 1024  # the most of one group in a batch: three of 512 would not fit 10.5 GiB
 _SHORTEST = 16  # tokens of a sequence, about
 _VALIDATED_AT_ONCE = 32
 
