@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 
@@ -7,7 +8,9 @@ from cmrc.model.folder import open_model
 from cmrc.preprocess.example import Task
 from cmrc.support.errors import InputError
 from recipes.large.data import examples, sources
+from recipes.large.generated import generated
 from recipes.large.recipe import SHIPPED_RECIPE, Recipe
+from recipes.large.shortcuts import accuracy, bag_of_words, claim_alone
 from recipes.large.twins import _row, twins
 from recipes.workspace import Workspace
 from tests.helpers import write
@@ -46,6 +49,13 @@ def test_no_held_out_twin_is_trained_on(rows):
     assert len(train) > 15 * len(held) > 0 and not train & held
 
 
+def test_a_bag_of_words_finds_a_telling_word_and_nothing_in_generated_twins():
+    claims = list(islice(generated(None, "claim"), 300))
+    assert accuracy(claims, bag_of_words) < 0.42
+    telling = [one | {"claim": one["claim"] + one["label"]} for one in claims]
+    assert accuracy(telling, claim_alone) > 0.95
+
+
 @pytest.mark.slow
 def test_a_recipe_runs_as_one_command_and_only_once(tiny_roberta, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("CMRC_DATA", str(tmp_path))
@@ -71,7 +81,8 @@ def test_the_shipped_recipe_names_data_that_exists_and_settings_that_hold(tmp_pa
     recipe = Recipe(SHIPPED_RECIPE, Workspace(tmp_path))
     for run in recipe.runs.values():
         open_model("large").settings.changed(run["settings"], "the recipe")
-    entries = [*recipe.runs["tasks"]["train"], *recipe.runs["tasks"]["valid"]]
+    runs = recipe.runs["claims"], recipe.runs["tasks"]
+    entries = [entry for run in runs for entry in (*run["train"], *run["valid"])]
     for entry in entries:
         (source,) = sources(recipe.workspace, **entry | {"questions": 5})
         assert len(examples([replace(source, task=Task.SPANS)])) == 5, entry

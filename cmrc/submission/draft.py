@@ -15,6 +15,7 @@ from typing import Any
 from cmrc import __version__
 from cmrc.model.folder import MANIFEST as MODEL_MANIFEST
 from cmrc.model.reader import Resources, TrainedModel
+from cmrc.preprocess.example import Task
 from cmrc.submission.runtime import GLIBC, assemble_runtime
 from cmrc.submission.sources import declared_sources, training_files
 from cmrc.submission.wheels import PLATFORMS, Target, download_wheels, least_release
@@ -72,7 +73,7 @@ class Draft:
             "name": name,
             "preset": model.preset,
             "reader": model.settings.READER,
-            "settings": dataclasses.asdict(model.settings),
+            "settings": _contest_settings(model),
             "parameters": {path.name: _count_parameters(path) for path in archives},
             "lexicon": resources.lexicon,
         }
@@ -181,3 +182,11 @@ def plain_names(names: Iterable[str]) -> list[str]:
             name = f"{plain}-{number}"
         taken[name.lower()] = name
     return list(taken.values())[1:]
+
+
+def _contest_settings(model: TrainedModel) -> dict[str, Any]:
+    """Those under which its words last trained. A later run of another task has its own."""
+    settings, runs = dataclasses.asdict(model.settings), model.history_of(Task.WORDS)
+    if not runs or runs[-1] == model.history[-1]:
+        return settings
+    return {name: value for name, value in runs[-1]["settings"].items() if name in settings}

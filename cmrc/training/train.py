@@ -201,9 +201,9 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
     before, now = _identity(checkpoint.run), _identity(run)
     # A setting that is newer than the checkpoint keeps its default, which is the old behaviour.
     differing = [name for name in before if before[name] != now[name]]
-    if differing == ["--init"] and is_released_start(before["--init"], now["--init"]):
-        differing = []
-    if differing == ["--init"]:
+    if is_released_start(before["--init"], now["--init"], before.get("task")):
+        differing.remove("--init")
+    if "--init" in differing:
         raise InputError(
             f"{out}: this run began with a different --init. If an upgrade has replaced that "
             "shipped model, name its folder in the earlier release, model/weights/NAME."

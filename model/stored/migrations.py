@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-# The manifest of the `large` that shipped in format 3, and that of the same weights in format 4.
+# The manifest of the `large` that shipped in format 3, and today's, which differs only in claims.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
     "fed8d1156e560f51fb382fdf8a15428cdd6eabd6ef5ff40c6dc1c5d94081b27c",
@@ -81,9 +81,9 @@ def migrate_checkpoint(state: Json) -> Json:
     return state
 
 
-def is_released_start(begun: object, now: object) -> bool:
-    """Tell whether these manifests, by their checksums, are of the same shipped weights."""
-    return (begun, now) == _SAME_WEIGHTS
+def is_released_start(begun: object, now: object, task: object) -> bool:
+    """Tell whether these manifests, by their checksums, ship the same weights for a run's task."""
+    return (begun, now) == _SAME_WEIGHTS and task != "claims"
 
 
 def finish_stored_run(checkpoint: Any, training: Any, parent: Any) -> "TrainedModel":

@@ -22,7 +22,7 @@ def extract_adapters(pretrained: Path, tuned: Path, rank: int) -> Arrays:
         )
     names = [n for n in config.shapes() if n.startswith("encoder.") and n.endswith(".kernel")]
     pairs = zip(*(read_weights(one, config, names) for one in (pretrained, tuned)), strict=True)
-    adapters = {}
+    adapters = Arrays()
     for (name, before), (_, after) in tracked(pairs, "extracting adapters", len(names), "kernels"):
         change = after - before
         # The Gram matrix of the shorter side has the same singular vectors, at far less cost.

@@ -15,6 +15,7 @@ from recipes.tasks.training_sets import Row, written_claims
 from recipes.workspace import row
 
 _UNIT = re.compile(r"[a-z]+|\w")
+_PART = re.compile(r"^(\d+)\.\d+$")  # a block of twins gives several groups
 _FOLDS, _BUCKETS, _MOST_CLAIMS = 5, 2**18, 3000
 _EPOCHS, _RATE = 5, 0.05
 
@@ -44,7 +45,7 @@ def accuracy(claims: Sequence[Row], features: Callable[[Row], Iterable[str]]) ->
     """Of logistic regression, cross-validated so that twins stay in one fold."""
     inputs = [[zlib.crc32(name.encode()) % _BUCKETS for name in features(one)] for one in claims]
     labels = [LABELS.index(one["label"]) for one in claims]
-    groups = (str(one.get("group") or _passage(one)).partition(".")[0] for one in claims)
+    groups = (_PART.sub(r"\1", one.get("group") or _passage(one)) for one in claims)
     folds = np.array([zlib.crc32(group.encode()) % _FOLDS for group in groups])
     generator, right = np.random.default_rng(0), 0
     for fold in range(_FOLDS):

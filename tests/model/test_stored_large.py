@@ -135,5 +135,7 @@ def test_a_run_on_a_replaced_head_becomes_a_model_with_all_its_weights(cmrc, tmp
 
 def test_a_run_that_began_from_the_released_large_may_resume_from_the_shipped_one():
     released = "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394"
-    assert is_released_start(released, sha256(shipped_folder("large") / MANIFEST))
-    assert not is_released_start(released, sha256(EVERY_TASK / MANIFEST))
+    shipped = sha256(shipped_folder("large") / MANIFEST)
+    assert is_released_start(released, shipped, "words")
+    assert not is_released_start(released, shipped, "claims")
+    assert not is_released_start(released, sha256(EVERY_TASK / MANIFEST), "words")

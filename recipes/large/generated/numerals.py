@@ -45,7 +45,7 @@ def near(rng: Random, quantity: Entry) -> list[int]:
     """Three numbers that are easily confused: by swapped digits, a moved zero, or else one step."""
     (low, high), ends = quantity["range"], _LAST_TWO.get(quantity["unit"], range(100))
     while True:
-        first, *rest = str(rng.randint(low, high))
+        first, *rest = list(str(rng.randint(low, high)))
         digits = first + "".join(rng.choice((digit, digit, "0")) for digit in rest)
         number = int(digits)
         swaps = sorted({int("".join(order)) for order in permutations(digits)} | {number * 10})

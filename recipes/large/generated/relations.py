@@ -54,7 +54,7 @@ def _ranked(rng: Random, kind: Entry, fact: Entry, names: list[str], told: list[
         clause = fill(rng, [first] * 3 + kind.get("told", []), a=a, b=b, **fact)
         told = [fill(rng, WORDS["wrappers"], p=clause)]
     loose = rng.sample([rng.choice((a, b)), c], 2)
-    twins = ((a, b), told), ((b, a), told), (loose, [])
+    twins = ((a, b), told), ((b, a), told), (loose, list[str]())
     claims = [Item(say.format(a=x, b=y, **fact), proof) for (x, y), proof in twins]
     slots, (x, y) = {"who": WORDS["who"][fact["of"]], **fact}, rng.sample((a, b), 2)
     pair = rng.choice(kind["questions"])
@@ -86,10 +86,10 @@ def roles(rng: Random) -> Group:
     (a, b, c), (first, say) = names, rng.sample(role["says"], 2)
     told = [fill(rng, WORDS["wrappers"], p=fill(rng, role.get("told", [first]), a=a, b=b))]
     # Never (c, b): that b has one master or one landlord may go without saying.
-    twins = ((a, b), told), ((b, a), told), (rng.choice(((a, c), (b, c), (c, a))), [])
+    twins = ((a, b), told), ((b, a), told), (rng.choice(((a, c), (b, c), (c, a))), list[str]())
     claims = [Item(say.format(a=x, b=y), proof) for (x, y), proof in twins]
     unasked = rng.choice((("谁", a), (b, "谁"), ("谁", c), (c, "谁")))
-    pairs = (("谁", b), told, a), ((a, "谁"), told, b), (unasked, [], "")
+    pairs = (("谁", b), told, a), ((a, "谁"), told, b), (unasked, list[str](), "")
     asks = [Item(say.format(a=x, b=y), proof, answer) for (x, y), proof, answer in pairs]
     return Group(passage(rng, *told, aside(rng, {"of": "names"}, names)), claims, asks, names)
 
