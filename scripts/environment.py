@@ -24,6 +24,7 @@ VENV = ROOT / ".venv"
 LEVELS = ("predict", "train", "dev")
 # These go into .venv, but a Python of the user's own predicts and trains without them.
 SERVING_LIBRARIES = ("fastapi", "fastapi-offline", "pydantic", "starlette", "uvicorn")
+FILE_LIBRARIES = "lxml markdown-it-py pypdfium2 python-calamine python-docx xlsxwriter".split()
 
 
 class SetupError(Exception):
@@ -37,7 +38,8 @@ def _requirements(level: str) -> list[str]:
     wanted: list[str] = project["dependencies"]
     for extra in LEVELS[1 : LEVELS.index(level) + 1]:
         wanted += [r for r in project["optional-dependencies"][extra] if not r.startswith("cmrc[")]
-    spared = () if level == "dev" else (*SERVING_LIBRARIES, "py-rattler")  # that is for bundles
+    optional = *SERVING_LIBRARIES, *FILE_LIBRARIES, "py-rattler"  # the last is for bundles
+    spared = () if level == "dev" else optional
     return [line for line in wanted if line.partition(">=")[0] not in spared]
 
 

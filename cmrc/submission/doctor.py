@@ -21,6 +21,7 @@ from cmrc.model.runtime.cuda_driver import has_driver
 from cmrc.model.runtime.devices import find_card
 from cmrc.support.errors import InputError, counted, printable
 from cmrc.support.installation import (
+    FILE_LIBRARIES,
     PACKAGE,
     installed_version,
     numbers,
@@ -30,7 +31,7 @@ from cmrc.support.installation import (
 )
 
 _ENCODER_GIGABYTES = 4
-_MODULES = {"py-rattler": "rattler"}  # where a library's name is not its module's
+_MODULES = {"py-rattler": "rattler", **FILE_LIBRARIES}  # where a name is not its module's
 
 
 class Finding(NamedTuple):

@@ -17,6 +17,7 @@ from cmrc.submission import runtime
 from cmrc.support.cache import building, cache_folder, is_built
 from cmrc.support.errors import InputError, warn
 from cmrc.support.installation import (
+    FILE_LIBRARIES,
     SERVING_LIBRARIES,
     Requirement,
     installed_version,
@@ -33,8 +34,13 @@ PLATFORMS = {
     "macos-arm64": ("Darwin", "arm64"),
     "macos-x86_64": ("Darwin", "x86_64"),
 }
-# These only prepare an encoder, make a bundle or serve. A test keeps prediction free of them.
-_LEFT_OUT = ("huggingface-hub", "onnx", "py-rattler", "safetensors", "socksio", *SERVING_LIBRARIES)
+# These only prepare an encoder, make a bundle, serve or read office files.
+# A test keeps prediction free of them.
+_LEFT_OUT = (
+    *("huggingface-hub", "onnx", "py-rattler", "safetensors", "socksio"),
+    *SERVING_LIBRARIES,
+    *FILE_LIBRARIES,
+)
 # These are published as source alone. They are pure Python, so a wheel built here runs anywhere.
 _TO_BUILD = ("jieba",)
 # These depend only on huggingface-hub, for downloads that a bundle never makes.

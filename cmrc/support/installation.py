@@ -7,7 +7,7 @@ import platform
 import re
 import sys
 import tomllib
-from importlib import metadata
+from importlib import metadata, util
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,15 @@ PACKAGE = Path(__file__).resolve().parents[1]
 NEWEST_TRAINING_PYTHON = (3, 14)
 # Only `cmrc serve` imports these.
 SERVING_LIBRARIES = ("fastapi", "fastapi-offline", "pydantic", "starlette", "uvicorn")
+# Each is imported only for a file of its kind. The values are their modules.
+FILE_LIBRARIES = {
+    "lxml": "lxml",
+    "markdown-it-py": "markdown_it",
+    "pypdfium2": "pypdfium2",
+    "python-calamine": "python_calamine",
+    "python-docx": "docx",
+    "xlsxwriter": "xlsxwriter",
+}
 
 
 class Requirement(NamedTuple):
@@ -53,6 +62,15 @@ def requirements(extra: str | None = None) -> list[Requirement]:
         ]
     matches = (re.match(r"([\w.-]+)>=([\d.]+)", line) for line in lines)
     return [Requirement(*match.groups()) for match in matches if match]
+
+
+def require_libraries(place: object, *names: str) -> None:
+    """A bundle lacks `FILE_LIBRARIES`, and so may an environment of the user's own."""
+    if missing := [name for name in names if not util.find_spec(FILE_LIBRARIES[name])]:
+        raise InputError(
+            f"{place}: this Python has no library for such a file. "
+            f"Save it as plain text or CSV, or run: pip install {' '.join(missing)}"
+        )
 
 
 def tensorflow_problem() -> str:
