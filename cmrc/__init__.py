@@ -5,7 +5,7 @@ change in any release.
 """
 
 from cmrc.answer import Alternative, Answer, Evidence
-from cmrc.documents import Documents
+from cmrc.documents import Documents, extract_text
 from cmrc.reader import Reader
 from cmrc.support.errors import InputError
 from cmrc.verdict import Citation, Verdict
@@ -19,5 +19,6 @@ __all__ = [
     "InputError",
     "Reader",
     "Verdict",
+    "extract_text",
 ]
 __version__ = "0.5.0"

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Evidence:
-    """A stretch of the passage: `text == passage[start:end]`."""
+    """A stretch of the passage, or of a document: `text == passage[start:end]`."""
 
     text: str
     start: int
     end: int
+    document: str | None = None  # its id, if documents were asked
+    page: int | None = None  # of a PDF, from 1
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,5 @@ class Answer:
     end: int | None = None
     parts: tuple[Evidence, ...] = ()  # the items of a list, or what fills each of several blanks
     system: str = field(default="", compare=False)  # the name of the one that answered
+    document: str | None = None  # the id of the one that has the answer, if documents were asked
+    page: int | None = None  # of a PDF, from 1

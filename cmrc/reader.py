@@ -78,7 +78,7 @@ class Reader:
     @delaying_forks()
     def answer(
         self,
-        passage: str,
+        passage: str | Documents,
         question: str,
         *,
         options: Sequence[str] | None = None,
@@ -91,6 +91,9 @@ class Reader:
         without spans gives a word, and `unit` asks for one or the other. `top_k` is the number of
         runners-up: by default four, or all the other options.
 
+        Given `Documents` in place of a passage, it reads the best few of their passages. The answer
+        and its evidence then name their `document` and `page`, and "" means that none answers.
+
         The text may be plain or have spaces between its words. Text that cannot be answered,
         such as an empty passage, raises `InputError`, and so does a task that the system lacks.
         """
@@ -98,6 +101,11 @@ class Reader:
         from cmrc.inference.records import named_answer
 
         _check_top_k(top_k)
+        if isinstance(passage, Documents):
+            from cmrc.verification.answering import answer_from, to_question
+
+            asked = to_question(question, options)
+            return answer_from(self._system, passage._index, asked, top_k, unit)
         example = for_system(to_example(passage, question, options), self._system, unit)
         return named_answer(self._system, example, top_k)
 
@@ -166,11 +174,12 @@ class Reader:
         """
         from cmrc.preprocess.example import Task
         from cmrc.verification.judging import check_claim, judge
+        from cmrc.verification.pages import with_pages
 
         check_claim(claim)
         self._system.require(Task.CLAIMS)
         indexed = documents if isinstance(documents, Documents) else Documents(documents)
-        return judge(self._system, indexed._index, claim)
+        return with_pages(judge(self._system, indexed._index, claim), indexed._index)
 
 
 def _check_top_k(top_k: int | None) -> None:

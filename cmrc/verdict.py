@@ -12,6 +12,7 @@ class Citation:
     start: int
     end: int
     text: str
+    page: int | None = None  # of a PDF, from 1
 
 
 @dataclass(frozen=True)

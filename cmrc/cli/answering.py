@@ -83,13 +83,18 @@ def _add_predict(commands: Any) -> None:
 def _add_ask(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
         one_thread_for_numpy()
-        from cmrc.inference.ask import ask
-
-        passage = args.file or args.passage
+        reading = args.question, args.system, args.encoder, args.encoding, args.json
         wanted = {"options": args.option, "unit": args.unit, "top_k": args.top_k}
-        ask(passage, args.question, args.system, args.encoder, args.encoding, args.json, **wanted)
+        if args.documents:
+            from cmrc.verification.ask import ask_documents
 
-    parser = command(commands, "ask", "answer questions about plain text, with evidence", run)
+            ask_documents(args.documents, *reading, **wanted)
+        else:
+            from cmrc.inference.ask import ask
+
+            ask(args.file or args.passage, *reading, **wanted)
+
+    parser = command(commands, "ask", "answer from a text or documents, with evidence", run)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument(
         "--passage", metavar="TEXT", action=Once, help="Chinese text, as people write it"
@@ -99,7 +104,14 @@ def _add_ask(commands: Any) -> None:
         metavar="PATH",
         type=Path,
         action=Once,
-        help="a file of such text, or - for standard input",
+        help="a plain, Word, PDF, HTML or Markdown file, or - for standard input",
+    )
+    source.add_argument(
+        "--documents",
+        metavar="PATH",
+        nargs="+",
+        action="extend",
+        help="such files, JSON Lines with id and text, or folders, in which to find the answer",
     )
     parser.add_argument(
         "--question",
@@ -115,7 +127,7 @@ def _add_ask(commands: Any) -> None:
         "--json", action="store_true", help="print a line of JSON for each question"
     )
     _add_answering_options(parser)
-    parser.add_argument("--encoding", type=encoding_name, help="of --file, such as big5")
+    parser.add_argument("--encoding", type=encoding_name, help="of the files, such as big5")
 
 
 def add_commands(commands: Any) -> None:

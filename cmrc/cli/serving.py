@@ -48,14 +48,11 @@ def _access(host: str) -> "Access":
 
 def _systems(args: argparse.Namespace) -> list[str]:
     """Refuse before the slow work. With documents `large` is named, so nothing falls back."""
-    from cmrc.inference.system import require
     from cmrc.model.folder import open_model
-    from cmrc.preprocess.example import Task
 
     names: list[str] = args.system or (["large"] if args.documents else [])
-    models = list(map(open_model, names))
-    if args.documents:
-        require(models, Task.CLAIMS, "--documents")
+    for name in names:
+        open_model(name)
     return names
 
 
@@ -125,6 +122,6 @@ def add_commands(commands: Any) -> None:
         metavar="PATH",
         nargs="+",
         action="extend",
-        help="files and folders to check claims against, as for verify",
+        help="files and folders to answer from and to check claims against, as for ask",
     )
     add("--encoding", type=encoding_name, help="of the documents, such as big5")

@@ -41,7 +41,7 @@ def add_commands(commands: Any) -> None:
         nargs="+",
         action="extend",
         default=[],
-        help="text files, JSON Lines with id and text, or folders of those",
+        help="plain, Word, PDF, HTML or Markdown files, JSON Lines with id and text, or folders",
     )
     source.add_argument(
         "--claim", metavar="TEXT", action="append", help="a statement; repeat it to check several"

@@ -18,12 +18,15 @@ _LATER_BLANK = "某某"  # "so-and-so"
 _LIST_GAP = re.compile(r"\s*(?:[、，,和与與及或跟]|以及|还有|還有|或者)\s*")
 
 
+def runners_up(example: Example, top_k: int | None) -> int:
+    return max(_RUNNERS_UP, len(example.options)) if top_k is None else top_k
+
+
 def answer(
     system: System, example: Example, top_k: int | None = None, must_answer: bool = False
 ) -> Answer:
     """`top_k` is the number of runners-up. With none, every option or a few others come back."""
-    if top_k is None:
-        top_k = max(_RUNNERS_UP, len(example.options))
+    top_k = runners_up(example, top_k)
     if example.task is Task.WORDS:
         return explain(system.answer(example), top_k)
     if example.task is Task.CLAIMS:

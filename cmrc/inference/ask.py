@@ -1,15 +1,18 @@
 """One question about plain text, for `cmrc ask` and for `Reader`."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
-from cmrc.answer import Answer
+from cmrc.answer import Answer, Evidence
 from cmrc.inference.loading import load_system
 from cmrc.inference.records import named_answer
 from cmrc.inference.system import System
 from cmrc.inference.tasks import assign, to_unit, why_unanswerable
+from cmrc.preprocess.documents.content import Content, page_at
+from cmrc.preprocess.documents.reading import format_of, read_content
 from cmrc.preprocess.example import BLANK_KEY, Example, Text
 from cmrc.preprocess.formats.doc_query import (
     MOST_PASSAGE_WORDS,
@@ -22,7 +25,7 @@ from cmrc.preprocess.formats.examples import task_of, why_bad_options
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.preprocess.text.blanks import typed_blanks
 from cmrc.support.errors import InputError, printable
-from cmrc.support.files import has_surrogate, read_text
+from cmrc.support.files import has_surrogate
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import say
 
@@ -89,26 +92,58 @@ def for_system(example: Example, system: System, unit: str | None) -> Example:
     return example
 
 
-def read_passage(path: Path, encoding: str | None) -> str:
-    """A text file's characters, indents and all, so that offsets hold in the file."""
-    if holds_passages(path, encoding):
+def read_passage(path: Path, encoding: str | None) -> Content:
+    """A document's text. A plain file keeps its indents and all, so that offsets hold in it."""
+    kind = format_of(path, encoding)
+    if not kind and holds_passages(path, encoding):
         raise InputError(f"{path}:1: is a question file. Answer it with 'cmrc predict'.")
-    return read_text(path, encoding)
+    return read_content(path, kind, encoding)
 
 
 def _scored(text: str, probability: float) -> str:
-    return f"{' '.join(text.splitlines()) or 'none: the passage does not say'} ({probability:.1%})"
+    return f"{' '.join(text.splitlines())} ({probability:.1%})"
 
 
-def _show(found: Answer) -> list[str]:
+def _cited(one: Evidence) -> str:
+    place = ", ".join(filter(None, [one.document, one.page and f"page {one.page}"]))
+    return f"{place} [{one.start}:{one.end}] {' '.join(one.text.splitlines())}".removeprefix(" ")
+
+
+def with_pages(found: Answer, page: Callable[[int], int | None]) -> Answer:
+    """`page` gives that of an offset."""
+    evidence, parts = (
+        tuple(replace(one, page=page(one.start)) for one in pieces)
+        for pieces in (found.evidence, found.parts)
+    )
+    starts = [found.start, *(one.start for one in (*parts, *evidence))]
+    own = next((page(start) for start in starts if start is not None), None)
+    return replace(found, evidence=evidence, parts=parts, page=own)
+
+
+def _show(found: Answer, why_none: str) -> list[str]:
     others = ", ".join(_scored(o.answer or "no answer", o.probability) for o in found.alternatives)
-    lines = [f"answer:     {_scored(found.answer, found.probability)}"]
+    lines = [f"answer:     {_scored(found.answer or f'none: {why_none}', found.probability)}"]
     if others:
         lines.append(f"runners-up: {others}")
-    lines += [
-        f"evidence:   [{e.start}:{e.end}] {' '.join(e.text.splitlines())}" for e in found.evidence
-    ]
-    return lines
+    return lines + [f"evidence:   {_cited(one)}" for one in found.evidence]
+
+
+def print_answers(
+    questions: Sequence[str], answers: Iterable[Answer], as_json: bool, why_none: str
+) -> None:
+    for index, found in enumerate(answers):
+        if as_json:
+            lines = [json.dumps(asdict(found), ensure_ascii=False)]
+        else:
+            lines = _show(found, why_none)
+            if len(questions) > 1:
+                lines = [*([""] if index else []), f"question:   {questions[index]}", *lines]
+        print("\n".join(map(printable, lines)), flush=True)
+
+
+def check_one_question(questions: Sequence[str], options: Sequence[str] | None) -> None:
+    if options and len(questions) > 1:
+        raise InputError("--option: there are several questions. Ask one, or use 'cmrc predict'.")
 
 
 def ask(
@@ -124,9 +159,9 @@ def ask(
     unit: str | None = None,
 ) -> None:
     """Answer each question in turn, once all have been checked."""
-    if options and len(questions) > 1:
-        raise InputError("--option: there are several questions. Ask one, or use 'cmrc predict'.")
-    text = read_passage(passage, encoding) if isinstance(passage, Path) else passage
+    check_one_question(questions, options)
+    content = read_passage(passage, encoding) if isinstance(passage, Path) else Content(passage)
+    text, page = content.text, partial(page_at, content.pages)
     examples, several = [], len(questions) > 1
     for number, question in enumerate(questions, 1):
         places = [str(passage)] if isinstance(passage, Path) else []
@@ -134,11 +169,7 @@ def ask(
         examples.append(to_example(text, question, options, ", ".join(places)))
     system, title, note, _ = load_system(systems, encoder_folder)
     assigned = [for_system(example, system, unit) for example in examples]
-    answers = map_in_order(lambda one: named_answer(system, one, top_k), assigned)
-    for index, found in enumerate(answers):
-        lines = [json.dumps(asdict(found), ensure_ascii=False)] if as_json else _show(found)
-        if several and not as_json:
-            lines = [*([""] if index else []), f"question:   {questions[index]}", *lines]
-        print("\n".join(map(printable, lines)), flush=True)
+    answers = map_in_order(lambda one: with_pages(named_answer(system, one, top_k), page), assigned)
+    print_answers(questions, answers, as_json, "the passage does not say")
     if note:
         say(f"answered with {title}.{note}")

@@ -1,4 +1,4 @@
-"""A question file given as bytes is on disk only while it is answered, or until the next start."""
+"""A file given as bytes is on disk only while it is answered, or until the next start."""
 
 import fcntl
 import os
@@ -14,9 +14,9 @@ _MARK = "cmrc-upload"
 
 
 @contextmanager
-def as_file(content: bytes) -> Iterator[Path]:
+def as_file(content: bytes, name: str = "questions") -> Iterator[Path]:
     """Its folder is private, and has a mark that stays locked for as long as this process lives."""
-    with temporary_file(b"", "questions") as path, (path.parent / "unmarked").open("wb") as mark:
+    with temporary_file(b"", name) as path, (path.parent / "unmarked").open("wb") as mark:
         fcntl.flock(mark, fcntl.LOCK_EX)
         Path(mark.name).rename(path.parent / _MARK)
         path.write_bytes(content)

@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware import Middleware
 
 from cmrc import __version__
+from cmrc.service import texts
 from cmrc.service.access import Access, AccessMiddleware
 from cmrc.service.logs import LogMiddleware
 from cmrc.service.responses import add_error_handlers
@@ -22,7 +23,8 @@ _PAGE = files("cmrc.service") / "page"
 
 
 def create_app(service: Service, access: Access) -> FastAPI:
-    paths = {route.path for route in router.routes if isinstance(route, APIRoute)}
+    routes = [*router.routes, *texts.router.routes]
+    paths = {route.path for route in routes if isinstance(route, APIRoute)}
     app = FastAPIOffline(
         title="cmrc",
         summary="Chinese reading comprehension.",
@@ -44,6 +46,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     # This only describes the token, which the middleware checks before any body is read.
     described = [Depends(HTTPBearer(auto_error=False))] if access.token else []
     app.include_router(router, dependencies=described)
+    app.include_router(texts.router, dependencies=described)
     app.mount("/page", StaticFiles(directory=str(_PAGE)))
     app.add_route("/", lambda _: FileResponse(str(_PAGE / "index.html")), include_in_schema=False)
     return app

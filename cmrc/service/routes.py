@@ -89,14 +89,35 @@ def _require_claims(reader: Reader) -> None:
         raise InputError(f"{reader.name} cannot check claims. Serve the system large, which can.")
 
 
+def _check_documents(documents: list[schemas.Document] | None) -> None:
+    if sum(len(document.text) for document in documents or ()) > DOCUMENT_CHARACTERS:
+        raise HTTPException(
+            413,
+            f"documents have over {DOCUMENT_CHARACTERS:,} characters in all. "
+            "Send fewer, or serve them with --documents.",
+        )
+
+
+def _answer(served: Served, asked: schemas.AnswerRequest) -> Answer:
+    source = served.documents if asked.passage is None else asked.passage
+    if asked.documents is not None:
+        if asked.passage is not None:
+            raise InputError("there is a passage, and documents too. Send one or the other.")
+        source = Documents(list(map(dict, asked.documents)))
+    if source is None:
+        raise InputError("passage is missing. Add it, or send or serve documents.")
+    return served.reader.answer(source, **asked.model_dump(exclude={"passage", "documents"}))
+
+
 router = APIRouter()
 
 
 @router.post("/answer", response_model=Answer, responses=_refusals())
 async def answer(asked: schemas.AnswerRequest, request: Request) -> Response:
-    """Answer a question about a passage, as `cmrc ask --json` does. Offsets count code points."""
+    """Answer from a passage or documents, as `cmrc ask --json` does. Offsets count code points."""
     service = _service(request)
-    work = partial(service.ready().reader.answer, **asked.model_dump())
+    _check_documents(asked.documents)
+    work = partial(_answer, service.ready(), asked)
     return Json(asdict(await service.questions.run(request, work)))
 
 
@@ -105,12 +126,7 @@ async def verify(asked: schemas.VerifyRequest, request: Request) -> Response:
     """Check a claim against the request's documents, or else against the served ones."""
     service = _service(request)
     served = service.ready()
-    if sum(len(document.text) for document in asked.documents or ()) > DOCUMENT_CHARACTERS:
-        raise HTTPException(
-            413,
-            f"documents have over {DOCUMENT_CHARACTERS:,} characters in all. "
-            "Send fewer, or serve them with --documents.",
-        )
+    _check_documents(asked.documents)
     _require_claims(served.reader)
     # As mappings, and never as strings, which the reader would take for paths.
     documents = served.documents if asked.documents is None else list(map(dict, asked.documents))

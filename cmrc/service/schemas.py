@@ -18,10 +18,28 @@ def _strict(*examples: Any) -> ConfigDict:
     return ConfigDict(strict=True, extra="forbid", json_schema_extra={"examples": list(examples)})
 
 
+class Document(BaseModel):
+    model_config = _strict({"id": "松鼠", "text": _PASSAGE})
+
+    id: str | int
+    text: str
+    title: str | None = Field(None, description="Searched with the text. By default, the id.")
+
+
+_DOCUMENTS = (
+    "In place of the served documents. Their texts may have "
+    f"{limits.DOCUMENT_CHARACTERS:,} characters in all."
+)
+
+
 class AnswerRequest(BaseModel):
     model_config = _strict({"passage": _PASSAGE, "question": "松鼠请谁来做客？"})
 
-    passage: str = Field(max_length=limits.PASSAGE_CHARACTERS)
+    passage: str | None = Field(
+        None,
+        max_length=limits.PASSAGE_CHARACTERS,
+        description="Without one, the answer is looked for in the documents.",
+    )
     question: str = Field(
         max_length=limits.QUESTION_CHARACTERS,
         description="A question, or a sentence with blanks such as `____`.",
@@ -31,14 +49,7 @@ class AnswerRequest(BaseModel):
         None, ge=0, description="How many runners-up to give: by default 4, or all other options."
     )
     unit: Unit | None = Field(None, description=UNIT)
-
-
-class Document(BaseModel):
-    model_config = _strict({"id": "松鼠", "text": _PASSAGE})
-
-    id: str | int
-    text: str
-    title: str | None = Field(None, description="Searched with the text. By default, the id.")
+    documents: list[Document] | None = Field(None, description=_DOCUMENTS)
 
 
 class VerifyRequest(BaseModel):
@@ -47,11 +58,7 @@ class VerifyRequest(BaseModel):
     )
 
     claim: Claim
-    documents: list[Document] | None = Field(
-        None,
-        description="In place of the served documents. Their texts may have "
-        f"{limits.DOCUMENT_CHARACTERS:,} characters in all.",
-    )
+    documents: list[Document] | None = Field(None, description=_DOCUMENTS)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ class UploadMiddleware:
 
     async def _body(self, request: Request) -> bytes:
         limits, body = self._limits, bytearray()
-        most = limits.file_bytes if request.scope["path"] == "/answer-file" else limits.json_bytes
+        is_file = request.scope["path"] in ("/answer-file", "/text")
+        most = limits.file_bytes if is_file else limits.json_bytes
         check_size(int(request.headers.get("content-length", 0)), most)
         try:
             async with asyncio.timeout(limits.upload_seconds):

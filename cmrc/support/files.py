@@ -20,6 +20,7 @@ from pathlib import Path, PosixPath
 from typing import IO, cast
 
 from cmrc.support.errors import InputError, tell
+from cmrc.support.kinds import PDF, WORD, kind_of, kind_of_zip
 from cmrc.support.parts import ChunkStream, parts_of
 
 STANDARD = Path("-")  # standard input or standard output
@@ -36,7 +37,6 @@ _BEST_GZIP_RATIO = 1032
 # Text seldom shrinks as much as this, so after so many bytes such a rate is taken to go on.
 _SUSPECT_RATIO = 100
 _BYTES_JUDGED = 1 << 26
-_OFFICE = frozenset(["[Content_Types].xml", "META-INF/manifest.xml"])
 _ZIP_CLUTTER = re.compile(r"^__MACOSX/|/$|(^|/)(\.DS_Store|Thumbs\.db)$")
 # Undecodable bytes become this character, so that the error can name their line.
 _UNDECODABLE = "\udc80"
@@ -170,11 +170,10 @@ def _unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     elif start in (b"PK\3\4", b"PK\5\6"):
         with zipfile.ZipFile(stream) as archive:
             members = [m for m in archive.infolist() if not _ZIP_CLUTTER.search(m.filename)]
-            if _OFFICE.intersection(archive.namelist()):
-                raise InputError(
-                    f"{path}: is a word processor's or a spreadsheet's own file. "
-                    "Save it as plain text or CSV."
-                )
+            if kind_of_zip(archive.namelist()):  # a format of its own, such as Word's
+                stream.seek(0)
+                yield stream
+                return
             if len(members) != 1:
                 raise InputError(f"{path}: holds {len(members)} files. Unzip it and name one.")
             _check_size(path, members[0].file_size)
@@ -209,20 +208,28 @@ def _joined(parts: Iterable[Path]) -> Generator[bytes, None, None]:
             yield from _chunks(part, stream)
 
 
-def _detect(path: Path) -> str:
+def _detect(path: Path) -> str | None:
+    """None for binary data."""
     import chardet  # it would slow the start of commands that read no file
 
     with open_bytes(path) as stream:
         sample = stream.read(_SAMPLE_BYTES)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
-    return found["encoding"] or "utf-8"  # none for binary data, which is refused at its line
+    return found["encoding"]
+
+
+def is_binary(path: Path) -> bool:
+    return _detect(path) is None
 
 
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
     """Open a file in the named encoding, or else in the one that its content shows."""
-    encoding = encoding or _detect(path)
+    encoding = encoding or _detect(path) or "utf-8"  # binary data is refused at its line
     with open_bytes(path) as stream:
+        if kind := kind_of(stream):
+            asking = " To ask about it, use 'cmrc ask --file'." if kind in (PDF, WORD) else ""
+            raise InputError(f"{path}: is {kind}, not text. Save it as plain text or CSV.{asking}")
         yield io.TextIOWrapper(stream, encoding, "cmrc-mark")
 
 

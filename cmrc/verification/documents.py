@@ -1,4 +1,4 @@
-"""Documents from text files, folders, JSON Lines and memory."""
+"""Documents from files, folders, JSON Lines and memory."""
 
 import os
 import re
@@ -8,40 +8,35 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cmrc.preprocess.documents.content import MOST_CHARACTERS, Content
+from cmrc.preprocess.documents.plain import plain_content
+from cmrc.preprocess.documents.reading import format_of, read_content
 from cmrc.preprocess.formats.fever import is_id, page_id, unescaped, wiki_sentences
 from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
-from cmrc.preprocess.text.sentences import split_sentences
 from cmrc.support.cache import cache_folder
 from cmrc.support.errors import Faults, InputError
-from cmrc.support.files import has_surrogate, read_text
+from cmrc.support.files import has_surrogate
+from cmrc.verification.sections import Context, Section, Sentence, sections_of
 
-MOST_CHARACTERS = 20_000_000  # of one document
 _LONGEST_NAME = 1_000
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 _CLUTTER = re.compile(r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX", re.DOTALL)
 _LAYOUT = 'Write each document as {"id": "...", "text": "..."}.'
 
 
-class Sentence(NamedTuple):
-    number: int
-    start: int
-    text: str
-
-
 @dataclass(frozen=True)
 class Document:
     id: str
     title: str  # what may name its subject: its own title, or else its id or its file's name
-    text: str
+    content: Content
     place: str  # for messages
     numbered: tuple[Sentence, ...] | None = None  # if it came with sentence numbers
 
-    def sentences(self) -> Sequence[Sentence]:
-        if self.numbered is not None:
-            return self.numbered
-        spans = enumerate(split_sentences(self.text))
-        return [Sentence(number, start, self.text[start:end]) for number, (start, end) in spans]
+    def sections(self) -> list[Section]:
+        if self.numbered is None:
+            return sections_of(self.title, self.content)
+        return [Section(Context(self.title), list(self.numbered))] if self.numbered else []
 
 
 class File(NamedTuple):
@@ -90,10 +85,12 @@ def from_record(record: Mapping[str, Any], place: str) -> Document:
     title = _checked(record.get("title") or _title(name), '"title"', _LONGEST_NAME, place)
     if record.get("lines") or ("lines" in record and "text" not in record):
         numbered = _numbered(_checked(record["lines"], '"lines"', MOST_CHARACTERS, place), place)
-        return Document(page_id(name), title, " ".join(s.text for s in numbered), place, numbered)
+        content = Content(" ".join(sentence.text for sentence in numbered))
+        return Document(page_id(name), title, content, place, numbered)
     if "text" not in record:
         raise InputError(f'{place}: has no "text". {_LAYOUT}')
-    return Document(name, title, _checked(record["text"], '"text"', MOST_CHARACTERS, place), place)
+    text = _checked(record["text"], '"text"', MOST_CHARACTERS, place)
+    return Document(name, title, plain_content(text), place)
 
 
 def _is_json(path: Path, encoding: str | None) -> bool:
@@ -103,13 +100,15 @@ def _is_json(path: Path, encoding: str | None) -> bool:
 
 
 def read_documents(file: File, encoding: str | None = None) -> Iterator[Document]:
-    """A text file is one document, whose id is its path."""
-    if _is_json(file.path, encoding):
+    """Any file but JSON is one document, whose id is its path."""
+    kind = format_of(file.path, encoding)
+    if not kind and _is_json(file.path, encoding):
         for place, record in read_objects(file.path, encoding):
             yield from_record(record, place)
     else:
-        text = _checked(read_text(file.path, encoding), "the text", MOST_CHARACTERS, file.name)
-        yield Document(file.name, _title(Path(file.name).stem), text, file.name)
+        content = read_content(file.path, kind, encoding)
+        _checked(content.text, "the text", MOST_CHARACTERS, file.name)
+        yield Document(file.name, _title(Path(file.name).stem), content, file.name)
 
 
 def leave_out(faults: Faults, message: str) -> None:

@@ -8,21 +8,23 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from cmrc.preprocess.documents.content import page_at
 from cmrc.support.errors import InputError
-from cmrc.verification.documents import Document, Sentence
+from cmrc.verification.documents import Document
 from cmrc.verification.search_terms import expected_share, normalised, terms
+from cmrc.verification.sections import Context, Section, Sentence
 
 # Raise it with any change to the tables, the sentences or the terms.
-FORMAT = 2
+FORMAT = 3
 SCHEMA = """
 CREATE TABLE documents (
     key INTEGER PRIMARY KEY, id TEXT UNIQUE, title TEXT, source TEXT, place TEXT, digest BLOB,
-    sentences INTEGER
+    sentences INTEGER, pages TEXT
 );
 CREATE INDEX by_source ON documents (source);
-CREATE TABLE passages (key INTEGER PRIMARY KEY, document INTEGER, sentences TEXT);
+CREATE TABLE passages (key INTEGER PRIMARY KEY, document INTEGER, labels TEXT, sentences TEXT);
 CREATE INDEX by_document ON passages (document);
 CREATE VIRTUAL TABLE search USING fts5(terms, tokenize="ascii tokenchars '.'");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(search, row);
@@ -38,29 +40,47 @@ class RepeatedIdError(InputError):
     """Neither document is the one to leave out."""
 
 
+class Selected(NamedTuple):
+    document: str
+    context: Context
+    sentence: Sentence
+
+
 @dataclass(frozen=True)
 class Passage:
+    """It lies within one section."""
+
     document: str
-    title: str
+    context: Context
     sentences: tuple[Sentence, ...]
-    lead: Sentence  # the document's first, which often names the subject that the others omit
+    lead: Selected  # the document's first, which often names the subject that the others omit
+
+    @property
+    def body(self) -> tuple[Sentence, ...]:
+        """Without the headings, which are read with each sentence, unless there is nothing else."""
+        others = tuple(one for one in self.sentences if not self.context.is_heading(one))
+        return others or self.sentences[-1:]
 
 
-def _passages(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    passage: list[Sentence] = []
-    size = 0
-    for sentence in sentences:
-        if size > _PASSAGE_BYTES:
-            yield passage
-            passage, size = [], 0
-        passage.append(sentence)
-        size += len(sentence.text.encode())
-    if passage:
-        yield passage
+def _passages(sections: Iterable[Section]) -> Iterator[Section]:
+    for context, sentences in sections:
+        passage: list[Sentence] = []
+        size = 0
+        for sentence in sentences:
+            if size > _PASSAGE_BYTES:
+                yield Section(context, passage)
+                passage, size = [], 0
+            passage.append(sentence)
+            size += len(sentence.text.encode())
+        yield Section(context, passage)
 
 
 def _terms(texts: Iterable[str]) -> str:
     return " ".join(term for text in texts for term in terms(normalised(text), with_parts=True))
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def remove(connection: sqlite3.Connection, key: int) -> None:
@@ -79,8 +99,9 @@ def erase_removed(connection: sqlite3.Connection) -> None:
 
 def put(connection: sqlite3.Connection, document: Document, source: str = "") -> None:
     """Add a document. One of that id whose source is null is an older version, and gives way."""
-    content = json.dumps([document.title, document.text, document.numbered], ensure_ascii=False)
-    digest = hashlib.sha256(content.encode()).digest()
+    content = document.content
+    whole = _json([document.title, content.text, content.blocks, content.pages, document.numbered])
+    digest = hashlib.sha256(whole.encode()).digest()
     place = document.place.encode(errors="backslashreplace").decode()
     query = "SELECT key, source, place, digest FROM documents WHERE id = ?"
     for key, old_source, old_place, old_digest in list(connection.execute(query, [document.id])):
@@ -94,20 +115,28 @@ def put(connection: sqlite3.Connection, document: Document, source: str = "") ->
             connection.execute(update, [source, place, key])
             return
         remove(connection, key)
-    if not (sentences := document.sentences()):
+    if not (sections := document.sections()):
         return
-    row = document.id, document.title, source, place, digest, len(sentences)
-    added = connection.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
-    for index, passage in enumerate(_passages(sentences)):
-        stored = added.lastrowid, json.dumps(passage, ensure_ascii=False)
-        key = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?)", stored).lastrowid
-        heading = [document.title, sentences[0].text] if index else [document.title]
-        found = _terms([*heading, *(sentence.text for sentence in passage)])
+    count, lead = sum(len(section.sentences) for section in sections), sections[0].sentences[0]
+    row = document.id, document.title, source, place, digest, count, _json(content.pages)
+    added = connection.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+    for context, passage in _passages(sections):
+        stored = added.lastrowid, _json(context[1:]), _json(passage)
+        key = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", stored).lastrowid
+        texts = {one.number: one.text for one in [*(context.headings or [lead]), *context.labels]}
+        texts |= {one.number: one.text for one in passage}
+        found = _terms([document.title, *texts.values()])
         connection.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [key, found])
 
 
 def _sentences(stored: str) -> tuple[Sentence, ...]:
     return tuple(map(Sentence._make, json.loads(stored)))
+
+
+def _context(title: str, stored: str) -> Context:
+    headings, header, is_table = json.loads(stored)
+    header = header and Sentence._make(header)
+    return Context(title, tuple(map(Sentence._make, headings)), header, is_table)
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -161,15 +190,27 @@ class Index:
 
     def _passages_where(self, condition: str, *values: object) -> list[Passage]:
         rows = self._rows(
-            f"""SELECT id, title, passages.sentences, (
-                SELECT sentences FROM passages WHERE document = documents.key ORDER BY key LIMIT 1
-            ) FROM passages JOIN documents ON document = documents.key WHERE {condition}""",
+            f"""SELECT id, title, passages.labels, passages.sentences, lead.labels, lead.sentences
+            FROM passages JOIN documents ON passages.document = documents.key
+            JOIN passages AS lead ON lead.key = (
+                SELECT min(key) FROM passages WHERE document = documents.key
+            ) WHERE {condition}""",
             *values,
         )
         return [
-            Passage(name, title, _sentences(own), _sentences(first)[0])
-            for name, title, own, first in rows
+            Passage(
+                name,
+                _context(title, labels),
+                _sentences(own),
+                Selected(name, _context(title, first_labels), _sentences(first)[0]),
+            )
+            for name, title, labels, own, first_labels, first in rows
         ]
+
+    def page(self, document: str, offset: int) -> int | None:
+        """That of a PDF on which this character stands."""
+        ((pages,),) = self._rows("SELECT pages FROM documents WHERE id = ?", document)
+        return page_at(json.loads(pages), offset)
 
     def search(self, words: Iterable[str], most: int) -> list[Passage]:
         """The best passages by BM25."""

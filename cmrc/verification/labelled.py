@@ -17,10 +17,10 @@ from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import sha256
 from cmrc.support.origins import note_origins
 from cmrc.verification.documents import list_files
-from cmrc.verification.index import Index
+from cmrc.verification.index import Index, Selected
 from cmrc.verification.judging import why_unreadable
 from cmrc.verification.premise import to_example
-from cmrc.verification.selection import Selected, select
+from cmrc.verification.selection import select
 from cmrc.verification.sources import index_of
 
 _PAIRS = "pairs.jsonl"
@@ -29,7 +29,7 @@ _PAIRS = "pairs.jsonl"
 def _find(index: Index, page: str, number: int) -> Selected | None:
     spellings = page, *(unicodedata.normalize(form, page) for form in ("NFC", "NFD"))
     passages = next(filter(None, map(index.passages, spellings)), [])
-    found = (Selected(p.document, p.title, s) for p in passages for s in p.sentences)
+    found = (Selected(p.document, p.context, s) for p in passages for s in p.sentences)
     return next((one for one in found if one.sentence.number == number), None)
 
 

@@ -11,6 +11,7 @@ from cmrc.preprocess.formats.fever import unescaped
 from cmrc.preprocess.text.cleaning import clean
 from cmrc.preprocess.text.dictionary import HAN, tokenizer
 from cmrc.support.memo import by_word
+from cmrc.verification.numerals import in_digits
 from cmrc.vocab.fold import fold
 
 _RUN = re.compile(rf"({HAN}+)|(\d+(?:,\d{{3}}\b)*(?:\.\d+)?)|((?:(?!{HAN})[^\W\d_])+)")
@@ -51,8 +52,8 @@ def is_chinese(term: str) -> bool:
 
 
 def normalised(text: str) -> str:
-    """In simplified characters and lower case, without what a reader would not see."""
-    return fold(clean(unescaped(text)).text)
+    """In simplified characters, lower case and digits, without what a reader would not see."""
+    return in_digits(fold(clean(unescaped(text)).text))
 
 
 def _other_term(number: str, letters: str) -> str:

@@ -8,20 +8,19 @@ documents for what is still uncovered, led by the names in those sentences.
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from cmrc.preprocess.formats.fever import MOST_EVIDENCE
 from cmrc.preprocess.text.sentences import MOST_SENTENCE_BYTES, within
-from cmrc.verification.documents import Sentence
-from cmrc.verification.index import Index, Passage
-from cmrc.verification.matching import Matcher, Shares
+from cmrc.verification.index import Index, Passage, Selected
+from cmrc.verification.matching import Matcher, Shares, misplaced
 from cmrc.verification.search_terms import is_chinese, normalised, terms
+from cmrc.verification.sections import Sentence
 
 _PASSAGES = 8  # that each search gives
 _MOST_BYTES = 1400  # of all the sentences, so that the reader takes them in one pass
-_OPENING_BYTES = 60  # of a document's first sentence, where its subject is looked for
+OPENING_BYTES = 60  # of a document's first sentence, where its subject is looked for
 _FROM_FIRST, _FROM_SECOND = 3, 2  # sentences in each step. The first document gets any left over
 _LINK_WEIGHT = 3.4  # a name that leads to another document is in about 3% of passages at most
 _BEFORE_NAME = re.compile(r"^\W*(?:the )?")
@@ -39,12 +38,6 @@ _LEAST_GAIN = 0.06  # of a further sentence from the same document
 _NAMED_GAIN, _LINKED_GAIN, _UNLINKED_GAIN = 0.02, 0.25, 0.45
 
 
-class Selected(NamedTuple):
-    document: str
-    title: str
-    sentence: Sentence
-
-
 def readable(sentence: Sentence) -> str:
     """One that came with its number was not cut, however long."""
     return within(sentence.text, MOST_SENTENCE_BYTES)
@@ -55,29 +48,36 @@ class _Retrieved:
 
     def __init__(self, passages: Sequence[Passage], match: Matcher) -> None:
         first = passages[0]
-        self.document, self.title = first.document, first.title
-        others = {sentence for passage in passages for sentence in passage.sentences} - {first.lead}
-        self.sentences = [first.lead, *sorted(others)]
-        self.matches = np.array([match(readable(s)) for s in self.sentences])  # (sentence, term)
+        self.document, self.title, self.lead = first.document, first.context.title, first.lead
+        wrong = misplaced(passages, match)
+        contexts = {s: p.context for p in passages if p not in wrong for s in p.body}
+        if not self.lead.context.headings:
+            contexts[self.lead.sentence] = self.lead.context
+        self.sentences = sorted(contexts)
+        self.selected = [Selected(self.document, contexts[s], s) for s in self.sentences]
+        labels = {context: match.labels(context) for context in set(contexts.values())}
+        self.matches = np.array(  # (sentence, term)
+            [np.maximum(match(readable(s)), labels[contexts[s]]) for s in self.sentences]
+        )
         self.in_title = match.title(self.title)
         self.in_subject = self.subject(match)
 
     def subject(self, match: Matcher) -> Shares:
         """The terms that say what it is about, which any of its sentences may omit."""
-        opening = within(self.sentences[0].text, _OPENING_BYTES)
+        opening = within(self.lead.sentence.text, OPENING_BYTES)
         return np.maximum(match.title(self.title), match.whole(opening))
 
     def name_in(self, text: str) -> str:
         """Its title and the words that it opens with, as far as a normalised text has them."""
         title = normalised(self.title).partition("(")[0].strip()
-        opening = _BEFORE_NAME.sub("", normalised(within(self.sentences[0].text, _OPENING_BYTES)))
+        opening = _BEFORE_NAME.sub("", normalised(within(self.lead.sentence.text, OPENING_BYTES)))
         size = sum(opening[:end] in text for end in range(1, len(opening) + 1))
         # Two characters of a longer run are seldom the whole name.
         is_whole = size > 2 or not opening[size : size + 1].strip("是").isalnum()
         return f"{title if title in text else ''}\n{opening[:size] if is_whole else ''}"
 
 
-def _weights(index: Index, text: str) -> dict[str, float]:
+def term_weights(index: Index, text: str) -> dict[str, float]:
     words = terms(text)
     weights = {word: index.weight(word) for word in words}
     for first, second in pairwise(words):
@@ -88,7 +88,7 @@ def _weights(index: Index, text: str) -> dict[str, float]:
 
 class _Selection:
     def __init__(self, index: Index, text: str) -> None:
-        weights = _weights(index, text)
+        weights = term_weights(index, text)
         self._index, self._match = index, Matcher(weights)
         self._weights = np.array(list(weights.values())) / (sum(weights.values()) or 1)
         self._covered = np.zeros(len(weights))
@@ -113,8 +113,11 @@ class _Selection:
         return float(best + self._uncovered(found.in_subject) @ self._weights)
 
     def _take(self, found: _Retrieved, row: int) -> None:
-        one = Selected(found.document, found.title, found.sentences[row])
-        size = sum(len(readable(other.sentence).encode()) for other in [*self.chosen, one])
+        one = found.selected[row]
+        labels = {label for other in [*self.chosen, one] for label in other.context.labels}
+        read = [*labels, *(other.sentence for other in [*self.chosen, one])]
+        size = sum(len(readable(sentence).encode()) for sentence in read)
+        size = size if self.chosen else 0  # the first is read, however long its headings
         if one not in self.chosen and len(self.chosen) < MOST_EVIDENCE and size <= _MOST_BYTES:
             self.chosen.append(one)
             self._covered = np.max([self._covered, found.matches[row], found.in_title], axis=0)
@@ -171,16 +174,19 @@ class _Selection:
         self.take_from(second, 1)
         # Of "She was born there", only the title or the first sentence says who.
         named = links.title(second.title) + links.whole(readable(self.chosen[-1].sentence))
-        if second.subject(links).any() and not named.any():
+        if second.subject(links).any() and not named.any() and second.lead in second.selected:
             self._take(second, 0)
         self.take_from(second, _FROM_SECOND)
 
 
 def select(index: Index, claim: str) -> list[Selected]:
     """Up to five sentences: documents as they were found, and the sentences of each in order."""
-    if index.sentences <= MOST_EVIDENCE:
-        return [Selected(p.document, p.title, s) for p in index.passages() for s in p.sentences]
     text = normalised(claim)
+    if index.sentences <= MOST_EVIDENCE:
+        passages = index.passages()
+        wrong = misplaced(passages, Matcher(terms(text)))
+        kept = (passage for passage in passages if passage not in wrong)
+        return [Selected(p.document, p.context, sentence) for p in kept for sentence in p.body]
     selection = _Selection(index, text)
     if not (retrieved := selection.retrieve(terms(text, with_parts=True))):
         return []

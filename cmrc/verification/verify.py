@@ -21,6 +21,7 @@ from cmrc.verdict import Verdict
 from cmrc.verification.documents import from_record
 from cmrc.verification.index import index_in_memory
 from cmrc.verification.judging import UNDECIDED, check_claim, judge, why_unreadable
+from cmrc.verification.pages import with_pages
 from cmrc.verification.sources import index_of
 
 _PREDICTION = {"id", "predicted_label", "predicted_evidence"}
@@ -35,8 +36,8 @@ def _able(systems: Sequence[str]) -> Sequence[str]:
 
 def _show(verdict: Verdict) -> list[str]:
     evidence = [
-        f"{one.document}, sentence {one.sentence} [{one.start}:{one.end}] "
-        + " ".join(one.text.splitlines())
+        f"{one.document}, {f'page {one.page}, ' if one.page else ''}"
+        f"sentence {one.sentence} [{one.start}:{one.end}] " + " ".join(one.text.splitlines())
         for one in verdict.evidence
     ]
     return [
@@ -64,7 +65,8 @@ def verify(
     faults = Faults(strict)
     names, index = _able(systems), index_of(documents, encoding, faults)
     system = load_system(names, encoder_folder).system
-    for number, verdict in enumerate(map_in_order(lambda one: judge(system, index, one), claims)):
+    verdicts = map_in_order(lambda one: with_pages(judge(system, index, one), index), claims)
+    for number, verdict in enumerate(verdicts):
         lines = [json.dumps(asdict(verdict), ensure_ascii=False)] if as_json else _show(verdict)
         if several and not as_json:
             lines = [*([""] if number else []), f"claim:    {claims[number]}", *lines]

@@ -1,10 +1,11 @@
-"""Stories from text, JSON Lines or question files, and passages of the contest's length."""
+"""Stories from documents, JSON Lines or question files, and passages of the contest's length."""
 
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from cmrc.preprocess.documents.reading import format_of, read_content
 from cmrc.preprocess.example import BLANK_KEY, Example
 from cmrc.preprocess.formats.doc_query import holds_passages, read_questions
 from cmrc.preprocess.formats.json_text import read_objects
@@ -43,12 +44,16 @@ def story_of(example: Example, answer: str | None) -> Story:
 
 
 def read_stories(path: Path, faults: Faults, encoding: str | None = None) -> list[Story]:
-    if holds_passages(path, encoding):
+    if kind := format_of(path, encoding):
+        text = read_content(path, kind, encoding).text
+        texts = list(_plain_texts(list(enumerate(text.split("\n")))))
+    elif holds_passages(path, encoding):
         return [story_of(example, None) for example in read_questions(path, faults, encoding)]
-    lines = list(read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS))
-    first = next((line for _, line in lines if line), "")
-    is_json = first.startswith("{") or {".jsonl", ".json"} & set(path.suffixes)
-    texts = list(_json_texts(path, encoding) if is_json else _plain_texts(lines))
+    else:
+        lines = list(read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS))
+        first = next((line for _, line in lines if line), "")
+        is_json = first.startswith("{") or {".jsonl", ".json"} & set(path.suffixes)
+        texts = list(_json_texts(path, encoding) if is_json else _plain_texts(lines))
     if not texts:
         raise InputError(f"{path}:1: holds no story. Name a file of plain text or JSON Lines.")
     return [Story(text) for text in texts]

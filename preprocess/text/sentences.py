@@ -19,7 +19,7 @@ def within(text: str, most_bytes: int) -> str:
     return text[:most_bytes].encode()[:most_bytes].decode(errors="ignore")
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """A sentence without the space around it, cut at pauses if it is too long to read."""
     while start < end:
         piece = within(text[start : min(end, start + MOST_SENTENCE_BYTES)], MOST_SENTENCE_BYTES)
@@ -36,5 +36,5 @@ def split_sentences(source: str) -> list[Span]:
     return [
         Span(*cleaned.to_source(*piece))
         for start, end in zip([0, *ends], [*ends, len(cleaned.text)], strict=True)
-        for piece in _pieces(cleaned.text, start, end)
+        for piece in pieces(cleaned.text, start, end)
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from cmrc.preprocess.documents.reading import markup_of
 from cmrc.preprocess.formats.entries import SENTENCE, holds_passages
 from cmrc.preprocess.formats.json_text import read_values
 from cmrc.preprocess.formats.layouts import (
@@ -118,6 +119,11 @@ def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Itera
         return _from_json(json_rows(path, encoding))
     if header := _header(head, path):
         return Layout.CSV, spreadsheet.records(read_text(path, encoding), header, path)
+    if (kind := markup_of(head, path.name)) and not holds_passages(path, encoding):
+        raise InputError(
+            f"{path}: is {kind}, not a question file. Save its questions as CSV. "
+            "To ask about it, use 'cmrc ask --file'."
+        )
     return Layout.DOC_QUERY, ()
 
 

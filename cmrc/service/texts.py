@@ -1,0 +1,44 @@
+"""The route that gives the text of an uploaded document."""
+
+import asyncio
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+
+from cmrc import InputError, extract_text
+from cmrc.service.question_files import unpacked_size
+from cmrc.service.responses import Json
+from cmrc.service.routes import _QUESTION_FILE, _refusals, _service
+from cmrc.service.uploads import check_size
+
+_NAME = "The file's name, whose suffix tells Markdown from plain text. Without it, content does."
+
+
+router = APIRouter()
+
+
+class Text(BaseModel):
+    text: str
+
+
+@router.post(
+    "/text",
+    response_model=Text,
+    responses=_refusals(400, 401, 403, 408, 413, 429, "4XX"),
+    openapi_extra={"requestBody": _QUESTION_FILE},
+)
+async def text(request: Request, name: Annotated[str, Query(description=_NAME)] = "") -> Response:
+    """Give the text of the plain, Word, PDF, HTML or Markdown file that is the body.
+
+    It needs no system, so it works while one is loading.
+    """
+    service = _service(request)
+    most = service.limits.file_bytes
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InputError("the body is a form. Send the file itself, as curl --data-binary does.")
+    content = await request.body()
+    check_size(await asyncio.to_thread(unpacked_size, content, most), most, "the unpacked file")
+    work = partial(extract_text, content, name=name)
+    return Json({"text": await service.questions.run(request, work)})

@@ -1,0 +1,1 @@
+"""The text of Word, PDF, HTML, Markdown and plain files, with its headings, tables and pages."""
