@@ -35,7 +35,7 @@ def premise(chosen: Sequence[Selected], claim: str) -> list[str]:
         sentences = [one.sentence for one in group]
         line = _line(context, sentences)
         numbers = {sentence.number for sentence in sentences}
-        names = [one.text.rstrip(":：") for one in context.headings if one.number not in numbers]
+        names = [one.text for one in context.headings if one.number not in numbers]
         mentioned = Matcher(terms(normalised(f"{claim}\n{''.join(parts)}")))
         if (mentioned.title(context.title) > mentioned.whole("\n".join([*names, *line]))).any():
             names.insert(0, context.title)

@@ -50,7 +50,8 @@ def _spans(text: str, block: Block) -> list[tuple[int, int]]:
 
 def _label(sentence: Sentence) -> Sentence:
     text = sentence.text.lstrip("# ")
-    return Sentence(sentence.number, sentence.end - len(text), within(text, _LONGEST_LABEL_BYTES))
+    start = sentence.end - len(text)
+    return Sentence(sentence.number, start, within(text.rstrip(":： "), _LONGEST_LABEL_BYTES))
 
 
 def _by_block(title: str, content: Content) -> Iterator[Section]:

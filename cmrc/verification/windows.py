@@ -76,7 +76,7 @@ def _window(passage: Passage, body: Sequence[Sentence], match: Matcher, score: f
         add(lead._replace(text=within(lead.text, _LEAD_BYTES)), "\n\n")
     headings = [heading for heading in context.headings if heading.number != body[0].number]
     for heading in headings:
-        add(heading, ": " if heading == headings[-1] and heading.text[-1] not in ":：" else " ")
+        add(heading, ": " if heading == headings[-1] else " ")
     sentences = [*header, *body]
     for sentence, following in zip(sentences, [*sentences[1:], None], strict=True):
         add(sentence, _gap(sentence, following) if following else "")

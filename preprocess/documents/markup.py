@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 from lxml import etree
@@ -150,7 +151,7 @@ def html_parts(html: str, place: object) -> list[Part]:
 
 def _is_labelled(token: Any) -> bool:
     """A line such as 价格：99元 is meant to stand alone, though Markdown would run it on."""
-    return token.type == "strong_open" or bool(re.match(r"\w{1,10}：|$", token.content))
+    return token.type == "strong_open" or bool(re.match(r"\w{1,10}：", token.content))
 
 
 def markdown_parts(text: str, place: object) -> list[Part]:
@@ -160,7 +161,8 @@ def markdown_parts(text: str, place: object) -> list[Part]:
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     tokens = parser.parse(_FRONT_MATTER.sub("", text))
     for inline in (block.children for block in tokens if block.children):
-        for token, following in zip(inline, [*inline[1:], None], strict=True):
+        seen = [token for token in inline if token.content or token.type != "text"]
+        for token, following in zip_longest(seen, seen[1:]):
             if token.type == "text":
                 token.content = _BOLD.sub(r"\1", token.content)
             elif token.type == "softbreak" and following and _is_labelled(following):

@@ -7,7 +7,7 @@ from pathlib import Path
 from cmrc.preprocess.documents.content import Content, Part, assemble
 from cmrc.preprocess.documents.plain import plain_content
 from cmrc.support.errors import InputError
-from cmrc.support.files import UndecodableError, is_binary, open_bytes, open_text, read_text
+from cmrc.support.files import is_binary, open_bytes, open_text, read_text
 from cmrc.support.installation import require_libraries
 from cmrc.support.kinds import PDF, WORD, kind_of
 
@@ -20,6 +20,7 @@ _PROLOGUE = r"[\s\ufeff]*+(?:<\?xml[^>]*>\s*+)?(?:<!--.*?-->\s*+)*+"
 _PAGE = re.compile(rf"(?is){_PROLOGUE}<(?:!doctype html|html|head|body|meta)\b")
 _FRAGMENT = re.compile(rf"(?is){_PROLOGUE}<(p|div|h[1-6]|table|ul|article|section)\b.*</\1>")
 _SVG = re.compile(rf"(?is){_PROLOGUE}<(?:!doctype svg|svg)\b")
+_NOT_TEXT = re.compile("[\0\udc80]")  # the second stands for undecodable bytes
 _XML = re.compile(r"[\s\ufeff]*<\?xml\b")
 _MARKDOWN = re.compile(
     r"^#{1,6} \S|^```|^\|? *:?-{3,}:? *\||\*\*[^\s*][^*\n]*\*\*|\]\([^\s)]+\)", re.MULTILINE
@@ -51,6 +52,9 @@ def format_of(path: Path, encoding: str | None = None) -> str | None:
                 head = text.read(_HEAD_CHARACTERS)
             except UnicodeError:  # whoever reads it names the damage
                 return None
+        if not encoding and (damage := _NOT_TEXT.search(head)) and is_binary(path):
+            line = 1 + head.count("\n", 0, damage.start())
+            raise InputError(f"{path}:{line}: this is binary data, not text. Save it as {_KINDS}.")
         if markup := markup_of(head, path.name):
             return markup
         kind = "an SVG picture" if _SVG.match(head) else "XML" if _XML.match(head) else None
@@ -58,17 +62,6 @@ def format_of(path: Path, encoding: str | None = None) -> str | None:
         return kind
     remedy = "Run text recognition (OCR) on it, and save" if "picture" in str(kind) else "Save"
     raise InputError(f"{path}: is {kind}, which cannot be read. {remedy} it as {_KINDS}.")
-
-
-def _text(path: Path, encoding: str | None) -> str:
-    try:
-        return read_text(path, encoding)
-    except UndecodableError as error:
-        if encoding or not is_binary(path):
-            raise
-        raise InputError(
-            f"{path}:{error.number}: this is binary data, not text. Save it as {_KINDS}."
-        ) from None
 
 
 def _bytes(path: Path, kind: str) -> bytes:
@@ -94,13 +87,13 @@ def _parts(path: Path, kind: str, encoding: str | None) -> Iterable[Part]:
     require_libraries(path, "lxml", *(["markdown-it-py"] if kind == MARKDOWN else []))
     from cmrc.preprocess.documents.markup import html_parts, markdown_parts
 
-    return (html_parts if kind == HTML else markdown_parts)(_text(path, encoding), path)
+    return (html_parts if kind == HTML else markdown_parts)(read_text(path, encoding), path)
 
 
 def read_content(path: Path, kind: str | None, encoding: str | None = None) -> Content:
     """`kind` is what `format_of` gave. Plain text stays as it is, so offsets hold in the file."""
     if kind is None:
-        return plain_content(_text(path, encoding))
+        return plain_content(read_text(path, encoding))
     content = assemble(_parts(path, kind, encoding), path)
     if not content.text and kind != MARKDOWN:
         raise InputError(

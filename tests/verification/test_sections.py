@@ -45,7 +45,7 @@ def test_the_sentence_from_the_section_above_is_not_read(name, content):
     first, *others = read(index, "白桦水壶的保修期为两年。")
     assert first == "白桦水壶: 保修期为一年。" and others in ([], ["外壳是钢的。"])
     (window,) = find_windows(index, "白桦水壶的保修期是多久？")
-    assert window.text.replace("：", ": ") == f"白桦水壶: {SECOND}"
+    assert window.text == f"白桦水壶: {SECOND}"
 
 
 def test_headings_nest_and_a_comparison_or_a_general_section_keeps_both():
