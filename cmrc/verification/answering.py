@@ -27,9 +27,11 @@ def to_question(question: str, options: Iterable[str] | None = None, place: str 
 
 
 def _placed(index: Index, window: Window, found: Answer) -> Answer:
-    """With offsets in the document, and whole sentences as evidence."""
+    """With offsets in the document. It cites whole sentences, and a heading only as an answer."""
     document = window.document
     sentences = {s for one in found.evidence for s in window.overlapping(one.start, one.end)}
+    sentences = sentences.difference(window.labels) or sentences
+    sentences.update(window.overlapping(found.start or 0, found.end or 0))
     evidence = tuple(Evidence(s.text, s.start, s.end, document) for s in sorted(sentences))
     parts = tuple(
         Evidence(part.text, *span, document)

@@ -56,9 +56,8 @@ class _Retrieved:
         self.sentences = sorted(contexts)
         self.selected = [Selected(self.document, contexts[s], s) for s in self.sentences]
         labels = {context: match.labels(context) for context in set(contexts.values())}
-        self.matches = np.array(  # (sentence, term)
-            [np.maximum(match(readable(s)), labels[contexts[s]]) for s in self.sentences]
-        )
+        self.in_text = np.array([match(readable(s)) for s in self.sentences])  # (sentence, term)
+        self.matches = np.maximum(self.in_text, [labels[contexts[s]] for s in self.sentences])
         self.in_title = match.title(self.title)
         self.in_subject = self.subject(match)
 
@@ -125,6 +124,11 @@ class _Selection:
     def _numbers(self, found: _Retrieved) -> set[int]:
         return {one.sentence.number for one in self.chosen if one.document == found.document}
 
+    def _goes_on(self, found: _Retrieved) -> Shares:
+        """1 for each sentence of a section that has given one. Any other must add something new."""
+        begun = {one.context for one in self.chosen if not one.context.is_table}
+        return np.array([one.context in begun for one in found.selected], float)
+
     def take_from(self, found: _Retrieved, most: int) -> None:
         """Its best sentence, and then each that adds enough, until it has given `most`."""
         # A term that is all over a document, such as its subject, tells no sentence from another.
@@ -133,11 +137,12 @@ class _Selection:
         numbers = np.array([sentence.number for sentence in found.sentences])
         tried = np.isin(numbers, list(self._numbers(found)))
         while not tried.all() and len(taken := self._numbers(found)) < most:
-            covered = self._covered
+            covered, repeated = self._covered, found.matches
             if taken:  # a claim that compares two things needs the same fact of each
                 own = found.matches[np.isin(numbers, list(taken))]
                 covered = np.maximum(own.max(axis=0), found.in_title)
-            gains = (np.maximum(found.matches - covered, 0) + _REPEAT * found.matches) @ weights
+                repeated = found.in_text * self._goes_on(found)[:, None]
+            gains = (np.maximum(found.matches - covered, 0) + _REPEAT * repeated) @ weights
             gains += _NEIGHBOUR * np.isin(numbers, [n + step for n in taken for step in (-1, 1)])
             row = int(np.where(tried, -1, gains).argmax())
             if tried.any() and gains[row] < _LEAST_GAIN:

@@ -23,7 +23,8 @@ _WINDOW_BYTES = 1_750  # about 600 Chinese characters, which the reader takes in
 _LEAD_BYTES = 300
 _CONTEXT = 0.6  # the credit for a term that is elsewhere in the window
 _SUBJECT = 0.5  # the further credit for one in its title, its headings or the first words
-_LEAST_COVERED = 0.25  # of the question's weight, below which a window is about something else
+# Of the question's weight, below which a window is about something else. Most options are wrong.
+_LEAST_COVERED, _LEAST_WITH_OPTIONS = 0.4, 0.2
 _RIVAL = 0.7  # of the best window's score, below which another is not read
 _RIVAL_ROW = 0.9  # likewise, of a table's best row
 _STOP = re.compile(f"[{STOPS}][{CLOSERS}]*$")
@@ -34,6 +35,7 @@ class Window(NamedTuple):
     text: str  # as it is read
     sentences: tuple[tuple[int, Sentence], ...]  # with where each starts in that text
     score: float
+    labels: tuple[Sentence, ...]  # those of its sentences that are headings or a header
 
     def overlapping(self, start: int, end: int) -> list[Sentence]:
         return [one for at, one in self.sentences if at < end and start < at + len(one.text)]
@@ -80,7 +82,7 @@ def _window(passage: Passage, body: Sequence[Sentence], match: Matcher, score: f
     sentences = [*header, *body]
     for sentence, following in zip(sentences, [*sentences[1:], None], strict=True):
         add(sentence, _gap(sentence, following) if following else "")
-    return Window(passage.document, text, tuple(placed), score)
+    return Window(passage.document, text, tuple(placed), score, (*headings, *header))
 
 
 def _around(sizes: Sequence[int], gains: Shares, free: set[int]) -> list[int]:
@@ -140,7 +142,8 @@ def find_windows(
     passages = index.passages() if is_small else index.search(words, _PASSAGES)
     match = Matcher(by_term)
     weights = np.array(list(by_term.values())) / (sum(by_term.values()) or 1)
-    least = 0 if is_small and not must_match else _LEAST_COVERED
+    least = _LEAST_WITH_OPTIONS if options else _LEAST_COVERED
+    least = 0 if is_small and not must_match else least
     wrong = misplaced(passages, match) if not options else []
     found = (w for p in passages if p not in wrong for w in _windows(p, match, weights, least))
     ranked = sorted(found, key=lambda window: -window.score)

@@ -67,6 +67,7 @@ def test_a_heading_may_be_the_answer(system, folder):
     found = Reader.load(system).answer(Documents(folder), WHICH)
     assert (found.document, found.page) == ("d/b.docx", None)
     assert extract_text("d/b.docx")[found.start : found.end] == found.answer == "白桦水壶"
+    assert [one.text for one in found.evidence] == ["白桦水壶", "保修期为一年。"]
 
 
 def test_choices_yes_or_no_and_claims_cite_pages_too(system, folder, cmrc):

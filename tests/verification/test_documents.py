@@ -61,7 +61,7 @@ def test_an_unreadable_file_in_a_folder_costs_only_itself_and_is_named_each_time
         err = capsys.readouterr().err
         assert "photo.png:" in err and "cut.jsonl:2: this is not JSON" in err and "pipe:" in err
         assert "linked: is a link to a folder" in err
-    with pytest.raises(InputError, match=r"photo\.png:\d: .* text"):
+    with pytest.raises(InputError, match=r"photo\.png: is a PNG picture"):
         index_of(folder / "photo.png")
 
 

@@ -10,7 +10,7 @@ from cmrc.verification.selection import select
 from cmrc.verification.sources import index_of
 from cmrc.verification.windows import find_windows
 from tests.documents import drawn, pdf_bytes, write_word
-from tests.helpers import write
+from tests.helpers import ROOT, write
 from tests.verification.library import CHINESE
 
 FIRST, SECOND = "保修期为两年。外壳是玻璃的。", "保修期为一年。外壳是钢的。"
@@ -56,6 +56,15 @@ def test_headings_nest_and_a_comparison_or_a_general_section_keeps_both():
         one.strip() for one in read(index, "青竹的保修期比白桦长。")
     }
     assert "\n第三章 通则: 七天内可以退货。" in read(index, "白桦七天内可以退货。")
+
+
+def test_a_row_or_a_section_that_adds_nothing_is_not_read():
+    index = index_of(ROOT / "examples" / "office")
+    assert "".join(read(index, "青竹水壶的保修期为两年。")) == (
+        "水壶说明书 青竹水壶: 壶身是玻璃的，可以看见水位。保修期为两年。"
+    )
+    row = "水壶说明书 规格: 型号：白桦水壶；容量：2升；价格：99元。"
+    assert read(index, "白桦水壶的容量为三升。") == [row]
 
 
 @pytest.mark.parametrize(
