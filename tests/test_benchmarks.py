@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from benchmarks import documents
 from benchmarks.generate import LONGEST, generate
 from benchmarks.measure import measure
 from benchmarks.speed import Work, compare
+from cmrc import Reader
 from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
@@ -41,3 +43,9 @@ def test_the_ratio_is_of_the_medians(tmp_path, capsys):
     _, baseline, ours, ratio, spread = capsys.readouterr().out.strip("| \n").split(" | ")
     assert baseline.startswith("20.0 a second") and ours.startswith("400.0 a second")
     assert (ratio, spread) == ("20.0×", "5.0–50.0")
+
+
+def test_a_question_over_documents_is_measured_beside_its_own_passage(tmp_path, capsys):
+    documents.run(Reader.load("lite"), 6, 2, tmp_path / "documents.jsonl")
+    printed = capsys.readouterr().out
+    assert "mean of 2" in printed and printed.count("times as much") == 3

@@ -37,7 +37,7 @@ def reader():
 
 
 def test_the_public_names_are_few_and_import_nothing_heavy():
-    names = "Alternative Answer Citation Documents Evidence InputError Reader Verdict"
+    names = "Alternative Answer Citation Documents Evidence InputError Reader Verdict extract_text"
     assert package.__all__ == names.split()
     names = [name for name in dir(Reader) if name[0] != "_"]
     assert names == "answer answer_file answer_many load load_default name tasks verify".split()

@@ -86,6 +86,8 @@ def test_faulty_questions_get_an_answer_and_a_count(cmrc, tmp_path):
         "end": None,
         "parts": [],
         "system": "lite",
+        "document": None,
+        "page": None,
     }
     right = STORY_ANSWERS.read_text(encoding="utf-8")
     assert out.read_text(encoding="utf-8") == f"<a> ||| 无\n{right}<b> ||| 无\n"
@@ -168,7 +170,8 @@ def test_details_give_offsets_into_the_passage_and_leave_the_answers_alone(cmrc,
     assert (found[1]["start"], found[1]["end"]) == (90, 92)
     # The three lines before it have 27, 21 and 29 characters, and a line feed each.
     sentence = "冬天 ， 松鼠 请 刺猬 来 做客 ， 一起 吃 松果 。"
-    assert found[1]["evidence"] == [{"text": sentence, "start": 80, "end": 109}]
+    cited = {"text": sentence, "start": 80, "end": 109, "document": None, "page": None}
+    assert found[1]["evidence"] == [cited]
 
 
 def test_each_passage_of_a_file_may_be_segmented_or_not(cmrc, tmp_path):

@@ -57,7 +57,8 @@ def test_what_follows_a_long_ascii_start_is_utf8_or_refused(tmp_path):
     ("name", "content", "message"),
     [
         ("a", b"", "a:1: holds no questions"),
-        ("a", b"\x89PNG\0\0", "a:1: this is binary data"),
+        ("a", b"\x89PNG\0\0", "a: is a PNG picture"),
+        ("a", b"\1\2\0\0", "a:1: this is binary data"),
         ("a", CLEAN.encode() + CLEAN.encode("gbk"), "a:4: this is not utf-8 text.*--encoding"),
         ("a", "<qid_0> ||| 蜂蜜\n<qid_1> ||| 熊\n".encode(), "a:1: .*like an answer file"),
         ("a", "1 ||| 小熊 吃 蜂蜜\n".encode(), "a:1: no passage has a question"),

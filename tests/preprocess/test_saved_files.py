@@ -191,8 +191,8 @@ def test_a_named_encoding_does_not_cover_our_own_answers(cmrc, tmp_path):
     [
         (None, ": cannot be read"),
         (b"", ":1: holds no"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", ":[13]: this is .*--encoding"),
-        (b"\x7fELF\2\1\1" + bytes(57), ":1: this is binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", ": is a PNG picture"),
+        (b"\x7fELF\2\1\1" + bytes(57), ": is a program"),
         (QUESTIONS.encode().replace(b"\xb0", b"", 1), ":1: .*--encoding"),
         (b"<qid_0> ||| " + b"a" * 1_000_000, ":1: this line is over"),
     ],

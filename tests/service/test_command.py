@@ -68,7 +68,6 @@ def test_what_cannot_be_served_is_refused_with_a_remedy(cmrc, scripted_folder, m
 
     monkeypatch.setattr(Server, "wait", lambda _: pytest.fail("it is serving"))
     assert "neither a shipped system" in refusal("--system", "missing")
-    assert "--documents: lite cannot check" in refusal("--system", "lite", "--documents", STORY)
     assert "no such file" in refusal("--system", scripted_folder, "--documents", "missing")
     assert "up to 65535" in refusal("--port", 65536)
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -77,7 +77,7 @@ def test_a_claim_is_checked_against_its_own_documents_or_else_the_served(serve, 
     served = call("/verify", {"claim": FALSE}).json
     assert (served["label"], served["probability"]) == ("REFUTES", 0.9)
     cited = {"document": "海鸥", "sentence": 1, "start": 5, "end": 13, "text": "海鸥搬进了灯塔。"}
-    assert served["evidence"][1] == cited
+    assert served["evidence"][1] == cited | {"page": None}
     own = call("/verify", {"claim": TRUE, "documents": [{"id": 7, "text": TRUE}]}).json
     assert (own["label"], [one["document"] for one in own["evidence"]]) == ("SUPPORTS", ["7"])
     assert "no document with" in call("/verify", {"claim": TRUE, "documents": []}).refusal[1]
