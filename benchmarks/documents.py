@@ -9,6 +9,7 @@ Times are the processor's, of all threads, so other work on the machine changes 
 import argparse
 import json
 import os
+import sqlite3
 import statistics
 import tempfile
 import time
@@ -19,6 +20,7 @@ from pathlib import Path
 from benchmarks.measure import row
 from benchmarks.retrieval import generate
 from cmrc import Documents, Reader
+from cmrc.verification.index import Index
 from cmrc.verification.windows import MOST_WINDOWS, find_windows
 
 
@@ -28,16 +30,37 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def run(reader: Reader, count: int, questions: int, path: Path) -> None:
-    asked = []
+def _multiplied(index: Index, copies: int, path: Path) -> Index:
+    """With each document so many times, which spares cutting them into words again."""
+    connection = sqlite3.connect(path)
+    index._connection.backup(connection)
+    ((documents, passages),) = connection.execute(
+        "SELECT max(document), max(key) FROM passages"
+    ).fetchall()
+    for copy in range(1, copies):
+        connection.executescript(
+            f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+            INSERT INTO documents SELECT key + {copy * documents}, id || '-{copy}', title, source,
+                place, digest, sentences, pages FROM documents WHERE key <= {documents};
+            INSERT INTO passages SELECT key + {copy * passages}, document + {copy * documents},
+                labels, sentences FROM passages WHERE key <= {passages};
+            INSERT INTO search (rowid, terms) SELECT rowid + {copy * passages}, terms FROM search
+                WHERE rowid <= {passages};"""
+        )
+    return Index(connection)
+
+
+def run(reader: Reader, count: int, copies: int, questions: int, path: Path) -> None:
+    asked, distinct = [], count // copies
     with path.open("w", encoding="utf-8") as out:
-        for number, (document, claim, _) in enumerate(generate(count)):
+        for number, (document, claim, _) in enumerate(generate(distinct)):
             print(json.dumps(document, ensure_ascii=False), file=out)
-            if number % max(count // questions, 1) == 0:
+            if number % max(distinct // questions, 1) == 0:
                 asked.append((document, f"{claim}什么？"))
-    row(f"Indexing {count:,} documents", f"{_seconds(partial(Documents, path)):.0f} s")
-    row("Opening the index again", f"{_seconds(partial(Documents, path)):.2f} s")
     documents = Documents(path)
+    if copies > 1:
+        documents._index = _multiplied(documents._index, copies, path.with_suffix(".sqlite"))
+    row("Documents", f"{len(documents):,}, of which {distinct:,} are distinct")
     reader.answer("松鼠请刺猬来做客。", "松鼠请谁来做客？")  # this loads the dictionaries
     many = [_seconds(partial(reader.answer, documents, question)) for _, question in asked]
     own = [_seconds(partial(reader.answer, one["text"], question)) for one, question in asked]
@@ -58,13 +81,14 @@ def run(reader: Reader, count: int, questions: int, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure a question over many documents.")
     parser.add_argument("--documents", type=int, default=100_000, help="default: 100000")
+    parser.add_argument("--copies", type=int, default=1, help="of each, to index them sooner")
     parser.add_argument("--questions", type=int, default=10, help="default: 10")
     parser.add_argument("--system", default="large", help="default: large")
     args = parser.parse_args()
     reader = Reader.load(args.system)  # from the user's cache, which the index stays out of
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CMRC_CACHE"] = str(Path(folder, "cache"))
-        run(reader, args.documents, args.questions, Path(folder, "documents.jsonl"))
+        run(reader, args.documents, args.copies, args.questions, Path(folder, "documents.jsonl"))
 
 
 if __name__ == "__main__":

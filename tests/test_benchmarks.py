@@ -46,6 +46,6 @@ def test_the_ratio_is_of_the_medians(tmp_path, capsys):
 
 
 def test_a_question_over_documents_is_measured_beside_its_own_passage(tmp_path, capsys):
-    documents.run(Reader.load("lite"), 6, 2, tmp_path / "documents.jsonl")
+    documents.run(Reader.load("lite"), 6, 2, 3, tmp_path / "documents.jsonl")
     printed = capsys.readouterr().out
-    assert "mean of 2" in printed and printed.count("times as much") == 3
+    assert "| 6, of which 3 are distinct |" in printed and printed.count("times as much") == 3

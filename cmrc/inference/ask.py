@@ -22,7 +22,7 @@ from cmrc.preprocess.formats.doc_query import (
 )
 from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.formats.examples import task_of, why_bad_options
-from cmrc.preprocess.segmentation.unsegmented import why_too_long
+from cmrc.preprocess.segmentation.unsegmented import MOST_RAW_PASSAGE_CHARACTERS, why_too_long
 from cmrc.preprocess.text.blanks import typed_blanks
 from cmrc.support.errors import InputError, printable
 from cmrc.support.files import has_surrogate
@@ -105,7 +105,7 @@ def _scored(text: str, probability: float) -> str:
 
 
 def _cited(one: Evidence) -> str:
-    place = ", ".join(filter(None, [one.document, one.page and f"page {one.page}"]))
+    place = ", ".join(filter(None, [one.document, f"page {one.page}" if one.page else ""]))
     return f"{place} [{one.start}:{one.end}] {' '.join(one.text.splitlines())}".removeprefix(" ")
 
 
@@ -162,6 +162,12 @@ def ask(
     check_one_question(questions, options)
     content = read_passage(passage, encoding) if isinstance(passage, Path) else Content(passage)
     text, page = content.text, partial(page_at, content.pages)
+    is_long = len(text) > MOST_RAW_PASSAGE_CHARACTERS
+    if is_long and isinstance(passage, Path) and format_of(passage, encoding):
+        raise InputError(
+            f"{passage}: has over {MOST_RAW_PASSAGE_CHARACTERS:,} characters, too many to read "
+            "whole. Name it with --documents, which finds the passages that matter."
+        )
     examples, several = [], len(questions) > 1
     for number, question in enumerate(questions, 1):
         places = [str(passage)] if isinstance(passage, Path) else []

@@ -4,9 +4,11 @@ import io
 import re
 import zipfile
 from collections.abc import Collection
+from pathlib import Path
 from typing import IO, cast
 
 PDF, WORD, EXCEL = "a PDF", "a Word file", "an Excel workbook"
+HTML, MARKDOWN = "a web page", "Markdown"
 
 _SIGNATURES = {
     PDF: rb"(?:\xef\xbb\xbf)?\s*%PDF-\d",
@@ -47,6 +49,15 @@ _MEMBERS = {
     "OFD.xml": "an OFD file",
 }
 _HEAD_BYTES = 512
+PROLOGUE = r"[\s\ufeff]*+(?:<\?xml[^>]*>\s*+)?(?:<!--.*?-->\s*+)*+"  # before a first tag
+_PAGE = rf"(?is){PROLOGUE}<(?:!doctype html|html|head|body|meta)\b"
+_FRAGMENT = rf"(?is){PROLOGUE}<(p|div|h[1-6]|table|ul|article|section)\b.*</\1>"
+_MARKDOWN = r"(?m)^#{1,6} \S|^```|^\|? *:?-{3,}:? *\||\*\*[^\s*][^*\n]*\*\*|\]\([^\s)]+\)"
+_RECORDS = r"""[\s\ufeff]*(?:\{\s*"|\[\s*[\[{]|\d+\s*\|\|\|)"""  # JSON or doc_query
+_SUFFIXES = {
+    **dict.fromkeys([".html", ".htm", ".xhtml"], HTML),
+    **dict.fromkeys([".md", ".markdown"], MARKDOWN),
+}
 
 
 def kind_of_zip(members: Collection[str]) -> str | None:
@@ -64,3 +75,13 @@ def kind_of(stream: IO[bytes]) -> str | None:
         return kind or "a zip inside an archive"
     found = (kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL))
     return next(found, None)
+
+
+def markup_of(head: str, name: str) -> str | None:
+    """HTML, Markdown or neither. Any text is Markdown, so content counts only with no suffix."""
+    suffix = Path(name.lower().removesuffix(".gz").removesuffix(".zip")).suffix
+    if re.match(_PAGE, head):
+        return HTML
+    if suffix or re.match(_RECORDS, head):
+        return _SUFFIXES.get(suffix)
+    return HTML if re.match(_FRAGMENT, head) else MARKDOWN if re.search(_MARKDOWN, head) else None

@@ -66,11 +66,11 @@ def _table(element: Any, place: object) -> Table:
     if element.find(".//th") is None and element.find("thead") is None:
         return Table(lines)
     count = 0
-    for row, line in zip(rows, lines, strict=True):
+    for row, texts in zip(rows, lines, strict=True):
         is_named = row.find("th") is not None and not any(map(_text, row.iter("td")))
         if not (is_named or row.getparent().tag == "thead"):
             break
-        count += len(set(line)) > 1  # and not a caption, or empty
+        count += len(set(texts)) > 1  # and not a caption, or empty
     return Table(lines, count)
 
 

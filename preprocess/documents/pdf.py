@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from importlib.resources import files
 from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cmrc.preprocess.documents.content import MOST_CHARACTERS, Paragraph, Part
 from cmrc.preprocess.documents.headings import evident_headings, may_be_heading
@@ -54,7 +54,7 @@ def _read(content: bytes, place: object) -> tuple[list[_Line], list[int]]:
     limits = MOST_PAGES, MOST_CHARACTERS, MOST_MEMORY_BYTES, MOST_SECONDS
     command = [sys.executable, "-P", *map(str, (script, *limits))]
     done = subprocess.run(command, input=content, capture_output=True, check=False)
-    found = {"fault": "limit"} if done.returncode else json.loads(done.stdout)
+    found: Any = {"fault": "limit"} if done.returncode else json.loads(done.stdout)
     if "fault" in found:
         raise InputError(f"{place}: is a PDF {_FAULTS[found['fault']]}")
     pages = enumerate(found["pages"], 1)

@@ -9,37 +9,15 @@ from cmrc.preprocess.documents.plain import plain_content
 from cmrc.support.errors import InputError
 from cmrc.support.files import is_binary, open_bytes, open_text, read_text
 from cmrc.support.installation import require_libraries
-from cmrc.support.kinds import PDF, WORD, kind_of
+from cmrc.support.kinds import HTML, MARKDOWN, PDF, PROLOGUE, WORD, kind_of, markup_of
 
 MOST_FILE_BYTES = 200_000_000  # of a Word file or a PDF
-HTML, MARKDOWN = "a web page", "Markdown"
 
 _KINDS = "plain text, .docx, PDF, HTML or Markdown"
 _HEAD_CHARACTERS = 20_000
-_PROLOGUE = r"[\s\ufeff]*+(?:<\?xml[^>]*>\s*+)?(?:<!--.*?-->\s*+)*+"
-_PAGE = re.compile(rf"(?is){_PROLOGUE}<(?:!doctype html|html|head|body|meta)\b")
-_FRAGMENT = re.compile(rf"(?is){_PROLOGUE}<(p|div|h[1-6]|table|ul|article|section)\b.*</\1>")
-_SVG = re.compile(rf"(?is){_PROLOGUE}<(?:!doctype svg|svg)\b")
-_NOT_TEXT = re.compile("[\0\udc80]")  # the second stands for undecodable bytes
+_SVG = re.compile(rf"(?is){PROLOGUE}<(?:!doctype svg|svg)\b")
 _XML = re.compile(r"[\s\ufeff]*<\?xml\b")
-_MARKDOWN = re.compile(
-    r"^#{1,6} \S|^```|^\|? *:?-{3,}:? *\||\*\*[^\s*][^*\n]*\*\*|\]\([^\s)]+\)", re.MULTILINE
-)
-_RECORDS = re.compile(r"""[\s\ufeff]*(?:\{\s*"|\[\s*[\[{]|\d+\s*\|\|\|)""")  # JSON or doc_query
-_SUFFIXES = {
-    **dict.fromkeys([".html", ".htm", ".xhtml"], HTML),
-    **dict.fromkeys([".md", ".markdown"], MARKDOWN),
-}
-
-
-def markup_of(head: str, name: str) -> str | None:
-    """HTML, Markdown or neither. Any text is Markdown, so its content counts only with no name."""
-    suffix = Path(name.lower().removesuffix(".gz").removesuffix(".zip")).suffix
-    if _PAGE.match(head):
-        return HTML
-    if suffix or _RECORDS.match(head):
-        return _SUFFIXES.get(suffix)
-    return HTML if _FRAGMENT.match(head) else MARKDOWN if _MARKDOWN.search(head) else None
+_NOT_TEXT = re.compile("[\0\udc80]")  # the second stands for undecodable bytes
 
 
 def format_of(path: Path, encoding: str | None = None) -> str | None:

@@ -180,7 +180,7 @@ def test_the_description_is_true(serve, lite, scripted, library):
     call = serve(scripted, library)
     described = call("/openapi.json").json
     paths, schemas = described["paths"], described["components"]["schemas"]
-    assert set(paths) == {"/answer", "/verify", "/predict", "/answer-file", "/health"}
+    assert set(paths) == {"/answer", "/verify", "/predict", "/answer-file", "/text", "/health"}
     assert "422" not in json.dumps(described) and "security" not in paths["/answer"]["post"]
     assert serve(lite, token=TOKEN)("/openapi.json").json["paths"]["/answer"]["post"]["security"]
 

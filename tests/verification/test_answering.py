@@ -106,6 +106,12 @@ def test_a_long_document_is_read_around_its_answer(system, read):
     assert len(read) == 1 and 500 < len(read[0]) < 600
 
 
+def test_a_file_too_long_to_read_whole_is_sent_to_documents(cmrc):
+    write(Path("a.md"), "仓库位于宁波。" * 5_000)
+    code, _, err = cmrc("ask", "--file", "a.md", "--question", WHERE)
+    assert code == 2 and "Name it with --documents" in err
+
+
 def test_lite_answers_with_a_word():
     reader, documents = Reader.load("lite"), Documents(CHINESE | {"x": "冬天，松鼠请刺猬来做客。"})
     found = reader.answer(documents, "松鼠请谁来做客？")

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from cmrc.preprocess.documents.reading import markup_of
 from cmrc.preprocess.formats.entries import SENTENCE, holds_passages
 from cmrc.preprocess.formats.json_text import read_values
 from cmrc.preprocess.formats.layouts import (
@@ -20,6 +19,7 @@ from cmrc.preprocess.formats.layouts.names import Role, meaning, names_a_questio
 from cmrc.preprocess.formats.layouts.record import Layout, Node, Record
 from cmrc.support.errors import InputError
 from cmrc.support.files import check_text, open_text, read_text
+from cmrc.support.kinds import markup_of
 
 _HEAD_CHARACTERS = 20_000
 _KEYS_WITHIN = 2_000_000  # characters: past the longest passage, even if it is all escapes

@@ -209,7 +209,8 @@ def test_only_a_file_of_their_kind_needs_the_libraries(monkeypatch):
     assert not set(libraries) & {wanted.name for wanted in bundled_requirements()}
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({list(libraries.values())}))\n"
-        f"import cmrc.inference.predict; print(cmrc.extract_text({'文。'.encode()}))"
+        "import cmrc.inference.predict; assert 'cmrc.preprocess.documents' not in sys.modules\n"
+        f"print(cmrc.extract_text({'文。'.encode()}))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT).decode() == "文。\n"
     monkeypatch.setitem(libraries, "pypdfium2", "no_such_module")
