@@ -7,7 +7,7 @@ change in any release.
 from cmrc.answer import Alternative, Answer, Evidence
 from cmrc.documents import Documents, extract_text
 from cmrc.reader import Reader
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, Problem
 from cmrc.verdict import Citation, Verdict
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Documents",
     "Evidence",
     "InputError",
+    "Problem",
     "Reader",
     "Verdict",
     "extract_text",

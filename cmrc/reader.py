@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from cmrc.answer import Answer
 from cmrc.documents import Documents, Sources
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults, InputError, Problem
 from cmrc.support.forks import delaying_forks
 from cmrc.verdict import Verdict
 
@@ -148,7 +148,7 @@ class Reader:
         *,
         unit: Unit | None = None,
         on_progress: Callable[[int, int], object] | None = None,
-        on_fault: Callable[[str], object] | None = None,
+        on_fault: Callable[[Problem], object] | None = None,
     ) -> tuple[bytes, str]:
         """Answer a question file as `cmrc predict` does. Give the answer file and its suffix.
 
@@ -160,7 +160,7 @@ class Reader:
 
         if not isinstance(content, bytes | bytearray):
             raise TypeError(f"the file is of type {type(content).__name__}. Pass its bytes.")
-        faults = Faults(show=on_fault) if on_fault else Faults(strict=True)
+        faults = Faults(show=on_fault, shows_all=True) if on_fault else Faults(strict=True)
         return predict_in_memory(
             self._system, content, unit, faults, on_progress or (lambda done, total: None)
         )

@@ -9,11 +9,13 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cmrc import Problem
 from cmrc.service.responses import refusal
 
 # The pages hold nothing of the user's, and a browser sends no token for them.
 _PAGES = re.compile(r"/|/docs|/openapi\.json|/(page|static-offline-docs)/.*")
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:]+)\]|(?P<name>[^:]+))(?::[0-9]+)?")
+_PROXY = "To serve through a proxy, start the service with CMRC_TOKEN set."
 _POLICY = "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
@@ -35,11 +37,26 @@ def _names_loopback(header: str) -> bool:
     return match is not None and is_loopback(match["v6"] or match["name"])
 
 
+def _why_foreign(headers: Headers) -> Problem | None:
+    host, origin = headers.get("host", "").lower(), headers.get("origin")
+    if not _names_loopback(host):
+        cause = f"the Host header names another machine. Call localhost. {_PROXY}"
+        return Problem(cause, code="foreign_address")
+    if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+        cause = "the Origin header names another site. Use the page at /, or call from a program."
+        return Problem(f"{cause} {_PROXY}", code="foreign_address")
+    return None
+
+
 class AccessMiddleware:
+    """With no token, only this machine's own pages and programs may call.
+
+    A token takes the place of that rule, since a proxy's names cannot be known here. A browser
+    never sends it unasked, and lets no page of another origin send it, as we allow no CORS.
+    """
+
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._token = app, access.token
-        # Elsewhere we cannot know all our names, and the token is what stops DNS rebinding.
-        self._checks_host = is_loopback(access.host)
 
     def _has_token(self, headers: Headers) -> bool:
         scheme, _, given = headers.get("authorization", "").partition(" ")
@@ -48,18 +65,12 @@ class AccessMiddleware:
 
     def _refusal(self, scope: Scope) -> Response | None:
         path, headers = scope["path"], Headers(scope=scope)
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
-        if self._checks_host and not _names_loopback(host):
-            return refusal(path, 403, "the Host header names another machine. Call localhost.")
-        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            cause = (
-                "the Origin header names another site. Use the page at /, or call from a program."
-            )
-            return refusal(path, 403, cause)
-        if self._token and not _PAGES.fullmatch(path) and not self._has_token(headers):
-            cause = "the token is missing or wrong. Send 'Authorization: Bearer TOKEN'."
-            return refusal(path, 401, cause, {"WWW-Authenticate": "Bearer"})
-        return None
+        if not self._token:
+            return refusal(path, 403, problem) if (problem := _why_foreign(headers)) else None
+        if _PAGES.fullmatch(path) or self._has_token(headers):
+            return None
+        cause = "the token is missing or wrong. Send 'Authorization: Bearer TOKEN'."
+        return refusal(path, 401, Problem(cause, code="wrong_token"), {"WWW-Authenticate": "Bearer"})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:

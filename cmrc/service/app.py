@@ -13,6 +13,7 @@ from starlette.middleware import Middleware
 from cmrc import __version__
 from cmrc.service import texts
 from cmrc.service.access import Access, AccessMiddleware
+from cmrc.service.lingering import LingeringMiddleware
 from cmrc.service.logs import LogMiddleware
 from cmrc.service.responses import add_error_handlers
 from cmrc.service.routes import Service, router
@@ -35,6 +36,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
         # No setting in the environment may send a passage to a collector.
         telemetry=dict.fromkeys(["auto_configure", "tracing", "metrics", "logs"], False),
         middleware=[
+            Middleware(LingeringMiddleware, service.limits.linger_seconds),
             Middleware(LogMiddleware, paths),
             Middleware(AccessMiddleware, access),
             Middleware(SystemNameMiddleware, service, paths),

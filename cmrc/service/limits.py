@@ -17,5 +17,6 @@ class Limits:
     json_bytes: int = 2_000_000
     file_bytes: int = 32_000_000
     upload_seconds: float = 60
+    linger_seconds: float = 30  # for the rest of a body that has been refused
     # Once stopping, with no work left, for clients that are still sending or reading.
     grace_seconds: float = 5

@@ -8,10 +8,11 @@ from collections.abc import Collection
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cmrc import Problem
 from cmrc.service.responses import refusal
 
 log = logging.getLogger("cmrc.service")
-FAILED = "the service failed on this request. Its log says where; please report that."
+FAILED = Problem("the service failed on this request. Its log says where; please report that.", code="failed")
 
 
 def log_failure(error: Exception) -> None:

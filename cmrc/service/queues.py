@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
+from cmrc import Problem
+
 Result = TypeVar("Result")
 
 
@@ -40,7 +42,7 @@ class WorkQueue:
         """Submit a few at a time, so that other requests get turns. Stop if the client goes."""
         if self.accepted >= self._workers + self._most_waiting:
             cause = f"the queue of {self._most_waiting} {self._what} is full. Try again soon."
-            raise HTTPException(429, cause, {"Retry-After": "1"})
+            raise HTTPException(429, Problem(cause, code="busy"), {"Retry-After": "1"})
         self.accepted += 1
         gone = asyncio.create_task(_disconnected(request))
         pending: deque[asyncio.Future[Result]] = deque()

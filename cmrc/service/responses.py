@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from cmrc import InputError
+from cmrc import InputError, Problem
 
 _NOT_AN_OBJECT = "is not a JSON object. See /docs for its fields."
 # By the type of pydantic's error. The fields are those of its context.
@@ -41,10 +41,14 @@ class Json(JSONResponse):
         return to_json(content)
 
 
+def fields_of(problem: Problem) -> dict[str, Any]:
+    return {"detail": str(problem), "code": problem.code, "values": problem.values}
+
+
 def refusal(path: str, status: int, cause: str, headers: Mapping[str, str] | None = None) -> Json:
     """FEVER's route has its own layout."""
     fever = {"result": "error", "data": {"message": cause}}
-    return Json(fever if path == "/predict" else {"detail": cause}, status, headers)
+    return Json(fever if path == "/predict" else fields_of(Problem(cause)), status, headers)
 
 
 def _describe(error: Mapping[str, Any]) -> str:
@@ -64,19 +68,27 @@ def _describe(error: Mapping[str, Any]) -> str:
 async def _invalid(request: Request, error: RequestValidationError) -> Json:
     first, path = error.errors()[0], request.scope["path"]
     is_too_large = first["type"].endswith("too_long") and path != "/predict"  # FEVER asks for 400
-    return refusal(path, 413 if is_too_large else 400, _describe(first))
+    if first["type"] == "string_unicode":
+        problem = Problem(_describe(first), code="broken_character")
+    elif first["type"] == "string_too_long":
+        problem = Problem(_describe(first), code="long_text", most=first["ctx"]["max_length"])
+    else:
+        problem = Problem(_describe(first), code="bad_request")
+    return refusal(path, 413 if is_too_large else 400, problem)
 
 
 async def _unusable(request: Request, error: InputError) -> Json:
-    return refusal(request.scope["path"], 400, str(error))
+    return refusal(request.scope["path"], 400, error.problem)
 
 
 async def _refused(request: Request, error: HTTPException) -> Json:
     cause = error.detail
     if error.status_code in (404, 405):
         cause = "there is no route with this path and method. See /docs for those that there are."
+        cause = Problem(cause, code="bad_request")
     elif isinstance(error.__cause__, ValueError | RecursionError):  # from FastAPI's parser
         cause = "the body cannot be read as JSON. Send it in UTF-8, with the fields at /docs."
+        cause = Problem(cause, code="bad_request")
     return refusal(request.scope["path"], error.status_code, cause, error.headers)
 
 

@@ -116,6 +116,8 @@ class PredictError(BaseModel):
 
 class Error(BaseModel):
     detail: str = Field(description="The cause, and its remedy.")
+    code: str | None = Field(description="Names the cause, for a client with words of its own.")
+    values: dict[str, Any] = Field(description="What those words need, such as a limit.")
 
 
 class StatedLimits(BaseModel):

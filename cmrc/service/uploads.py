@@ -6,13 +6,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cmrc import Problem
 from cmrc.service.limits import Limits
 from cmrc.service.responses import refusal
 
 
 def check_size(size: int, most: int, what: str = "the body") -> None:
     if size > most:
-        raise HTTPException(413, f"{what} is over {most:,} bytes. Send it in smaller parts.")
+        cause = f"{what} is over {most:,} bytes. Send it in smaller parts."
+        raise HTTPException(413, Problem(cause, code="too_large", megabytes=most / 1e6))
 
 
 class UploadMiddleware:
@@ -27,7 +29,7 @@ class UploadMiddleware:
         limits = self._limits
         room = (1 + limits.waiting_files) * limits.file_bytes
         if size > limits.json_bytes and self._arriving > room:
-            cause = "too many files are arriving at once. Try again soon."
+            cause = Problem("too many files are arriving at once. Try again soon.", code="busy")
             raise HTTPException(429, cause, {"Retry-After": "1", "Connection": "close"})
 
     async def _body(self, request: Request) -> bytes:
@@ -46,7 +48,7 @@ class UploadMiddleware:
             cause = (
                 f"the body took over {limits.upload_seconds:g} seconds to arrive. Send it again."
             )
-            raise HTTPException(408, cause, {"Connection": "close"}) from None
+            raise HTTPException(408, Problem(cause, code="slow_upload"), {"Connection": "close"}) from None
         finally:
             self._arriving -= len(body)
         return bytes(body)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Self
 
 _MOST_WARNINGS = 50
 # Controls, line separators, and the marks that turn the direction of a line.
@@ -16,8 +17,35 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _NO_MEMORY = re.compile("bad_alloc|(Failed to|Cannot) allocate memory|can't start new thread")
 
 
+class Problem(str):
+    """A message, with the `code` and the `values` from which a client can word its own.
+
+    It keeps those of a `message` that has them already. `code` is None if there is none.
+    """
+
+    code: str | None
+    values: dict[str, object]
+
+    def __new__(cls, message: str = "", /, code: str | None = None, **values: object) -> Self:
+        problem = super().__new__(cls, message)
+        problem.code, problem.values = code, values
+        if isinstance(message, Problem):
+            problem.code, problem.values = code or message.code, message.values | values
+        return problem
+
+
+def prefixed(prefix: str, message: str, /, **values: object) -> Problem:
+    """Put words, such as a place, before a message, and keep its code."""
+    problem = Problem(message, None, **values)
+    return Problem(prefix + message, problem.code, **problem.values)
+
+
 class InputError(ValueError):
     """A problem that the user can fix. Its message names the place and the remedy."""
+
+    def __init__(self, message: str = "", /, code: str | None = None, **values: object) -> None:
+        super().__init__(str(message))
+        self.problem = Problem(message, code, **values)
 
 
 def _is_out_of_memory(error: Exception) -> bool:
@@ -38,7 +66,8 @@ def explaining_lack_of_memory() -> Iterator[None]:
             raise
         raise InputError(
             "ran out of memory. Free some, or raise the limit of the container or of ulimit. "
-            "Of the systems, lite needs the least."
+            "Of the systems, lite needs the least.",
+            code="out_of_memory",
         ) from None
 
 
@@ -75,18 +104,20 @@ class Faults:
     strict: bool = False
     silent: bool = False
     count: int = 0
-    show: Callable[[str], object] = warn
+    show: Callable[[Problem], object] = warn
+    shows_all: bool = False  # a terminal gets only the first few
 
-    def report(self, place: str, problem: str) -> None:
+    def report(self, place: str, problem: str, code: str | None = None, **values: object) -> None:
+        fault = prefixed(f"{place}: ", Problem(problem, code, **values))
         if self.strict:
-            raise InputError(f"{place}: {problem}")
+            raise InputError(fault)
         self.count += 1
         if self.silent:
             return
-        if self.count <= _MOST_WARNINGS:
-            self.show(f"{place}: {problem}")
+        if self.shows_all or self.count <= _MOST_WARNINGS:
+            self.show(fault)
         elif self.count == _MOST_WARNINGS + 1:
-            self.show("further faults are counted but not shown.")
+            self.show(Problem("further faults are counted but not shown."))
 
     def summary(self) -> str:
         """A sentence to append to a command's last line."""

@@ -1,51 +1,61 @@
-// Calls to the service. Whatever goes wrong becomes a Problem.
-import { Problem, recall, remember } from "./dom.js";
+// The calls that do work. One that finds the service loading, or locked, waits and goes again.
+import { checkHealth, health, whenReady } from "./connection.js";
+import { send, unreachable } from "./http.js";
+import { Problem, problemFrom } from "./problems.js";
 
-const PROBLEMS = { 401: "wrongToken", 413: "tooLarge", 429: "busy", 500: "failed", 503: "loading" };
+const BYTES = { "Content-Type": "application/octet-stream" };
 
-let token = recall("sessionStorage", "token");
-
-export const hasToken = () => Boolean(token);
-
-export function setToken(given) {
-  token = given.trim().replace(/[^!-~]/g, "?"); // a header can hold nothing else
-  remember("sessionStorage", "token", token);
+async function call(path, headers, body, signal) {
+  for (;;) {
+    try {
+      return await send(path, { method: "POST", headers, body, signal });
+    } catch (error) {
+      if (!["loading", "wrong_token"].includes(error.code)) throw error;
+      await whenReady(signal);
+    } finally {
+      checkHealth(); // it may be another service by now
+    }
+  }
 }
 
-function unreachable() {
-  throw new Problem("unreachable");
-}
-
-async function call(path, options = {}) {
-  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(path, { ...options, headers }).catch(unreachable);
-  if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Problem(PROBLEMS[response.status] ?? "refused", { detail });
-}
-
-export async function health() {
-  return (await call("health")).json();
-}
-
-export async function post(path, body) {
+export async function post(path, body, signal) {
   const headers = { "Content-Type": "application/json" };
-  return (await call(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  return (await call(path, headers, JSON.stringify(body), signal)).json().catch(unreachable);
+}
+
+/** The bytes of the one file that was chosen. A dropped folder looks like one until it is read. */
+async function contentOf(files) {
+  const [file] = files;
+  const most = health?.limits.file_bytes ?? Infinity;
+  if (files.length > 1) throw new Problem("several_files");
+  if (file.size > most) throw new Problem("too_large", { megabytes: most / 1e6 });
+  const content = await file.arrayBuffer().catch(() => {
+    throw new Problem("unreadable_file");
+  });
+  if (!content.byteLength) throw new Problem("empty_file");
+  return content;
+}
+
+export async function textOf(files, signal) {
+  const path = `text?${new URLSearchParams({ name: files[0].name })}`;
+  const response = await call(path, BYTES, await contentOf(files), signal);
+  return (await response.json().catch(unreachable)).text;
 }
 
 /** Report the progress, and resolve to the stream's last line. */
-export async function answerFile(body, signal, onProgress) {
-  const headers = { Accept: "application/x-ndjson", "Content-Type": "application/octet-stream" };
-  const response = await call("answer-file", { method: "POST", headers, body, signal });
+export async function answerFile(files, signal, onProgress) {
+  const headers = { ...BYTES, Accept: "application/x-ndjson" };
+  const response = await call("answer-file", headers, await contentOf(files), signal);
   const stream = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (;;) {
     const { value, done } = await stream.read().catch(unreachable);
     if (done) unreachable();
-    const lines = (unfinished + value).split("\n");
+    const lines = value.split("\n");
+    lines[0] = unfinished + lines[0];
     unfinished = lines.pop();
     for (const line of lines.map((text) => JSON.parse(text))) {
-      if ("detail" in line) throw new Problem("failed", { detail: line.detail });
+      if ("detail" in line) throw problemFrom(line);
       if ("content" in line) return line;
       onProgress(line.done, line.total);
     }

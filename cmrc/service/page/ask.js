@@ -1,10 +1,14 @@
 // The form for a question, and the examples that fill it.
-import { showAnswer } from "./answers.js";
-import { post } from "./api.js";
-import { $, Problem, element, say, showProblem, translate } from "./dom.js";
-import { EXAMPLES } from "./examples.js";
-import { lengthOf } from "./marks.js";
-import { onPassageChange, passageText, setPassage } from "./passage.js";
+import { ask } from "./answers.js";
+import { health, onHealthChange } from "./connection.js";
+import { $, element, linkButton, onSingleClick, say, translate } from "./dom.js";
+import { EXAMPLES, exampleOf, textOf } from "./examples.js";
+import { parseOptions } from "./options.js";
+import { onPassageChange, passageText, replacePassage } from "./passage.js";
+import { showProblem } from "./problems.js";
+import { check } from "./requests.js";
+import { keep, saveSoon } from "./storage.js";
+import { currentView, onViewChange } from "./views.js";
 
 // The tasks of which each kind of question needs one.
 const TASKS = {
@@ -13,15 +17,18 @@ const TASKS = {
   choice: ["choices"],
   claim: ["claims"],
 };
-const BLANK = /XXXXX|[_□▢☐⬜◻○◯▁]|[([【〔]\s*\??\s*[)\]】〕]/i;
-const [form, field] = [$("#ask-form"), $("#question")];
+const [form, field, optionsBox] = [$("#ask-form"), $("#question"), $("#options")];
 const kinds = form.elements.kind;
-
-let health = null;
 
 const has = (task) => Boolean(health?.tasks.includes(task));
 const isOffered = (kind) => TASKS[kind].some(has);
-const textOf = (example) => example.paragraphs.map((line) => `　　${line}`).join("\n");
+
+/** As they will be sent, so that a wrong split shows before it costs an answer. */
+function showOptions() {
+  const options = kinds.value === "choice" ? parseOptions(optionsBox.value) : [];
+  const items = options.map(({ label, text }) => element("li", {}, element("b", {}, label), " ", text));
+  $("#parsed-options").replaceChildren(...items);
+}
 
 function showKind() {
   const kind = kinds.value;
@@ -30,81 +37,71 @@ function showKind() {
   say($("#hint"), byWord ? `${kind}WordsHint` : `${kind}Hint`);
   say($("#submit"), kind === "claim" ? "check" : "ask");
   $("#insert-blank").hidden = kind !== "blank";
-  $("#options").hidden = kind !== "choice";
-  $("#use-documents").hidden = kind !== "claim" || !health.documents;
+  optionsBox.hidden = kind !== "choice";
   $("#ask-error").replaceChildren();
+  showOptions();
   translate(form);
 }
 
-function checkLength(text, most, emptyKey, longKey) {
-  if (!text.trim()) throw new Problem(emptyKey);
-  if (lengthOf(text) > most) throw new Problem(longKey, { values: [most] });
-}
-
-/** Refuse here, in the user's language, the commonest of what the service would refuse. */
-function send(kind, question, passage) {
-  const { limits } = health;
-  if (passage !== null) checkLength(passage, limits.passage_characters, "noPassage", "longPassage");
-  const most = kind === "claim" ? limits.claim_characters : limits.question_characters;
-  checkLength(question, most, "noQuestion", "longQuestion");
-  if (kind === "claim") {
-    // A blank title, or the id would be searched as one.
-    const documents = passage === null ? null : [{ id: "passage", title: " ", text: passage }];
-    return post("verify", { claim: question, documents });
-  }
-  if (kind === "blank" && !BLANK.test(question.normalize("NFKC"))) throw new Problem("noBlank");
-  if (kind !== "choice") return post("answer", { passage, question });
-  const options = $("#options").value.split("\n").map((line) => line.trim()).filter(Boolean);
-  if (options.length < 2 || options.length > 8) throw new Problem("optionCount");
-  return post("answer", { passage, question, options });
+function submitAs(kind) {
+  kinds.value = kind;
+  showKind();
+  form.requestSubmit();
 }
 
 function submit(event) {
   event.preventDefault();
-  const usesDocuments = kinds.value === "claim" && $("#use-documents input").checked;
-  const [question, passage] = [field.value.trim(), usesDocuments ? null : passageText()];
+  const asked = {
+    kind: kinds.value,
+    question: field.value.trim(),
+    options: kinds.value === "choice" ? parseOptions(optionsBox.value) : [],
+    passage: currentView() === "documents" ? null : passageText(),
+  };
   $("#ask-error").replaceChildren();
   try {
-    showAnswer(question, passage, send(kinds.value, question, passage));
-    if (document.activeElement === field) field.select();
+    check(asked);
   } catch (error) {
     showProblem($("#ask-error"), error);
+    if (error.code === "question_as_claim" && isOffered("question")) {
+      $("#ask-error").append(" ", linkButton("askInstead", () => submitAs("question")));
+    }
+    return;
   }
+  ask(asked);
+  if (document.activeElement === field) field.select();
 }
 
 function suggestion({ kind, text, options = [] }) {
-  const button = element("button", { type: "button", lang: "zh" }, text);
-  button.addEventListener("click", () => {
-    kinds.value = kind;
+  return onSingleClick(element("button", { type: "button", lang: "zh" }, text), () => {
     field.value = text;
-    if (options.length) $("#options").value = options.join("\n");
-    $("#use-documents input").checked = false;
-    showKind();
-    form.requestSubmit();
+    if (options.length) optionsBox.value = options.join("\n");
+    submitAs(kind);
   });
-  return button;
 }
 
 function showSuggestions() {
-  const example = EXAMPLES.find((one) => textOf(one) === passageText());
+  const example = exampleOf(passageText());
   const questions = example?.questions.filter((q) => isOffered(q.kind) && (!q.needs || has(q.needs)));
   $("#suggestions").replaceChildren(...(questions ?? []).map(suggestion));
   $("#examples").selectedIndex = EXAMPLES.indexOf(example) + 1;
 }
 
-/** Offer what the system can do, once the service has said what that is. */
-export function enableAsking(reported) {
-  health = reported;
+/** Offer what the system can do, whenever the service says what that is. */
+function offerKinds() {
   for (const input of kinds) input.parentElement.hidden = !isOffered(input.value);
   if (!isOffered(kinds.value)) kinds.value = Object.keys(TASKS).find(isOffered);
-  say($("#use-documents span"), "useDocuments", health.documents);
   $("#submit").disabled = false;
   showKind();
   showSuggestions();
 }
 
 export function setUpAsking() {
+  const draft = keep("draft", () => [kinds.value, field.value, optionsBox.value]);
+  if (draft) [kinds.value, field.value, optionsBox.value] = draft;
   form.addEventListener("submit", submit);
+  form.addEventListener("input", saveSoon);
+  onSingleClick($("#submit"));
+  optionsBox.addEventListener("input", showOptions);
   $("#kinds").addEventListener("change", showKind);
   $("#insert-blank").addEventListener("click", () => {
     field.setRangeText("____", field.selectionEnd, field.selectionEnd, "end");
@@ -115,9 +112,9 @@ export function setUpAsking() {
     ...EXAMPLES.map((example) => element("option", { lang: "zh" }, example.title)),
   );
   $("#examples").addEventListener("change", ({ target }) => {
-    setPassage(textOf(EXAMPLES[target.selectedIndex - 1]));
+    replacePassage(textOf(EXAMPLES[target.selectedIndex - 1]));
   });
   onPassageChange(showSuggestions);
-  setPassage(textOf(EXAMPLES[0]));
-  showKind();
+  onHealthChange(offerKinds);
+  onViewChange(showKind);
 }

@@ -50,3 +50,6 @@ export const EXAMPLES = [
     ],
   },
 ];
+
+export const textOf = (example) => example.paragraphs.map((line) => `　　${line}`).join("\n");
+export const exampleOf = (text) => EXAMPLES.find((example) => textOf(example) === text);

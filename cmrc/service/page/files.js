@@ -1,23 +1,18 @@
 // A question file, from its upload to the link to its answers.
 import { answerFile } from "./api.js";
-import { $, Problem, element, say, showProblem } from "./dom.js";
-import { contentOf } from "./passage.js";
+import { $, element, onSingleClick, say } from "./dom.js";
+import { placeOf, showProblem, wordsFor } from "./problems.js";
 
 const [progress, status, download] = [$("#progress"), $("#file-status"), $("#download")];
 
-let mostBytes = null;
 let running = null;
-
-export function enableFiles(health) {
-  mostBytes = health.limits.file_bytes;
-  $("#choose").disabled = false;
-}
+let latest = [];
 
 function begin(name) {
   $("#file-name").textContent = name;
   $("#file-error").replaceChildren();
   $("#job").hidden = $("#cancel").hidden = progress.hidden = false;
-  $("#warnings").hidden = download.hidden = true;
+  $("#warnings").hidden = $("#retry").hidden = download.hidden = true;
   URL.revokeObjectURL(download.href);
   progress.removeAttribute("value");
   say(status, "waiting");
@@ -25,42 +20,58 @@ function begin(name) {
 
 function advance(done, total) {
   Object.assign(progress, { max: total, value: done });
-  say(status, "progress", done, total);
+  say(status, "progress", { done, total });
 }
 
-function finish(name, { total, content, suffix, warnings }) {
+/** Faults that would read the same share a line, which names all their places. */
+function showFaults(faults) {
+  const groups = new Map();
+  for (const fault of faults) {
+    const words = wordsFor(fault);
+    const key = words.map((node) => node.textContent).join();
+    if (!groups.has(key)) groups.set(key, { words, places: [] });
+    groups.get(key).places.push(fault.values);
+  }
+  $("#warnings").hidden = !faults.length;
+  say($("#warnings summary"), "warnings", { count: faults.length });
+  $("#warnings ul").replaceChildren();
+  for (const { words, places } of groups.values()) {
+    $("#warnings ul").append(element("li", {}, ...placeOf(places), ...words));
+  }
+}
+
+function finish(name, { total, answered, content, base64, suffix, faults }) {
   advance(total, total);
-  say(status, "finished", total);
-  download.href = URL.createObjectURL(new Blob([content]));
+  const counts = { total, answered, unanswered: total - answered };
+  say(status, answered < total ? "partlyFinished" : "finished", counts);
+  const bytes = base64 ? Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0)) : content;
+  download.href = URL.createObjectURL(new Blob([bytes]));
   download.download = `${name.replace(/\.[^.]*$/, "")}.answers${suffix}`;
   download.hidden = false;
   download.focus();
-  $("#warnings").hidden = !warnings.length;
-  say($("#warnings summary"), "warnings", warnings.length);
-  $("#warnings ul").replaceChildren(...warnings.map((text) => element("li", {}, text)));
+  showFaults(faults);
 }
 
 /** A new file takes the place of one that is running. */
 export async function answerQuestions(files) {
-  const [file] = files;
   running?.abort();
   const own = (running = new AbortController());
-  begin(file.name);
+  const { name } = (latest = files)[0];
+  begin(name);
   try {
-    if (mostBytes === null) throw new Problem("loading");
-    if (files.length > 1) throw new Problem("oneFile");
-    if (file.size > mostBytes) throw new Problem("largeFile", { values: [mostBytes / 1e6] });
-    finish(file.name, await answerFile(await contentOf(file), own.signal, advance));
+    finish(name, await answerFile(files, own.signal, advance));
   } catch (error) {
     if (own !== running) return;
     progress.hidden = true;
+    $("#retry").hidden = false;
     say(status, own.signal.aborted ? "cancelled" : "");
-    if (!own.signal.aborted) showProblem($("#file-error"), error);
+    if (own.signal.aborted) $("#retry").focus();
+    else showProblem($("#file-error"), error);
   }
+  running = null;
   $("#cancel").hidden = true;
 }
 
-$("#cancel").addEventListener("click", () => {
-  running.abort();
-  $("#choose").focus();
-});
+onSingleClick($("#cancel"), () => running.abort());
+onSingleClick($("#retry"), () => answerQuestions(latest));
+addEventListener("beforeunload", (event) => running && event.preventDefault());

@@ -1,32 +1,23 @@
 // Start the page, and connect it to the service.
-import { hasToken, health, setToken } from "./api.js";
-import { enableAsking, setUpAsking } from "./ask.js";
+import { setUpAsking } from "./ask.js";
+import { checkHealth } from "./connection.js";
 import { $, say, switchLanguage, translate } from "./dom.js";
-import { answerQuestions, enableFiles } from "./files.js";
-import { openPassage } from "./passage.js";
+import { answerQuestions } from "./files.js";
+import { openPassage } from "./opening.js";
+import { restorePassage } from "./passage.js";
+import { forgetAll, onSaved } from "./storage.js";
+import { chooseView, currentView, showView } from "./views.js";
 
-const RETRY_MILLISECONDS = 1000;
+const QUESTION_FILE = /\.(csv|tsv|xlsx|jsonl?|doc_query)$/i;
 
-async function connect() {
-  try {
-    const reported = await health();
-    say($("#connection"));
-    say($("#system"), "system", reported.system, reported.version);
-    $("#token-form").hidden = true;
-    enableAsking(reported);
-    enableFiles(reported);
-  } catch ({ key = "failed" }) {
-    const needsToken = key === "wrongToken";
-    const message = needsToken && !hasToken() ? "" : key;
-    // A screen reader would repeat it at each try.
-    if ($("#connection").dataset.text !== message) say($("#connection"), message);
-    $("#token-form").hidden = !needsToken;
-    if (needsToken) $("#token").select();
-    else setTimeout(connect, RETRY_MILLISECONDS);
-  }
+/** A question file goes to its own view, wherever it was given. */
+function take(files) {
+  const isQuestions = currentView() === "file" || QUESTION_FILE.test(files[0].name);
+  chooseView(isQuestions ? "file" : "passage");
+  (isQuestions ? answerQuestions : openPassage)(files);
 }
 
-function chooseFiles(button, input, take) {
+function chooseFiles(button, input) {
   button.addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
     if (input.files.length) take([...input.files]);
@@ -40,25 +31,22 @@ function onDrag(event) {
   event.preventDefault();
   document.body.classList.toggle("dragging", event.type === "dragover");
   const files = [...event.dataTransfer.files];
-  if (event.type !== "drop" || !files.length) return;
-  if ($("#ask-view").hidden) answerQuestions(files);
-  else openPassage(files);
+  if (event.type === "drop" && files.length) take(files);
 }
 
 $("#language").addEventListener("click", switchLanguage);
-$("#views").addEventListener("change", ({ target }) => {
-  $("#ask-view").hidden = target.value !== "ask";
-  $("#file-view").hidden = target.value !== "file";
+$("#forget").addEventListener("click", () => $("#forgetting").showModal());
+$("#forget-yes").addEventListener("click", forgetAll);
+$("#forget-no").addEventListener("click", () => $("#forgetting").close());
+onSaved((isWhole) => {
+  if (isWhole === Boolean($("#unsaved").textContent)) say($("#unsaved"), isWhole ? "" : "unsaved");
 });
-$("#token-form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  setToken($("#token").value);
-  connect();
-});
-chooseFiles($("#open"), $("#passage-file"), openPassage);
-chooseFiles($("#choose"), $("#question-file"), answerQuestions);
+chooseFiles($("#open"), $("#passage-file"));
+chooseFiles($("#choose"), $("#question-file"));
 for (const type of ["dragover", "dragleave", "drop"]) window.addEventListener(type, onDrag);
 
 setUpAsking();
+restorePassage();
+showView();
 translate();
-connect();
+checkHealth();

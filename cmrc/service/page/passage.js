@@ -1,21 +1,24 @@
-// The passage: its text box, the marks behind it, and opening a file.
-import { $, Problem, say, showProblem } from "./dom.js";
+// The passage: its text box, the marks behind it, and the texts that it has replaced.
+import { $, say } from "./dom.js";
+import { EXAMPLES, exampleOf, textOf } from "./examples.js";
 import { lengthOf, marked } from "./marks.js";
+import { keep, saveSoon } from "./storage.js";
 
-const MOST_BYTES = 1_000_000;
-const COMMON = /[的一是了不在有人我他，。]/g;
+const MOST_UNDONE = 20;
 const box = $("#passage");
+const listeners = [];
+
+const saved = keep("passage", () => ({ text: box.value, past, future })) ?? {};
+// Only the user's own texts, the nearest last: an example can always be chosen again.
+let { past = [], future = [] } = saved;
+let isFresh = true; // the browser's own Undo has nothing, as there was no typing since
+
+const own = (texts) => texts.filter((text) => text.trim() && !exampleOf(text));
 
 export const passageText = () => box.value;
 
 export function onPassageChange(listener) {
-  box.addEventListener("input", listener);
-}
-
-export function setPassage(text) {
-  box.value = text;
-  box.dispatchEvent(new Event("input"));
-  $("#sheet").scrollTop = 0;
+  listeners.push(listener);
 }
 
 export function markPassage(spans = {}) {
@@ -24,49 +27,67 @@ export function markPassage(spans = {}) {
   if (first) sheet.scrollTop = first.offsetTop - sheet.clientHeight / 2;
 }
 
-/** GB18030 decodes most Big5 too, into nonsense, so take the one with more common characters. */
-function decode(bytes) {
-  const hasMark = { 0xfffe: "utf-16le", 0xfeff: "utf-16be" }[(bytes[0] << 8) | bytes[1]];
-  const texts = [];
-  for (const encoding of hasMark ? [hasMark] : ["utf-8", "gb18030", "big5"]) {
-    try {
-      texts.push(new TextDecoder(encoding, { fatal: true }).decode(bytes));
-      if (encoding === "utf-8") break;
-    } catch {}
-  }
-  const score = (text) => text.match(COMMON)?.length ?? 0;
-  return texts.sort((a, b) => score(b) - score(a))[0];
-}
-
-export async function openPassage(files) {
-  const [file] = files;
-  try {
-    if (files.length > 1) throw new Problem("oneFile");
-    if (file.size > MOST_BYTES) throw new Problem("largeFile", { values: [MOST_BYTES / 1e6] });
-    const text = decode(new Uint8Array(await contentOf(file)));
-    if (text === undefined || /\0|^%PDF|^\{\\rtf/.test(text)) {
-      throw new Problem("notText", { values: [file.name] });
-    }
-    setPassage(text);
-  } catch (error) {
-    showProblem($("#passage-error"), error);
-  }
-}
-
-/** A dropped folder looks like a file until it is read. */
-export function contentOf(file) {
-  return file.arrayBuffer().catch(() => {
-    throw new Problem("unreadable", { values: [file.name] });
-  });
-}
-
-onPassageChange(() => {
+function refresh() {
   markPassage();
-  say($("#length"), "length", lengthOf(box.value));
+  say($("#length"), "length", { count: lengthOf(box.value) });
   $("#passage-error").replaceChildren();
-});
+  $("#undo").hidden = !past.length;
+  $("#redo").hidden = !future.length;
+  for (const listener of listeners) listener();
+}
 
+function show(text) {
+  box.value = text;
+  isFresh = true;
+  $("#sheet").scrollTop = 0;
+  refresh();
+}
+
+/** What was undone is kept too, so that no order of clicks loses a story. */
+function setAside() {
+  const texts = own([...past, ...future, box.value]);
+  past = texts.filter((text, index) => texts.lastIndexOf(text) === index).slice(-MOST_UNDONE);
+  future = [];
+}
+
+export function replacePassage(text) {
+  if (text !== box.value) setAside();
+  show(text);
+  saveSoon();
+}
+
+function step(from, to) {
+  to.push(...own([box.value]));
+  show(from.pop());
+  saveSoon();
+  box.focus({ preventScroll: true });
+}
+
+export function restorePassage() {
+  show(saved.text ?? textOf(EXAMPLES[0]));
+}
+
+box.addEventListener("paste", ({ clipboardData }) => {
+  if (exampleOf(box.value) && clipboardData.getData("text/plain")) box.select();
+});
+box.addEventListener("beforeinput", () => {
+  if (box.value && box.selectionEnd - box.selectionStart === box.value.length) setAside();
+});
+box.addEventListener("input", () => {
+  isFresh = false;
+  if (past.at(-1) === box.value) past.pop(); // the browser's own Undo has brought it back
+  refresh();
+  saveSoon();
+});
+box.addEventListener("keydown", (event) => {
+  const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key === "z";
+  if (!(isUndo && isFresh && past.length)) return;
+  event.preventDefault();
+  step(past, future);
+});
+$("#undo").addEventListener("click", () => step(past, future));
+$("#redo").addEventListener("click", () => step(future, past));
 $("#clear").addEventListener("click", () => {
-  setPassage("");
+  replacePassage("");
   box.focus();
 });
