@@ -22,6 +22,7 @@ JSON_LINES = "application/x-ndjson"
 MEDIA_TYPES = {".txt": "text/plain", ".csv": "text/csv", ".json": "application/json"}
 WARNINGS_HEADER = "Cmrc-Warnings"
 _REPORT_SECONDS = 0.2
+_UNBUFFERED = {"X-Accel-Buffering": "no"}  # or nginx would hold the progress back
 
 
 def unpacked_size(content: bytes, most: int) -> int:
@@ -89,7 +90,7 @@ class FileJob:
             if not await self._is_running():
                 self._task.result()
                 break
-        return StreamingResponse(self._lines(), media_type=JSON_LINES)
+        return StreamingResponse(self._lines(), headers=_UNBUFFERED, media_type=JSON_LINES)
 
     async def _lines(self) -> AsyncIterator[bytes]:
         yield to_json(reported := self._progress) + b"\n"

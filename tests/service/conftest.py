@@ -37,13 +37,45 @@ def _servers():
 def serve(_servers):
     """Start a real server on a free port of loopback, in this process."""
 
-    def start(reader, documents=None, token=None, **limits):
+    def start(reader, documents=None, token=None, port=0, **limits):
         service = Service(Limits(**{"workers": 1, "grace_seconds": 0, **limits}))
         service.served = reader and Served(reader, documents)
-        server = _servers.enter_context(Server(service, Access(token=token), 0))
+        server = _servers.enter_context(Server(service, Access(token=token), port))
         return Client(server.url, service)
 
     return start
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """One service with the scripted reader, for the tests that change nothing in it."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("shared") / "scripted"
+        reader = Reader.load(write_scripted(folder, patch, SCRIPT | MORE_SCRIPT))
+    service = Service(Limits(workers=1, grace_seconds=0))
+    service.served = Served(reader)
+    with Server(service, Access(), 0) as server:
+        yield Client(server.url, service)
+
+
+@pytest.fixture
+def visit(browser, _servers):
+    """Open a page in a new profile. It must raise no error, and load nothing from elsewhere."""
+    trouble = []
+
+    def open_page(client, path="/", locale="en", width=1200):
+        context = browser.new_context(locale=locale, viewport={"width": width, "height": 800})
+        stack.callback(context.close)
+        page, own = context.new_page(), (client.url, "data:", "blob:")
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda m: m.text.startswith("Failed to load") or trouble.append(m.text))
+        page.on("request", lambda r: r.url.startswith(own) or trouble.append(r.url))
+        page.goto(client.url + path)
+        return page
+
+    with ExitStack() as stack:
+        yield open_page
+    assert not trouble
 
 
 @pytest.fixture

@@ -14,6 +14,16 @@ MARKUP = "<img src=x onerror=console.log(1)>"
 MORE_SCRIPT = {
     TRUE: {"SUPPORTS": 0.75, "REFUTES": 0.25},
     f"{MARKUP}是谁？": {"<b>𠮷</b>": 0.6, "<i>猫": 0.4},
+    "海鸥请了谁？": {
+        "螃蟹、海星": 0.5,
+        "螃蟹": 0.2,
+        "海星和乌龟": 0.15,
+        "它请螃蟹、海星": 0.1,
+        "大家": 0.041,
+        "春天": 0.009,
+    },
+    "海鸥几点起床？": {"1": 0.6, "12": 0.395, "7": 0.005},
+    "海鸥会唱歌。": {"NOT ENOUGH INFO": 0.8, "REFUTES": 0.2},
 }
 TOKEN = "a-token-for-these-tests"
 

@@ -1,10 +1,9 @@
 """Hosts, origins and the token, on the tests' own servers."""
 
+import json
+
 import pytest
 
-from cmrc.service import server
-from cmrc.service.access import Access
-from cmrc.service.app import create_app
 from tests.service.helpers import TOKEN, WHY
 
 
@@ -33,15 +32,27 @@ def test_every_route_but_the_pages_needs_the_token(serve, scripted):
     assert [call(path).status for path in ("/", "/page/main.js", "/docs")] == [200] * 3
 
 
-def test_on_another_address_the_token_stands_in_for_the_host(serve, scripted, monkeypatch):
-    def as_if_public(service, access):  # it still listens on loopback alone
-        return create_app(service, Access("0.0.0.0", access.token))
-
-    monkeypatch.setattr(server, "create_app", as_if_public)
+def test_the_token_stands_in_for_the_host_and_the_origin(serve, scripted):
     call, bearer = serve(scripted, token=TOKEN), {"Authorization": f"Bearer {TOKEN}"}
-    assert call("/health", Host="school.test").status == 401
-    assert call("/health", Host="school.test", Origin="https://school.test", **bearer).status == 200
-    assert call("/health", Host="school.test", Origin="https://other.test", **bearer).status == 403
+    for named in ({"Host": "school.test"}, {"Origin": "https://school.test"}):
+        assert call("/answer", WHY, **named).status == 401
+        assert call("/answer", WHY, **named, **bearer).status == 200
+
+
+@pytest.mark.parametrize("token", [None, TOKEN])
+def test_a_page_of_another_origin_gets_no_work_done(browser, serve, gated, token):
+    other, client = serve(None), serve(gated, token=token)
+    gated.open()
+    send = """([url, body, token]) => Promise.all([
+      { mode: "no-cors" },
+      { headers: { "Content-Type": "application/json", Authorization: `Bearer ${token}` } },
+    ].map((options) => fetch(url, { method: "POST", body, ...options })
+      .then((response) => response.type, () => "blocked")))"""
+    with browser.new_context(bypass_csp=True) as context:
+        page = context.new_page()
+        page.goto(f"{other.url}/health")
+        ends = page.evaluate(send, [f"{client.url}/answer-file", json.dumps(WHY), TOKEN])
+    assert ends == ["opaque", "blocked"] and not gated.files_ended
 
 
 @pytest.mark.parametrize("path", ["/", "/health", "/missing"])

@@ -3,6 +3,7 @@
 import json
 import logging
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -13,7 +14,7 @@ from cmrc.service.limits import Limits
 from cmrc.service.routes import Served, Service
 from cmrc.service.server import Server
 from tests.scripted import PASSAGE
-from tests.service.helpers import FALSE, TRUE, WHERE, WHY, Client, questions_file, reply_on, until
+from tests.service.helpers import FALSE, TOKEN, TRUE, WHERE, WHY, Client, questions_file, reply_on, until
 
 STREAM = {"Accept": "application/x-ndjson"}
 
@@ -28,6 +29,19 @@ def test_a_large_body_is_refused_before_it_has_arrived(serve, scripted):
     assert call("/answer", unfinished, Transfer_Encoding="chunked").refusal == refused
     assert call("/answer-file", questions_file(2)).status == 200
     assert call("/answer-file", b"", Content_Length=32_000_001).status == 413
+
+
+@pytest.mark.parametrize(("token", "status"), [(None, 413), (TOKEN, 401)])
+def test_a_refusal_reaches_a_client_that_sends_all_and_then_closes(serve, scripted, token, status):
+    call, body = serve(scripted, token=token, file_bytes=1000), bytes(20_000_000)
+    for sent in (body, iter([body])):  # with its length, and chunked
+        assert call("/answer-file", sent, Connection="close").status == status
+
+
+def test_the_rest_of_a_refused_body_is_not_awaited_for_ever(serve, scripted):
+    call = serve(scripted, json_bytes=10, linger_seconds=0.05)
+    with closing(call.send("/answer", b"", Content_Length=11, Connection="close")) as connection:
+        assert connection.sock.makefile("rb").read().startswith(b"HTTP/1.1 413")
 
 
 def test_a_slow_upload_takes_no_place_and_is_given_up(serve, scripted):

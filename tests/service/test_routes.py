@@ -186,7 +186,9 @@ def test_the_description_is_true(serve, lite, scripted, library):
 
     def check(value, schema):
         schema = schemas[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
-        if isinstance(value, dict):
+        if schema.get("additionalProperties"):
+            assert isinstance(value, dict)
+        elif isinstance(value, dict):
             assert set(value) == set(schema["properties"])
             for key, item in value.items():
                 check(item, schema["properties"][key])
