@@ -1,26 +1,28 @@
 """Answer an uploaded question file, as one response or as a stream of its progress."""
 
 import asyncio
+import base64
 import gzip
 import io
 import zipfile
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from functools import partial
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 
-from cmrc import InputError, Reader
+from cmrc import InputError, Problem, Reader
 from cmrc.service.logs import FAILED, log_failure
+from cmrc.service.places import with_place
 from cmrc.service.queues import WorkQueue
-from cmrc.service.responses import to_json
+from cmrc.service.responses import fields_of, to_json
 from cmrc.service.schemas import Unit
 
 JSON_LINES = "application/x-ndjson"
-MEDIA_TYPES = {".txt": "text/plain", ".csv": "text/csv", ".json": "application/json"}
+MEDIA_TYPES = {".txt": "text/plain", ".csv": "text/csv", ".json": "application/json", ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 WARNINGS_HEADER = "Cmrc-Warnings"
+UNANSWERED_HEADER = "Cmrc-Unanswered"
 _REPORT_SECONDS = 0.2
 _UNBUFFERED = {"X-Accel-Buffering": "no"}  # or nginx would hold the progress back
 
@@ -53,12 +55,18 @@ class FileJob:
     ) -> None:
         self._system = reader.name
         self._progress: dict[str, int] | None = None
-        self._warnings: list[str] = []
+        self._warnings: list[Problem] = []
         self._is_over = False
         on_fault = None if strict else self._warnings.append
-        work = partial(
-            reader.answer_file, content, unit=unit, on_progress=self._advance, on_fault=on_fault
-        )
+
+        def work() -> tuple[bytes, str]:
+            try:
+                return reader.answer_file(
+                    content, unit=unit, on_progress=self._advance, on_fault=on_fault
+                )
+            except InputError as error:
+                raise InputError(with_place(error.problem)) from None
+
         self._task = asyncio.create_task(queue.run(request, work))
         self._task.add_done_callback(self._end)
 
@@ -76,11 +84,15 @@ class FileJob:
         done, _ = await asyncio.wait([self._task], timeout=_REPORT_SECONDS)
         return not done
 
+    def _unanswered(self) -> int:
+        return sum("unanswered" in warning.values for warning in self._warnings)
+
     async def whole(self) -> Response:
         answers, suffix = await self._task
         headers = {
             "Content-Disposition": f'attachment; filename="answers{suffix}"',
             WARNINGS_HEADER: str(len(self._warnings)),
+            UNANSWERED_HEADER: str(self._unanswered()),
         }
         return Response(answers, headers=headers, media_type=MEDIA_TYPES[suffix])
 
@@ -97,15 +109,26 @@ class FileJob:
         while await self._is_running():
             if self._progress != reported:
                 yield to_json(reported := self._progress) + b"\n"
-        yield to_json(self._outcome()) + b"\n"
+        yield await asyncio.to_thread(lambda: to_json(self._outcome()) + b"\n")
 
     def _outcome(self) -> dict[str, object]:
         try:
             answers, suffix = self._task.result()
-        except (InputError, ClientDisconnect) as error:
-            return {"detail": str(error)}
+        except InputError as error:
+            return fields_of(error.problem)
+        except ClientDisconnect:
+            return {}  # nobody reads it
         except Exception as error:
             log_failure(error)
-            return {"detail": FAILED}
-        result = {"content": answers.decode(), "suffix": suffix, "warnings": self._warnings}
-        return {**(self._progress or {}), **result, "system": self._system}
+            return fields_of(FAILED)
+        progress, is_binary = self._progress or {"done": 0}, suffix == ".xlsx"
+        return {
+            **progress,
+            "answered": progress["done"] - self._unanswered(),
+            "content": (base64.b64encode(answers) if is_binary else answers).decode(),
+            "base64": is_binary,
+            "suffix": suffix,
+            "warnings": self._warnings,
+            "faults": [fields_of(with_place(warning)) for warning in self._warnings],
+            "system": self._system,
+        }

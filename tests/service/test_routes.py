@@ -154,6 +154,20 @@ def test_a_faulty_question_is_warned_of_and_a_bad_file_refused(serve, scripted):
     )
 
 
+def test_every_fault_is_counted_and_has_its_code_and_place(serve, scripted):
+    call = serve(scripted)
+    table = f"文章,问题\n{PASSAGE},{WHERE['question']}\n" + ",？\n" * 120
+    headers = call("/answer-file", table.encode()).headers
+    assert (headers["Cmrc-Warnings"], headers["Cmrc-Unanswered"]) == ("120", "120")
+    last = json.loads(call("/answer-file", table.encode(), **STREAM).content.splitlines()[-1])
+    assert (last["total"], last["answered"], len(last["warnings"])) == (121, 1, 120)
+    assert last["faults"][-1] == {
+        "detail": last["warnings"][-1],
+        "code": "empty_question",
+        "values": {"unanswered": True, "line": 122},
+    }
+
+
 def test_an_archive_counts_by_its_unpacked_size(serve, scripted):
     content, packed = questions_file(9), io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:

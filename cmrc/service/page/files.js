@@ -3,6 +3,7 @@ import { answerFile } from "./api.js";
 import { $, element, onSingleClick, say } from "./dom.js";
 import { placeOf, showProblem, wordsFor } from "./problems.js";
 
+const TABLE = /\.(csv|tsv|xlsx)$/i;
 const [progress, status, download] = [$("#progress"), $("#file-status"), $("#download")];
 
 let running = null;
@@ -24,11 +25,11 @@ function advance(done, total) {
 }
 
 /** Faults that would read the same share a line, which names all their places. */
-function showFaults(faults) {
+function showFaults(faults, isTable) {
   const groups = new Map();
   for (const fault of faults) {
     const words = wordsFor(fault);
-    const key = words.map((node) => node.textContent).join();
+    const key = [fault.values.sheet, ...words.map((node) => node.textContent)].join();
     if (!groups.has(key)) groups.set(key, { words, places: [] });
     groups.get(key).places.push(fault.values);
   }
@@ -36,7 +37,7 @@ function showFaults(faults) {
   say($("#warnings summary"), "warnings", { count: faults.length });
   $("#warnings ul").replaceChildren();
   for (const { words, places } of groups.values()) {
-    $("#warnings ul").append(element("li", {}, ...placeOf(places), ...words));
+    $("#warnings ul").append(element("li", {}, ...placeOf(places, isTable), ...words));
   }
 }
 
@@ -49,7 +50,7 @@ function finish(name, { total, answered, content, base64, suffix, faults }) {
   download.download = `${name.replace(/\.[^.]*$/, "")}.answers${suffix}`;
   download.hidden = false;
   download.focus();
-  showFaults(faults);
+  showFaults(faults, TABLE.test(suffix));
 }
 
 /** A new file takes the place of one that is running. */
@@ -66,7 +67,7 @@ export async function answerQuestions(files) {
     $("#retry").hidden = false;
     say(status, own.signal.aborted ? "cancelled" : "");
     if (own.signal.aborted) $("#retry").focus();
-    else showProblem($("#file-error"), error);
+    else showProblem($("#file-error"), error, TABLE.test(name));
   }
   running = null;
   $("#cancel").hidden = true;

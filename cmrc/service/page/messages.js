@@ -115,6 +115,7 @@ export const MESSAGES = {
   cancelled: ["已取消。", "Cancelled."],
   download: ["下载答案", "Download the answers"],
   warnings: ["有些题目需要检查（{count} 条提示）", "Warnings: {count}"],
+  inSheet: ["工作表“{sheet}” ", "Sheet {sheet} · "],
   atRow: ["第 {at} 行：", "Row {at}: "],
   atRows: ["第 {at} 行：", "Rows {at}: "],
   atLine: ["第 {at} 行：", "Line {at}: "],

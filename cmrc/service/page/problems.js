@@ -27,19 +27,23 @@ function ranges(numbers) {
   return runs.map(([first, last]) => (first === last ? first : `${first}–${last}`)).join(", ");
 }
 
-/** Where in a file some faults of one kind are, from their values. */
-export function placeOf(faults) {
-  const [first] = faults;
-  if (first.path) return [phrase("atPaths", { at: faults.map((one) => one.path).join(", ") })];
-  const unit = ["row", "line"].find((name) => name in first);
-  if (!unit) return [];
-  const numbers = faults.map((one) => one[unit]);
-  const [one, several] = unit === "row" ? ["atRow", "atRows"] : ["atLine", "atLines"];
-  return [phrase(new Set(numbers).size > 1 ? several : one, { at: ranges(numbers) })];
+/** Where in a file some faults of one kind and one sheet are, from their values. */
+export function placeOf(places, isTable) {
+  const [{ sheet, path, line }] = places;
+  const nodes = sheet ? [phrase("inSheet", { sheet })] : [];
+  if (path) nodes.push(phrase("atPaths", { at: places.map((one) => one.path).join(", ") }));
+  if (line) {
+    const numbers = places.map((one) => one.line);
+    const [one, several] = isTable ? ["atRow", "atRows"] : ["atLine", "atLines"];
+    nodes.push(phrase(new Set(numbers).size > 1 ? several : one, { at: ranges(numbers) }));
+  }
+  return nodes;
 }
 
-export function showProblem(node, error) {
+export function showProblem(node, error, isTable = false) {
   const problem = error instanceof Problem ? error : new Problem(null, {}, String(error));
-  node.replaceChildren(...placeOf([problem.values]), ...wordsFor(problem));
+  // What is wrong with a whole file is said to be at its first line.
+  const place = problem.values.line === 1 ? { sheet: problem.values.sheet } : problem.values;
+  node.replaceChildren(...placeOf([place], isTable), ...wordsFor(problem));
   return node;
 }
