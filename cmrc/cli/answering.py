@@ -60,7 +60,7 @@ def _add_predict(commands: Any) -> None:
         "questions",
         metavar="DEV",
         type=Path,
-        help="a doc_query, JSON or CSV file, or - for standard input",
+        help="a doc_query, JSON, CSV or .xlsx file, or - for standard input",
     )
     parser.add_argument(
         "answers",

@@ -16,7 +16,7 @@ def _add_scoring_arguments(parser: argparse.ArgumentParser, needs_reference: boo
         metavar="REFERENCE",
         type=Path,
         nargs=None if needs_reference else "?",
-        help="the right answers: an answer file, or a JSON or CSV question file",
+        help="the right answers: an answer file, or a JSON, CSV or .xlsx question file",
     )
     parser.add_argument(
         "--questions",

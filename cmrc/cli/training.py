@@ -54,7 +54,9 @@ def add_commands(commands: Any) -> None:
     parser = command(commands, "train", "train a reader and write its model folder", run)
     add = parser.add_argument
     many: dict[str, Any] = {"type": Path, "nargs": "+", "action": "extend", "default": []}
-    add("--train", metavar="DOC_QUERY", required=True, help="or labelled JSON or CSV", **many)
+    add(
+        "--train", metavar="DOC_QUERY", required=True, help="or labelled JSON, CSV or .xlsx", **many
+    )
     add("--answers", metavar="FILE", help="one for all --train files, or one for each", **many)
     picks = "picks the best epoch; default: some stories held out of --train"
     add("--valid", metavar="DOC_QUERY", help=picks, **many)

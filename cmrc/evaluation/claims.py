@@ -23,6 +23,7 @@ from cmrc.preprocess.formats.fever import (
 )
 from cmrc.preprocess.formats.layouts.detect import head_of, is_json
 from cmrc.preprocess.formats.layouts.record import is_placeholder
+from cmrc.preprocess.formats.layouts.workbook import is_workbook
 from cmrc.support.errors import Faults, InputError, counted, some, warn
 
 _DRAWS = 2_000
@@ -186,6 +187,8 @@ def _score(path: Path, claims: Sequence[Claim], faults: Faults) -> ClaimScore:
 
 def is_fever(predictions: Path, reference: Path, encoding: str | None = None) -> bool:
     """Tell whether the reference holds claims, and either file is in FEVER's layout."""
+    if is_workbook(reference) or is_workbook(predictions):
+        return False
     head = head_of(reference, encoding)
     if not (is_json(head) and _CLAIM.search(head)):
         return False

@@ -70,7 +70,9 @@ def report(
         examples = list(to_examples(source, layout, records, faults))
         data = _of_scorecard(predictions, against, layout, examples, faults)
     elif questions is None:
-        raise InputError(f"{source}: is not JSON or CSV. Name its question file with --questions.")
+        raise InputError(
+            f"{source}: is not JSON or a table. Name its question file with --questions."
+        )
     elif reference is None:
         if subset:
             raise InputError("--subset: there is no reference to take it from. Name one.")

@@ -1,4 +1,4 @@
-"""The scores of answers to a JSON or CSV question file: spans, choices and verdicts."""
+"""The scores of answers to a JSON file or a table of questions: spans, choices and verdicts."""
 
 import re
 import unicodedata
@@ -10,12 +10,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match
-from cmrc.evaluation.score import id_lines
+from cmrc.evaluation.score import bare, id_lines
 from cmrc.evaluation.statistics import interval_by_story, paired_test, show_p, wilson_interval
 from cmrc.preprocess.example import LABELS, Example, Task
 from cmrc.preprocess.formats.choice_keys import named, spelt, with_numbers_read
 from cmrc.preprocess.formats.doc_query import read_answers
 from cmrc.preprocess.formats.layouts.record import Layout, Record, Reference
+from cmrc.preprocess.formats.layouts.spreadsheet import id_in_passage
 from cmrc.preprocess.formats.predictions import Predicted, read_predictions
 from cmrc.preprocess.text.yes_no import claim_label
 from cmrc.support.errors import Faults, InputError, counted, some
@@ -180,6 +181,32 @@ def _predicted(path: Path, layout: Layout, faults: Faults) -> Iterable[Predicted
     return read_predictions(path)
 
 
+def _with_passages(given: list[Predicted], examples: Sequence[Example]) -> list[Predicted]:
+    """Ids that start again for each passage name the questions only if all are there, in order."""
+    if [one.qid for one in given] != [id_in_passage(one.qid) for one in examples]:
+        return given
+    return [one._replace(qid=asked.qid) for one, asked in zip(given, examples, strict=True)]
+
+
+def _check_questions(
+    path: Path, examples: Sequence[Example], given: Mapping[str, Predicted], faults: Faults
+) -> None:
+    """Ids that count rows or passages name other questions once those are moved."""
+    asked = {bare(one.question.source) for one in examples} - {""}
+    if moved := [
+        one.qid
+        for one in examples
+        if (found := given.get(one.qid))
+        and (text := bare(found.question)) != bare(one.question.source)
+        and text in asked
+    ]:
+        faults.report(
+            f"{path}:1",
+            f"has other questions under the ids {some(moved, 3)} than the question file, as when "
+            "rows have been moved. Answer that file again.",
+        )
+
+
 def _choices(
     path: Path, layout: Layout, examples: Sequence[Example], given: Mapping[str, Predicted]
 ) -> dict[str, Predicted]:
@@ -209,11 +236,12 @@ def mark(
     predictions: Path, layout: Layout, examples: Sequence[Example], faults: Faults
 ) -> Scorecard:
     given, repeated = dict[str, Predicted](), dict[str, None]()
-    for one in _predicted(predictions, layout, faults):
+    for one in _with_passages(list(_predicted(predictions, layout, faults)), examples):
         if given.setdefault(one.qid, one) is not one:
             repeated[one.qid] = None
     if not given:
         raise InputError(f"{predictions}:1: holds no answers. Name the file that a system wrote.")
+    _check_questions(predictions, examples, given, faults)
     has_evidence = layout in (Layout.EXPMRC_SPANS, Layout.EXPMRC_CHOICES) or any(
         one.evidence for one in given.values()
     )

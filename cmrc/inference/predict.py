@@ -6,6 +6,7 @@ held, but read again as it is answered.
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -27,10 +28,11 @@ from cmrc.preprocess.formats.doc_query import answer_line, read_questions
 from cmrc.preprocess.formats.examples import to_examples
 from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
-from cmrc.preprocess.formats.predictions import suffix_of, to_bytes
+from cmrc.preprocess.formats.predictions import layout_for, suffix_of, to_bytes
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.support.errors import Faults, InputError, counted
 from cmrc.support.files import STANDARD, sha256, write_atomically
+from cmrc.support.installation import require_libraries
 from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress, say
 
@@ -68,7 +70,7 @@ class _QuestionFile:
             if self._unit is Task.SPANS:
                 raise InputError(
                     f"{path}:1: a doc_query file gets one word for each question. "
-                    "Leave out the unit, or give the questions as JSON or CSV."
+                    "Leave out the unit, or give the questions as JSON, CSV or .xlsx."
                 )
             first = _FilePass(read_questions(path, faults, encoding), faults)
             self.total, self._held = _count(first)
@@ -115,10 +117,10 @@ class _QuestionFile:
         """Tell this once all its examples have been read."""
         return self._second is not None and self._second.content.hexdigest() != self.content
 
-    def answer_file(self, records: Iterable[AnswerRecord]) -> Iterable[bytes]:
-        if self.layout is Layout.DOC_QUERY:
+    def answer_file(self, records: Iterable[AnswerRecord], layout: Layout) -> Iterable[bytes]:
+        if layout is Layout.DOC_QUERY:
             return (answer_line(record["qid"], record["answer"]) for record in records)
-        return [to_bytes(self.layout, self._given, records)]
+        return [to_bytes(layout, self._given, records)]
 
 
 def predict(
@@ -137,7 +139,11 @@ def predict(
     check_outputs(questions, output, details, encoding, force)
     faults = Faults(strict)
     file = _QuestionFile(questions, faults, encoding, unit)
-    total = file.total
+    total, layout = file.total, layout_for(output, file.layout)
+    if layout is Layout.XLSX and output == STANDARD and os.isatty(1):
+        layout = Layout.CSV  # a terminal cannot show a workbook
+    if layout is Layout.XLSX:
+        require_libraries(output, "xlsxwriter")
 
     system, title, note, device = load_system(systems, encoder_folder, device, strict)
     examples = file.examples(system)
@@ -167,7 +173,8 @@ def predict(
         if details:
             with write_atomically(details) as stream:
                 stream.writelines(journal.lines())
-        kept = write_answers(output, file.answer_file(map(json.loads, journal.lines())), questions)
+        records = map(json.loads, journal.lines())
+        kept = write_answers(output, file.answer_file(records, layout), questions)
         journal.discard()
     count = counted(total, "answer")
     where = "standard output" if output == STANDARD else output
@@ -189,7 +196,7 @@ def predict_in_memory(
         for record in answer_in_threads(system, examples, file.wanted(False)):
             records.append(record)
             on_progress(len(records), file.total)
-        return b"".join(file.answer_file(records)), suffix_of(file.layout)
+        return b"".join(file.answer_file(records, file.layout)), suffix_of(file.layout)
 
 
 def _count(examples: Iterable[Example]) -> tuple[int, list[Example] | None]:

@@ -14,8 +14,7 @@ from pathlib import Path
 
 from cmrc.answer import Answer
 from cmrc.preprocess.formats.layouts.detect import holds_questions
-from cmrc.preprocess.formats.layouts.record import Layout
-from cmrc.preprocess.formats.predictions import to_bytes
+from cmrc.preprocess.formats.predictions import is_own_table
 from cmrc.support.errors import InputError, warn
 from cmrc.support.files import MOST_DOCUMENT_CHARACTERS, check_output, sha256, write_atomically
 from cmrc.support.outputs import (
@@ -43,7 +42,7 @@ def _is_answer(value: object) -> bool:
 
 def _is_answer_file(path: Path) -> bool:
     """In any of the layouts that `predict` writes."""
-    if starts_with(path, to_bytes(Layout.CSV, [], [])):
+    if is_own_table(path):
         return True
     if not starts_with(path, b"{"):
         return not _COPY.fullmatch(path.resolve().name) and every_line(path, _ANSWER_LINE.fullmatch)

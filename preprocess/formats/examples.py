@@ -57,7 +57,7 @@ def to_examples(
 ) -> Iterator[Example]:
     """Number the questions that have no id, from 0, and give each its task and its answer."""
     passage = Text("")
-    seen: set[str] = set()
+    seen: dict[str, str] = {}  # the place of each id
     records = with_ids(records)
     # A claim's label may be a number too, but every data set has its own order of labels.
     choices = iter(with_numbers_read([one for one in records if _is_choice(one)]))
@@ -69,10 +69,10 @@ def to_examples(
         qid = record.qid
         if qid in seen:
             raise InputError(
-                f"{record.place}: the id {qid} is repeated, so its answer would be ambiguous. "
-                "Give each question its own id, or none."
+                f"{record.place}: the id {qid} is repeated from {seen[qid]}, so its answer would "
+                "be ambiguous. Give each question its own id, or none."
             )
-        seen.add(qid)
+        seen[qid] = record.place
         task = task_of(question, record.options) if layout.has_yes_no else Task.SPANS
         if record.options and not layout.has_yes_no:
             task = Task.CHOICES

@@ -101,8 +101,16 @@ def test_no_cell_of_a_csv_answer_file_is_a_formula(tmp_path, monkeypatch):
     )
     assert suffix == ".csv" and content.startswith(b"\xef\xbb\xbf")
     assert list(csv.reader(io.StringIO(content.decode("utf-8-sig")))) == [
-        ["id", "question", "answer", "probability", "evidence"],
-        ["'=1+1", "'@多冷？", "'-5度", "0.9", "'+今天-5度。"],
+        [
+            "id",
+            "question",
+            "answer",
+            "probability",
+            "evidence",
+            "answer_offsets",
+            "evidence_offsets",
+        ],
+        ["'=1+1", "'@多冷？", "'-5度", "0.9", "'+今天-5度。", "[3:6]", "[0:7]"],
     ]
     (tmp_path / "out").write_bytes(content)
     assert [one[:2] for one in read_predictions(tmp_path / "out")] == [("=1+1", "-5度")]

@@ -1,1 +1,1 @@
-"""The JSON and CSV layouts of question files, a module for each."""
+"""The JSON and spreadsheet layouts of question files, a module for each."""

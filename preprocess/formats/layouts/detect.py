@@ -1,7 +1,7 @@
 """Tell a question file's layout from its content, and read its records."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from cmrc.preprocess.formats.json_text import read_values
 from cmrc.preprocess.formats.layouts import (
     c3,
     cmrc2018,
+    csv_file,
     expmrc_choice,
     json_lines,
     spreadsheet,
@@ -17,6 +18,8 @@ from cmrc.preprocess.formats.layouts import (
 )
 from cmrc.preprocess.formats.layouts.names import Role, meaning, names_a_question, plain, role_of
 from cmrc.preprocess.formats.layouts.record import Layout, Node, Record
+from cmrc.preprocess.formats.layouts.sheet import MOST_TITLE_ROWS, IsHeader, Sheet
+from cmrc.preprocess.formats.layouts.workbook import is_workbook, read_worksheets
 from cmrc.support.errors import InputError
 from cmrc.support.files import check_text, open_text, read_text
 from cmrc.support.kinds import markup_of
@@ -56,35 +59,69 @@ def _is_json_below_a_title(head: str) -> bool:
     return any(is_json(head.split("\n", above)[-1]) for above in range(1, _MOST_LINES_ABOVE))
 
 
-def _half_header(head: str, *roles: Role) -> spreadsheet.Header | None:
+def _has_column(roles: Sequence[Role]) -> IsHeader:
     """A row with a column of this kind among others. A cell such as q1 is more likely an id."""
 
     def is_heading(cell: str) -> bool:
         found = meaning(cell)
         return bool(found and found.role in roles and not found.mark and plain(cell) != "q")
 
-    return spreadsheet.find_header(head, lambda row: len(row) > 1 and any(map(is_heading, row)))
+    return lambda row: len(row) > 1 and any(map(is_heading, row))
 
 
-def _header(head: str, path: Path) -> spreadsheet.Header | None:
+_HALF_HEADERS = {
+    "has a column of questions, but none headed passage or 文章": _has_column(_ASKED),
+    "has a column of passages, but none headed question or 问题": _has_column([Role.PASSAGE]),
+}
+
+
+def _header(head: str, path: Path) -> csv_file.Header | None:
     """A table's header. What is nearly a table, or nearly JSON, is refused for what it lacks."""
     lines = head.split("\n")
     if any(SENTENCE.match(line.lstrip('",; \t')) for line in lines):
         return None
-    if header := spreadsheet.find_header(head, names_a_question):
+    if header := csv_file.find_header(head, names_a_question):
         return header
-    for roles, found, lacking in (
-        (_ASKED, "question", "passage or 文章"),
-        ([Role.PASSAGE], "passage", "question or 问题"),
-    ):
-        if header := _half_header(head, *roles):
+    for finding, is_half in _HALF_HEADERS.items():
+        if header := csv_file.find_header(head, is_half):
             raise InputError(
-                f"{path}:{header.line}: has a column of {found}s, but none headed {lacking}. "
-                "Add that column, or rename it."
+                f"{path}:{header.row.number}: {finding}. Add that column, or rename it."
             )
     if _is_json_below_a_title(head):
         raise InputError(f"{path}:1: JSON may have no comment or title above it. Remove that.")
     return None
+
+
+def _question_sheets(path: Path) -> Iterator[Sheet]:
+    """A sheet of notes is skipped, but not one whose questions would be lost."""
+    worksheets, has_questions = read_worksheets(path), False
+    otherwise = " To leave this sheet out, hide it." if len(worksheets) > 1 else ""
+    headed = "a row of headings, such as passage and question, or 文章 and 问题"
+    for worksheet in worksheets:
+        if sheet := worksheet.under(names_a_question):
+            has_questions = True
+            yield sheet
+            continue
+        for finding, is_half in _HALF_HEADERS.items():
+            if half := worksheet.under(is_half):
+                raise InputError(
+                    f"{half.place}: {finding}. Add that column, or rename it.{otherwise}"
+                )
+        if asking := worksheet.under(_asks_beside_a_text):
+            raise InputError(
+                f"{asking.place}: seems to hold a question, but has no header. "
+                f"Put {headed}, above it.{otherwise}"
+            )
+    if not has_questions:
+        raise InputError(
+            f"{path}:1: no visible sheet has a header in its first {MOST_TITLE_ROWS} rows. "
+            f"Put {headed}, above the questions."
+        )
+
+
+def _asks_beside_a_text(cells: list[str]) -> bool:
+    texts = [cell.strip() for cell in cells if cell.strip()]
+    return len(texts) > 1 and any(text.endswith(("?", "？")) or "__" in text for text in texts)
 
 
 def _from_json(rows: list[Node]) -> tuple[Layout, Iterable[Record]]:
@@ -114,11 +151,14 @@ def _from_json(rows: list[Node]) -> tuple[Layout, Iterable[Record]]:
 
 def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Iterable[Record]]:
     """What is neither JSON nor a table is taken for a doc_query file, and gives no records."""
+    if is_workbook(path):
+        return Layout.XLSX, spreadsheet.records(_question_sheets(path), Layout.XLSX)
     head = head_of(path, encoding)
     if is_json(head):
         return _from_json(json_rows(path, encoding))
     if header := _header(head, path):
-        return Layout.CSV, spreadsheet.records(read_text(path, encoding), header, path)
+        sheet = csv_file.sheet(read_text(path, encoding), header, path)
+        return Layout.CSV, spreadsheet.records([sheet], Layout.CSV)
     if (kind := markup_of(head, path.name)) and not holds_passages(path, encoding):
         raise InputError(
             f"{path}: is {kind}, not a question file. Save its questions as CSV. "
@@ -130,16 +170,20 @@ def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Itera
 def _names_questions(head: str) -> bool:
     if is_json(head) or _is_json_below_a_title(head):
         return bool(_QUESTION_KEY.search(head)) or names_a_question(set(_KEY.findall(head)))
-    head = head[:_HEAD_CHARACTERS]
-    asked, passages = _half_header(head, *_ASKED), _half_header(head, Role.PASSAGE)
-    # The answers that we write as CSV repeat their questions.
-    if asked and "probability" in asked.cells and Role.PASSAGE not in map(role_of, asked.cells):
+    return bool(csv_file.find_header(head[:_HEAD_CHARACTERS], _heads_questions))
+
+
+def _heads_questions(cells: list[str]) -> bool:
+    # The tables of answers that we write repeat their questions.
+    if "probability" in cells and Role.PASSAGE not in map(role_of, cells):
         return False
-    return bool(asked or passages or spreadsheet.find_header(head, names_a_question))
+    return names_a_question(cells) or any(is_half(cells) for is_half in _HALF_HEADERS.values())
 
 
 def holds_questions(path: Path, encoding: str | None = None) -> bool:
     """Tell a file of questions or claims by its header or its keys, whatever its faults."""
+    if is_workbook(path):
+        return any(worksheet.under(_heads_questions) for worksheet in read_worksheets(path))
     # The encoding that the user names is that of another file.
     for attempt in dict.fromkeys([encoding, None]):
         if _names_questions(head_of(path, attempt, _KEYS_WITHIN)):

@@ -27,6 +27,11 @@ class Layout(StrEnum):
     C3 = "C3"
     JSON_LINES = "JSON Lines"
     CSV = "CSV"
+    XLSX = "Excel"
+
+    @property
+    def is_table(self) -> bool:
+        return self in (Layout.CSV, Layout.XLSX)
 
     @property
     def must_answer(self) -> bool:
@@ -36,7 +41,7 @@ class Layout(StrEnum):
     @property
     def has_yes_no(self) -> bool:
         """Its questions may ask for yes or no. The others have only spans, or only options."""
-        return self in (Layout.JSON_LINES, Layout.CSV, Layout.CAIL)
+        return self.is_table or self in (Layout.JSON_LINES, Layout.CAIL)
 
 
 class Reference(NamedTuple):
