@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cmrc.evaluation.lead import Rivals
 from cmrc.evaluation.score import accuracy_json
 from cmrc.evaluation.statistics import sign_test
 from cmrc.preprocess.formats.fever import (
@@ -129,6 +130,7 @@ class ClaimScore:
 class ClaimComparison:
     score: ClaimScore
     other: ClaimScore
+    rivals: Rivals
 
     def _difference(self) -> dict[str, float]:
         pairs = list(zip(self.score.rights, self.other.rights, strict=True))
@@ -141,7 +143,10 @@ class ClaimComparison:
     def as_text(self) -> str:
         summary = "only this one is right on {wins}, only the other on {losses}: p = {p_value:.3f}"
         other = f"the other system:\n{self.other.as_text()}"
-        return "\n\n".join([self.score.as_text(), other, summary.format(**self._difference())])
+        found = self._difference()
+        lead = (found["wins"] - found["losses"]) / len(self.score.claims)
+        verdict = self.rivals.verdict(_NAMES[next(iter(self.score.scores))], lead, found["p_value"])
+        return "\n\n".join([self.score.as_text(), other, f"{verdict}\n{summary.format(**found)}"])
 
 
 def _matched(path: Path, claims: Sequence[Claim], faults: Faults) -> list[ClaimPrediction | None]:
@@ -208,4 +213,6 @@ def evaluate_claims(
             if claim.label != NOT_ENOUGH_INFO and not claim.groups:
                 faults.report(claim.place, f'claim {claim.id} has no "evidence". List it.')
     score = _score(predictions, claims, faults)
-    return ClaimComparison(score, _score(against, claims, faults)) if against else score
+    if not against:
+        return score
+    return ClaimComparison(score, _score(against, claims, faults), Rivals.of(predictions, against))

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+from cmrc.evaluation.lead import OUTCOMES, Rivals
 from cmrc.evaluation.score import Score, accuracy_json
 from cmrc.evaluation.statistics import paired_test, show_p, sign_test
 from cmrc.preprocess.text.overlap import group_by_story
@@ -16,6 +18,10 @@ class Difference(NamedTuple):
     other: str
     reference: str
 
+    @property
+    def outcome(self) -> str:
+        return OUTCOMES[self.answer == self.reference, self.other == self.reference]
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -23,28 +29,33 @@ class Comparison:
     differences: list[Difference]
     p: float
     stories: int | None  # how many were swapped, or None if the questions were
+    rivals: Rivals
 
-    @property
-    def wins(self) -> list[Difference]:
-        return [d for d in self.differences if d.answer == d.reference]
-
-    @property
-    def losses(self) -> list[Difference]:
-        return [d for d in self.differences if d.other == d.reference]
+    @cached_property
+    def outcomes(self) -> dict[str, list[str]]:
+        """The ids of each. A question has one right answer, so both cannot be right and differ."""
+        kinds = ("win", "loss", "both_wrong")
+        return {kind: [d.qid for d in self.differences if d.outcome == kind] for kind in kinds}
 
     @property
     def lead(self) -> float:
-        return (len(self.wins) - len(self.losses)) / len(self.other.reference)
+        return (len(self.outcomes["win"]) - len(self.outcomes["loss"])) / len(self.other.reference)
+
+    @property
+    def verdict(self) -> str:
+        return self.rivals.verdict("accuracy", self.lead, self.p)
 
     def as_json(self) -> dict[str, object]:
         against = {
             **accuracy_json(sum(self.other.marks), len(self.other.reference)),
             "missing": self.other.missing,
             "lead": self.lead,
-            "wins": len(self.wins),
-            "losses": len(self.losses),
+            "wins": len(self.outcomes["win"]),
+            "losses": len(self.outcomes["loss"]),
             "p": self.p,
             "stories": self.stories,
+            "verdicts": [self.verdict],
+            "outcomes": self.outcomes,
             "differences": [difference._asdict() for difference in self.differences],
         }
         return {"against": against}
@@ -58,26 +69,18 @@ class Comparison:
             else "McNemar's exact test; with --questions it allows for shared stories"
         )
         lines = [
+            self.verdict,
             f"the other system: {right / total:.2%}, {right} right of {total}",
             f"this one's lead: {100 * self.lead:+.2f} points, {p} ({test})",
         ]
         if missing := self.other.missing:
             lines.append(f"{len(missing)} missing from the other, and so wrong: {some(missing)}")
-        neither = [d for d in self.differences if d.reference not in (d.answer, d.other)]
-        for label, differences in (
-            ("only this one is right", self.wins),
-            ("only the other is right", self.losses),
-            ("both are wrong, in different ways", neither),
-        ):
-            lines.append(f"\n{label}: {len(differences)}")
-            lines += [
-                f"  {qid}  this {answer or '(none)'}, other {other or '(none)'}, reference {right}"
-                for qid, answer, other, right in differences
-            ]
-        return "\n".join(lines)
+        return "\n".join([*lines, "", *self.rivals.counts(len(self.differences), self.outcomes)])
 
 
-def compare(score: Score, other: Score, passages: Sequence[str] | None) -> Comparison:
+def compare(
+    score: Score, other: Score, passages: Sequence[str] | None, rivals: Rivals
+) -> Comparison:
     """`passages`, if known, has the passage of each question in the reference's order."""
     differences = [
         Difference(qid, score.answers[qid], other.answers[qid], right)
@@ -87,10 +90,10 @@ def compare(score: Score, other: Score, passages: Sequence[str] | None) -> Compa
     if passages is None:
         pairs = list(zip(score.marks, other.marks, strict=True))
         p = sign_test(pairs.count((True, False)), pairs.count((False, True)))
-        return Comparison(other, differences, p, None)
+        return Comparison(other, differences, p, None, rivals)
     stories = number_stories(passages)
     p = paired_test(score.marks, other.marks, stories)
-    return Comparison(other, differences, p, len(set(stories)))
+    return Comparison(other, differences, p, len(set(stories)), rivals)
 
 
 def number_stories(passages: Sequence[str]) -> list[int]:

@@ -9,6 +9,7 @@ from cmrc.datasets.subsets import select
 from cmrc.evaluation.claims import ClaimComparison, ClaimScore, evaluate_claims, is_fever
 from cmrc.evaluation.compare import Comparison, compare
 from cmrc.evaluation.diagnose import Diagnosis, diagnose
+from cmrc.evaluation.lead import Rivals
 from cmrc.evaluation.score import AnswerKey, Score
 from cmrc.evaluation.scorecard import Contest, Scorecard, check_references, mark
 from cmrc.evaluation.trained import TrainedOn, in_claims, in_scorecard, in_words
@@ -91,7 +92,10 @@ def evaluate(
             examples = list(to_examples(reference, layout, records, faults))
             check_references(examples, reference, faults)
             card = mark(predictions, layout, examples, faults)
-            figures = Contest(card, mark(against, layout, examples, faults)) if against else card
+            figures: Scorecard | Contest = card
+            if against:
+                other = mark(against, layout, examples, faults)
+                figures = Contest(card, other, Rivals.of(predictions, against))
             found = Scores(figures, in_scorecard(card))
     if found.trained:
         warn(f"{reference}: {found.trained.warning}")
@@ -116,9 +120,9 @@ def evaluate_words(
     other = reference.score(against, faults) if against else None
     diagnosis = diagnose(score, questions, faults, encoding) if questions else None
     comparison = None
-    if other:
+    if other and against:
         passages = [case.example.passage.source for case in diagnosis.cases] if diagnosis else None
-        comparison = compare(score, other, passages)
+        comparison = compare(score, other, passages, Rivals.of(predictions, against))
     examples: Iterable[Example] = [case.example for case in diagnosis.cases] if diagnosis else []
     if not diagnosis and holds_answers(reference_path, encoding):
         examples = read_questions(reference_path, Faults(silent=True), encoding)

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -11,23 +11,25 @@ from typing import Any
 
 import numpy as np
 
+from cmrc.answer import Answer
 from cmrc.evaluation.diagnose import BREAKDOWNS, ERRORS, Case
 from cmrc.evaluation.evaluate import Evaluation, check_options, evaluate_words
+from cmrc.evaluation.lead import Rivals
+from cmrc.evaluation.placing import place_answer, place_evidence, place_text
 from cmrc.evaluation.scorecard import TITLES, Contest, Marked, mark
 from cmrc.evaluation.trained import in_scorecard
-from cmrc.inference.answers import answer
-from cmrc.inference.evidence import word_evidence
+from cmrc.inference.answers import answer, explain
 from cmrc.inference.loading import Loaded, load_system
 from cmrc.inference.system import System
 from cmrc.inference.tasks import assign
-from cmrc.preprocess.answer_spans import locate
-from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Span, Task, Text
+from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Task, Text
+from cmrc.preprocess.formats.choice_keys import named
 from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.preprocess.formats.examples import to_examples
 from cmrc.preprocess.formats.layouts.detect import read_records
-from cmrc.preprocess.formats.layouts.record import Layout
-from cmrc.preprocess.segmentation.unsegmented import why_too_long
-from cmrc.preprocess.text.blanks import split_answer
+from cmrc.preprocess.formats.layouts.record import LETTERS, Layout
+from cmrc.preprocess.segmentation.unsegmented import is_unsegmented, why_too_long
+from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS
 from cmrc.preprocess.text.yes_no import label_of
 from cmrc.support.errors import Faults, InputError, some, warn
 from cmrc.support.files import write_atomically
@@ -37,7 +39,13 @@ from cmrc.support.progress import say, tracked
 
 # A word takes one shade for each of these shares of the attention that it reaches.
 _SHADES = (0.005, 0.02, 0.1, 0.3)
-_MARKED_ERRORS = {"missing": "missing", "partial": "partly right", "wrong": "another answer"}
+_MARKED_ERRORS = {
+    "missing": "missing",
+    "refused": "refused to answer",
+    "unrefused": "should have refused",
+    "partial": "partly right",
+    "wrong": "another answer",
+}
 
 Json = dict[str, Any]
 
@@ -67,8 +75,10 @@ def report(
     layout, records = read_records(source, encoding)
     if layout is not Layout.DOC_QUERY:
         check_options(source, questions, subset)
+        records = list(records)
         examples = list(to_examples(source, layout, records, faults))
-        data = _of_scorecard(predictions, against, layout, examples, faults)
+        starts = [one.references[0].start if one.references else None for one in records]
+        data = _of_scorecard(predictions, against, layout, examples, starts, faults)
     elif questions is None:
         raise InputError(
             f"{source}: is not JSON or a table. Name its question file with --questions."
@@ -77,7 +87,7 @@ def report(
         if subset:
             raise InputError("--subset: there is no reference to take it from. Name one.")
         examples = list(read_questions(questions, faults, encoding))
-        data = _of_scorecard(predictions, against, layout, examples, faults)
+        data = _of_scorecard(predictions, against, layout, examples, [None] * len(examples), faults)
     else:
         found = evaluate_words(predictions, reference, questions, against, subset, encoding, faults)
         examples = [case.example for case in found.diagnosis.cases] if found.diagnosis else []
@@ -88,6 +98,10 @@ def report(
         say(faults.summary().strip())
     names = [path and path.name for path in (predictions, reference, questions or source, against)]
     data |= {"files": names, "shades": _SHADES, "system": None}
+    if against:
+        rivals = Rivals.of(predictions, against)
+        data["titles"] |= rivals.titles
+        data["against"]["name"] = rivals.other
     if system:
         loaded = load_system(system, encoder)
         _add_readings(data["questions"], examples, layout, loaded, predictions)
@@ -113,24 +127,35 @@ def _of_words(found: Evaluation) -> Json:
 
 
 def _of_scorecard(
-    predictions: Path, against: Path | None, layout: Layout, examples: list[Example], faults: Faults
+    predictions: Path,
+    against: Path | None,
+    layout: Layout,
+    examples: list[Example],
+    starts: Sequence[int | None],
+    faults: Faults,
 ) -> Json:
+    """`starts` has the offset of each question's first reference, where the file gives one."""
     card = mark(predictions, layout, examples, faults)
-    items, figures = list(map(_marked_question, card.questions)), card.as_json()
+    pairs = zip(card.questions, starts, strict=True)
+    items, figures = [_marked_question(one, start, layout) for one, start in pairs], card.as_json()
     if against:
-        other = mark(against, layout, examples, faults)
-        figures = Contest(card, other).as_json()
-        for item, theirs in zip(items, other.questions, strict=True):
-            item["other"] = theirs.answer
+        contest = Contest(
+            card, mark(against, layout, examples, faults), Rivals.of(predictions, against)
+        )
+        figures = contest.as_json() | {"standings": contest.standings}
+        for item, theirs in zip(items, contest.other.questions, strict=True):
+            item["other"] = _shown(theirs)
     if trained := in_scorecard(card):
         figures |= trained.as_json()
     errors = {kind: [i["qid"] for i in items if i["error"] == kind] for kind in _MARKED_ERRORS}
     return {**figures, "errors": errors, "titles": TITLES | _MARKED_ERRORS, "questions": items}
 
 
-def _text(text: Text) -> Json:
+def _text(text: Text, layout: Layout = Layout.DOC_QUERY) -> Json:
+    """The spaces that a doc_query file has between words are no part of the text."""
     blanks = [(word.start, word.end) for word in text.words if word.key == BLANK_KEY]
-    return {"source": text.source, "blanks": blanks}
+    is_segmented = layout is Layout.DOC_QUERY and not is_unsegmented(text)
+    return {"source": text.source, "blanks": blanks, "isSegmented": is_segmented}
 
 
 def _word_question(case: Case) -> Json:
@@ -146,40 +171,75 @@ def _word_question(case: Case) -> Json:
     }
 
 
-def _places(example: Example, texts: Iterable[str]) -> list[Span]:
-    """The likeliest place of each text that the passage has."""
-    return [span for text in dict.fromkeys(texts) if (span := locate(example, text))]
+def _options(example: Example) -> tuple[str, ...]:
+    return () if example.options == LABELS else example.options
 
 
-def _marked_question(marked: Marked) -> Json:
-    example, found, credit = marked.example, marked.predicted, marked.credit
-    error = None
-    if credit is not None and credit < 1:
-        error = "missing" if found is None else "partial" if credit else "wrong"
-    right = split_answer(example.question, next(iter(example.references), ""))
+def _lettered(example: Example, text: str) -> str:
+    """Each option that it names, after its letter."""
+    options = _options(example)
+    chosen = sorted(named(text, options)) if text and options else []
+    return (
+        BETWEEN_ANSWERS.join(f"{LETTERS[i]}. {options[i]}" for i in chosen if i < len(LETTERS))
+        or text
+    )
+
+
+def _shown(marked: Marked) -> str | None:
+    """An empty text is a refusal. A faulty question was never asked, and so not refused."""
+    if marked.answer is None or not (marked.answer or marked.example.readable):
+        return None
+    return _lettered(marked.example, marked.answer)
+
+
+def _error(marked: Marked) -> str | None:
+    if marked.credit is None or marked.credit == 1:
+        return None
+    if _shown(marked) is None:
+        return "missing"
+    if not marked.answer:
+        return "refused"
+    if not any(marked.example.references):
+        return "unrefused"
+    return "partial" if marked.credit else "wrong"
+
+
+def _marked_question(marked: Marked, start: int | None, layout: Layout) -> Json:
+    example, found = marked.example, marked.predicted
+    references = [_lettered(example, text) for text in dict.fromkeys(example.references)]
     quotes = example.task in (Task.SPANS, Task.WORDS)
+    right = next(iter(example.references), "") if quotes else ""
     item: Json = {
         "qid": example.qid,
-        "passage": _text(example.passage),
-        "question": _text(example.question),
-        "options": () if example.options == LABELS else example.options,
-        "answer": marked.answer,
-        "reference": " / ".join(dict.fromkeys(example.references)) if marked.marks else None,
-        "error": error,
+        "passage": _text(example.passage, layout),
+        "question": _text(example.question, layout),
+        "options": _options(example),
+        "answer": _shown(marked),
+        "reference": " / ".join(references) if marked.marks else None,
+        "error": _error(marked),
         "f1": marked.marks.get("f1"),
         "answerPlaces": [],
-        "referencePlaces": _places(example, right) if quotes else [],
+        "referencePlaces": place_text(example, right, start).spans,
     }
-    if found:
-        item["evidence"] = _places(example, found.evidence)
+    if found and example.readable:
+        item["evidence"], item["absentEvidence"] = place_evidence(example, found)
         if quotes:
-            given = split_answer(example.question, found.answer)
-            item["answerPlaces"] = found.spans or _places(example, given)
+            item["answerPlaces"], item["isGuess"] = place_answer(example, found, item["evidence"])
         if found.probability is not None:
             item["probability"] = found.probability
-        if credit == 1 and item["answerPlaces"]:
-            item["referencePlaces"] = item["answerPlaces"]
     return item
+
+
+def _marks_of(found: Answer) -> Json:
+    whole = [] if found.start is None else [(found.start, found.end)]
+    return {
+        "answer": found.answer,
+        "probability": found.probability,
+        "answerPlaces": [(one.start, one.end) for one in found.parts] or whole,
+        "isGuess": False,
+        "evidence": [(one.start, one.end) for one in found.evidence],
+        "absentEvidence": [],
+    }
 
 
 def _reading(system: System, layout: Layout, example: Example) -> Json:
@@ -191,25 +251,22 @@ def _reading(system: System, layout: Layout, example: Example) -> Json:
         unit = Task.SPANS if Task.SPANS in tasks else Task.WORDS
         example = assign(example, system, unit if insisted else None)
     if example.task is not Task.WORDS:
-        found = answer(system, example, 0, layout.must_answer)
-        evidences = [(one.start, one.end) for one in found.evidence]
-        return {"answer": found.answer, "probability": found.probability, "evidence": evidences}
+        return _marks_of(answer(system, example, 0, layout.must_answer))
     system.require(Task.WORDS)
     prediction = system.answer(example)
     shades = np.searchsorted(_SHADES, prediction.attention, side="right").tolist()
     words = zip(prediction.example.passage.words, shades, strict=True)
-    return {
-        "answer": prediction.answer,
-        "probability": round(float(prediction.probabilities.max()), 4),
-        "attention": [(word.start, word.end, shade) for word, shade in words if shade],
-        "evidence": word_evidence(prediction),
-    }
+    attention = [(word.start, word.end, shade) for word, shade in words if shade]
+    return _marks_of(explain(prediction, 0)) | {"attention": attention}
 
 
-def _is_same(example: Example, first: str, second: str) -> bool:
+def _is_same(example: Example, given: str, shown: str) -> bool:
     """A file may have YES for 是."""
-    is_verdict = example.task is Task.CLAIMS and label_of(first)
-    return label_of(first) == label_of(second) if is_verdict else first == second
+    if _lettered(example, given) == shown:
+        return True
+    return (
+        example.task is Task.CLAIMS and bool(label_of(given)) and label_of(given) == label_of(shown)
+    )
 
 
 def _add_readings(

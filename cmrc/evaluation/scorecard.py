@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from cmrc.evaluation.lead import OUTCOMES, Rivals
 from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match
 from cmrc.evaluation.score import bare, id_lines
 from cmrc.evaluation.statistics import interval_by_story, paired_test, show_p, wilson_interval
@@ -33,6 +34,7 @@ TITLES = {
     "refused_unanswerable": "unanswerable refused",
     "refused_answerable": "answerable refused",
 }
+_MAIN = ("f1", "accuracy", "label_accuracy")  # one for each kind of question
 
 
 class Marked(NamedTuple):
@@ -118,6 +120,7 @@ class Contest:
 
     first: Scorecard
     other: Scorecard
+    rivals: Rivals
 
     @cached_property
     def leads(self) -> dict[str, tuple[float, float]]:
@@ -127,6 +130,29 @@ class Contest:
             (mine, passages), (theirs, _) = self.first.marks(key), self.other.marks(key)
             leads[key] = fmean(mine) - fmean(theirs), paired_test(mine, theirs, passages)
         return leads
+
+    @property
+    def standings(self) -> dict[str, str]:
+        """Who leads in each figure. Of answerable questions, it is better to refuse fewer."""
+        standings = {}
+        for key, (lead, p) in self.leads.items():
+            leader = self.rivals.leader(-lead if key == "refused_answerable" else lead)
+            standings[key] = f"{leader}, {show_p(p)}"
+        return standings
+
+    @property
+    def verdicts(self) -> list[str]:
+        keys = filter(self.leads.__contains__, _MAIN)
+        return [self.rivals.verdict(TITLES[key], *self.leads[key]) for key in keys]
+
+    @cached_property
+    def outcomes(self) -> dict[str, list[str]]:
+        """The ids of each, among the scored questions that are answered differently."""
+        outcomes = {kind: list[str]() for kind in OUTCOMES.values()}
+        for mine, theirs in zip(self.first.questions, self.other.questions, strict=True):
+            if mine.marks and mine.answer != theirs.answer:
+                outcomes[OUTCOMES[mine.credit == 1, theirs.credit == 1]].append(mine.example.qid)
+        return outcomes
 
     @property
     def differences(self) -> list[dict[str, str | None]]:
@@ -145,24 +171,24 @@ class Contest:
         against = {
             "leads": {key: lead for key, (lead, _) in self.leads.items()},
             "p": {key: p for key, (_, p) in self.leads.items()},
+            "wins": len(self.outcomes["win"]),
+            "losses": len(self.outcomes["loss"]),
+            "verdicts": self.verdicts,
+            "outcomes": self.outcomes,
             "differences": self.differences,
         }
         return self.first.as_json() | {"against": self.other.as_json() | against}
 
     def as_text(self) -> str:
-        lines = [self.first.as_text(), "", "the other system, swapped passage by passage:"]
+        lines = [self.first.as_text(), "", *self.verdicts]
+        lines += ["", "the other system, swapped passage by passage:"]
         lines += [
-            f"{TITLES[key]} {self.other.figures[key].score:.2%}, "
-            f"this one's lead {100 * lead:+.2f} points, {show_p(p)}"
-            for key, (lead, p) in self.leads.items()
+            f"{TITLES[key]} {self.other.figures[key].score:.2%}; {standing}"
+            for key, standing in self.standings.items()
         ]
         if missing := self.other.missing:
             lines.append(f"{len(missing)} missing from the other, and so wrong: {some(missing)}")
-        lines += ["", f"answered differently: {len(self.differences)}"]
-        for difference in self.differences:
-            qid, *texts = (" ".join((text or "(none)").split()) for text in difference.values())
-            lines.append("  {}  this {}, other {}, reference {}".format(qid, *texts))
-        return "\n".join(lines)
+        return "\n".join([*lines, "", *self.rivals.counts(len(self.differences), self.outcomes)])
 
 
 def check_references(examples: Sequence[Example], path: Path, faults: Faults) -> None:

@@ -167,7 +167,8 @@ def test_against_another_system(tmp_path, score, cmrc):
     assert [d["qid"] for d in against["differences"]] == [f"<qid_{n}>" for n in (*range(6), 7)]
     out = cmrc("evaluate", *arguments)[1]
     assert "lead: +37.50 points, p = 0.38" in out
-    assert "only the other is right: 1\n  <qid_4>  this 乙, other 甲, reference 甲" in out
+    assert "In accuracy, mine leads by 37.50 points, which may be chance (p = 0.38)." in out
+    assert "  only other is right: 1 (<qid_4>)\n  both are wrong, in different ways: 2" in out
     # On a single story, no lead is evidence.
     lines = "1 ||| 甲 乙 丙\n" + "".join(f"<qid_{n}> ||| 谁\n" for n in range(8))
     against = score(*arguments, "--questions", write(tmp_path / "questions", lines))["against"]

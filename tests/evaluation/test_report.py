@@ -1,11 +1,14 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from cmrc.evaluation.trained import text_hash
+from cmrc.preprocess.formats.layouts.record import Layout
+from cmrc.preprocess.formats.predictions import to_bytes
 from tests.evaluation.test_scorecard import MINE, save, spans_file
-from tests.helpers import STORY, STORY_ANSWERS, write
+from tests.helpers import STORY, STORY_ANSWERS, example, write
 from tests.scripted import PASSAGE, write_scripted
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -111,11 +114,11 @@ def test_spans_are_marked_and_compared(show, tmp_path):
     other = save(tmp_path / "other", {"a": "那里很安静。", "b": "灯塔", "c": ""})
     page = show(save(tmp_path / "mine", MINE), spans_file(tmp_path), None, "--against", other)
     assert texts(page, ".figure")[:2] == ["33.33%", "48.15%"]
-    assert "The other: 33.33%. This one’s lead: +14.81 points" in texts(page, "#figures .card")[1]
+    assert "other: 33.33%; mine leads by 14.81 points" in texts(page, "#figures .card")[1]
     assert texts(page, ".verdict") == ["✓ Right", "✗ Error: partly right", "✗ Error: missing"]
     _, partial, missing = page.locator("article").all()
     assert texts(partial, ".evidence, mark") == ["春天到了", "螃蟹、海星和乌龟", "螃蟹"]
-    assert texts(missing, "dd") == ["none", "春天", "the passage does not say"]
+    assert texts(missing, "dd") == ["none", "春天", "refused: the passage does not say"]
     page.get_by_role("radio", name="Answered differently 2").check()
     assert texts(page, ".qid") == ["b", "c"]
 
@@ -126,7 +129,7 @@ def test_answers_without_references_are_shown_unscored(show, tmp_path, monkeypat
     system = write_scripted(tmp_path / "scripted", monkeypatch)
     page = show(mine, None, write(tmp_path / "test", table), "--system", system)
     choice, span = page.locator("article").all()
-    assert texts(choice, "dd, li") == ["灯塔", "100.0%", "<u>山洞", "灯塔"]
+    assert texts(choice, "dd, li") == ["B. 灯塔", "60.0%", "<u>山洞", "灯塔"]
     assert texts(span, ".evidence, mark") == ["海鸥搬进了灯塔，因为那里很安静。", "因为那里很安静"]
     assert texts(page, ".figure, #filters label") == ["2", "All 2"]
 
@@ -136,8 +139,118 @@ def test_words_are_shown_without_a_reference_and_against_another_system(show, tm
     assert texts(show(mine, None, STORY).locator("article").nth(1), "dd, mark") == ["刺猬"] * 2
     page = show(mine, STORY_ANSWERS, STORY, "--against", STORY_ANSWERS)
     assert texts(page, ".figure")[-1] == "100.00%"
+    assert texts(page, "#comparison p") == [
+        "In accuracy, story.answer leads by 66.67 points, which may be chance (p = 0.49)."
+    ]
+    page.get_by_role("radio", name="Only story.answer is right 2").check()
     page.get_by_role("radio", name="Answered differently 2").check()
     assert texts(page, ".qid") == ["<qid_0>", "<qid_2>"]
+
+
+LINES = "海鸥  请了螃蟹。\n　　海鸥睡了。\n\n𠮷 海星来了，螃蟹 也来了。"
+GUESTS = f'文章,问题,答案\n"{LINES}",海鸥请了谁？,海鸥\n'
+INVITED, CAME = "海鸥  请了螃蟹。", "海星来了，螃蟹 也来了。"
+
+
+def quote(text, start):
+    return {"text": text, "start": start, "end": start + len(text)}
+
+
+def places(page, selector):
+    """The text of each mark, and its offset in the passage as the page has it."""
+    script = """marks => marks.map(mark => {
+        const before = new Range();
+        before.setStart(mark.closest(".passage"), 0);
+        before.setEndBefore(mark);
+        return [mark.textContent, Array.from(before.toString()).length];
+    })"""
+    return list(map(tuple, page.locator(f".passage {selector}").evaluate_all(script)))
+
+
+@pytest.mark.parametrize("layout", [Layout.CSV, Layout.XLSX, "details"])
+@pytest.mark.parametrize("marks", [[("螃蟹", 26)], [("海星", 21), ("螃蟹", 26)]])
+def test_marks_stand_where_the_system_put_them(show, tmp_path, layout, marks):
+    parts = [quote(*mark) for mark in marks]
+    found = {
+        "qid": "0",
+        "answer": "；".join(text for text, _ in marks),
+        "probability": 0.625,
+        "evidence": [quote(INVITED, 0), quote(CAME, 21)],
+        "start": parts[0]["start"],
+        "end": parts[-1]["end"],
+        "parts": parts if len(parts) > 1 else [],
+    }
+    mine = save(tmp_path / "mine", found)
+    if layout != "details":
+        asked = replace(example(LINES, "海鸥请了谁？"), qid="0")
+        mine.write_bytes(to_bytes(layout, [asked], [found]))
+    page = show(mine, write(tmp_path / "dev", GUESTS), None)
+    assert page.locator(".passage").inner_text() == LINES
+    assert places(page, ".answer") == marks
+    assert places(page, ".evidence") == [(INVITED, 0), (CAME, 21)]
+    assert texts(page, ".answers dd")[-1] == "62.5%" and not texts(page, "article .note")
+
+
+def test_without_offsets_that_hold_marks_are_found_by_their_text(show, tmp_path):
+    rows = [
+        "id,answer,probability,evidence,answer_offsets",
+        f"0,螃蟹,50%,{CAME},[0:2]",
+        f"1,海星；睡了,,{INVITED}海星来了，,[90:99]",
+        "2,海星,,鲸鱼唱歌。,",
+    ]
+    dev = write(tmp_path / "dev", GUESTS + ",谁？,海鸥\n" * 2)
+    edited, joined, invented = (
+        show(write(tmp_path / "mine", "\n".join(rows)), dev, None).locator("article").all()
+    )
+    assert places(edited, ".answer") == [("螃蟹", 26)] and "50.0%" in texts(edited, "dd")
+    assert "more than once" in texts(edited, ".note")[0]
+    assert places(joined, ".evidence") == [(INVITED, 0), ("海星来了，", 21)]
+    assert places(joined, ".answer") == [("睡了", 14), ("海星", 21)]
+    assert texts(invented, ".answers div")[-1] == "Evidence not in the passage鲸鱼唱歌。"
+
+
+def test_the_reference_is_marked_at_its_own_offset(show, tmp_path):
+    row = {"context": LINES, "question": "请了谁？", "answer": "螃蟹", "answer_start": 26}
+    page = show(save(tmp_path / "mine", {0: "海星"}), save(tmp_path / "dev", row), None)
+    assert places(page, ".reference") == [("螃蟹", 26)]
+
+
+def test_a_segmented_passage_keeps_its_lines(show, tmp_path):
+    questions = write(tmp_path / "q", "1 ||| 狐狸 来 了\n2 ||| New York 很 远\n<a> ||| 谁 来 了\n")
+    page = show(write(tmp_path / "mine", "<a> ||| 狐狸\n"), None, questions)
+    assert page.locator(".passage").inner_text() == "狐狸来了\nNew York很远"
+
+
+def test_a_comparison_has_the_counts_of_evaluate(show, cmrc, tmp_path):
+    asked = {"context": PASSAGE, "question": "搬进了哪里？", "answer": "灯塔"}
+    choice = asked | {"options": ["山洞", "灯塔", "渔船"]}
+    dev = save(tmp_path / "dev", [asked, asked, asked | {"answer": ""}, choice, choice, asked])
+    mine = save(tmp_path / "mine", dict(enumerate(["灯塔", "", "春天", "A", "AC", "灯塔"])))
+    other = save(tmp_path / "other", dict(enumerate(["春天", "灯塔", "", "B", "C", "灯塔"])))
+    out = cmrc("evaluate", mine, dev, "--against", other)[1]
+    page = show(mine, dev, None, "--against", other)
+    verdicts = texts(page, "#comparison p")
+    assert [one.partition(", which")[0] for one in verdicts] == [
+        "In F1, other leads by 25.00 points",
+        "In choice accuracy, other leads by 50.00 points",
+    ]
+    assert "\n".join(verdicts) in out
+    assert "answerable refused 0.00%; other leads by 33.33 points" in out
+    for title, qids in [
+        ("only mine is right", "0"),
+        ("only other is right", "123"),
+        ("both are wrong, in different ways", "4"),
+    ]:
+        assert f"  {title}: {len(qids)} ({', '.join(qids)})" in out
+        assert texts(page.get_by_role("row", name=title), "td")[-1] == str(len(qids))
+        page.get_by_role("radio", name=f"{title} {len(qids)}").check()
+        assert texts(page, ".qid") == list(qids)
+    assert texts(page, ".answers dd") == ["A. 山洞；C. 渔船", "B. 灯塔", "C. 渔船"]
+    page.get_by_role("radio", name="Refused to answer 1").check()
+    assert texts(page, ".verdict") == ["✗ Error: refused to answer"]
+    assert texts(page, ".answers dd") == ["refused: the passage does not say", "灯塔", "灯塔"]
+    page.get_by_role("radio", name="Should have refused 1").check()
+    assert texts(page, ".qid") == ["2"]
 
 
 def test_another_systems_answers_get_a_warning(tmp_path, cmrc):

@@ -95,7 +95,25 @@ def test_two_systems_are_compared_passage_by_passage(cmrc, tmp_path):
     assert found["p"]["f1"] == pytest.approx(2 / 8, abs=0.01)  # of 8 ways to swap three passages
     low, high = found["intervals"]["f1"]
     assert 0 <= low < found["f1"] < high < 1
-    assert "  0  this 灯塔, other 塔, reference 灯塔" in cmrc(*arguments)[1]
+    assert found["differences"][0] == {
+        "qid": "0",
+        "answer": "灯塔",
+        "other": "塔",
+        "reference": "灯塔",
+    }
+    assert (found["wins"], found["losses"]) == (3, 0)
+
+
+def test_a_comparison_prints_a_summary(cmrc, tmp_path):
+    rows = [{"context": f"{n}号灯塔", "question": "哪里？", "answer": "灯塔"} for n in range(500)]
+    mine, other = tmp_path / "old" / "a.json", tmp_path / "new" / "a.json"
+    for path, answer in ((mine, ""), (other, "灯塔")):
+        path.parent.mkdir()
+        save(path, dict.fromkeys(range(500), answer))
+    lines = cmrc("evaluate", mine, save(tmp_path / "dev", rows), "--against", other)[1].splitlines()
+    assert len(lines) == 15
+    assert lines[3].startswith("In F1, new/a.json leads by 100.00 points, which is unlikely to be")
+    assert "  only new/a.json is right: 500 (0, 1, 2 and 497 more)" in lines
 
 
 def test_files_that_cannot_be_scored_are_named(cmrc, tmp_path):

@@ -3,6 +3,9 @@
 
 // Only one page of questions is in the document, so thousands open as promptly as a few.
 const PAGE_SIZE = 25;
+const GUESSED =
+  "The passage has this answer more than once, and the answer file does not say where. " +
+  "The likeliest place is marked.";
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -58,9 +61,17 @@ function chart(selector, title, rows) {
   return element(selector, table);
 }
 
-function lead(share, p) {
-  const points = `${share < 0 ? "" : "+"}${(100 * share).toFixed(2)}`;
-  return `This one’s lead: ${points} points, ${p < 0.001 ? "p < 0.001" : `p = ${p.toPrecision(2)}`}`;
+function drawComparison() {
+  const { verdicts, outcomes, differences } = data.against;
+  const rows = Object.entries(outcomes).map(([outcome, qids]) =>
+    chartRow(data.titles[outcome], qids.length, differences.length),
+  );
+  const title = `Answered differently: ${count(differences.length)} of ${count(data.total)}`;
+  byId("comparison").hidden = false;
+  byId("comparison").append(
+    ...verdicts.map((verdict) => element("p", verdict)),
+    chart("div", title, isScored && differences.length ? rows : []),
+  );
 }
 
 // For the files of CMRC 2017.
@@ -73,8 +84,8 @@ function drawWordScores(ids) {
     figure("Right answers", `${count(data.right)} of ${count(data.total)}`, ids),
   );
   if (data.against) {
-    const { accuracy, lead: share, p } = data.against;
-    byId("figures").append(figure("The other system", percent(accuracy, 2), lead(share, p)));
+    const { accuracy, name, interval: range } = data.against;
+    byId("figures").append(figure(`Exact match of ${name}`, percent(accuracy, 2), interval(range)));
   }
   byId("bars-note").hidden = false;
   for (const [name, groups] of Object.entries(data.by)) {
@@ -96,8 +107,8 @@ function drawScores(ids) {
     const detail = `On ${count(data.totals[key])}, ${interval(range)}`;
     const card = figure(capital(data.titles[key]), percent(data[key], 2), detail);
     if (data.against && key in data.against.leads) {
-      const { [key]: score, leads, p } = data.against;
-      card.append(element("dd.quiet", `The other: ${percent(score, 2)}. ${lead(leads[key], p[key])}`));
+      const { [key]: score, name } = data.against;
+      card.append(element("dd.quiet", `${name}: ${percent(score, 2)}; ${data.standings[key]}`));
     }
     byId("figures").append(card);
   }
@@ -105,20 +116,21 @@ function drawScores(ids) {
 }
 
 function drawSummary() {
-  const [answers, reference, questions, other] = data.files;
+  const [answers, reference, questions] = data.files;
   const on = `${data.subset ? `the ${data.subset} part of ` : ""}${questions}`;
   const hasAttention = data.questions.some((item) => item.attention);
   document.title = `${answers} · cmrc report`;
   byId("name").append(answers);
   byId("sources").append(
     reference && reference !== questions ? `Against ${reference}, on ${on}.` : `On ${on}.`,
-    other ? ` The other system is ${other}.` : "",
+    data.against ? ` Compared with ${data.against.name}.` : "",
     data.system ? ` ${hasAttention ? "Attention and evidence" : "Evidence"} from ${data.system}.` : "",
   );
   byId("trained").hidden = !data.trained_on;
   byId("trained").append(data.trained_on ? capital(data.trained_on.warning) : "");
   const ids = ["missing", "repeated", "unknown"].map((key) => `${count(data[key].length)} ${key}`);
   (data.soft ? drawWordScores : drawScores)(`Ids: ${ids.join(", ")}`);
+  if (data.against) drawComparison();
   if (!isScored) {
     byId("reference-key").hidden = true;
     byId("answer-key").textContent = "answer";
@@ -133,28 +145,27 @@ function drawSummary() {
 
 // Questions
 
-// Chinese reads best without the spaces between words. Latin words and numbers need theirs.
+// Segmented Chinese reads best without its spaces. Latin words and numbers need theirs.
 function shown(characters, index) {
-  if (!/\s/.test(characters[index])) return characters[index];
+  if (!/[^\S\n]/.test(characters[index])) return characters[index];
   const isLatin = (character = "") => /[!-~\u00c0-\u024f\u0370-\u052f]/.test(character);
   let next = index + 1;
-  while (/\s/.test(characters[next] ?? "")) next++;
+  while (/[^\S\n]/.test(characters[next] ?? "")) next++;
   return isLatin(characters[index - 1]) && isLatin(characters[next]) ? " " : "";
 }
 
 // Nodes for a text under layers of marks, outermost first. A mark is [start, end, selector, title].
 // Offsets count code points, as Python's do. Marks that cross an outer one are cut at its edge.
-function marked(source, layers) {
+function marked({ source, isSegmented }, layers) {
   const characters = Array.from(source);
+  const visible = isSegmented ? characters.map((_, i) => shown(characters, i)) : characters;
   const covers = layers.map((marks) => {
     const cover = new Array(characters.length);
     for (const mark of marks) cover.fill(mark, mark[0], mark[1]);
     return cover;
   });
   function build(start, end, depth) {
-    if (depth === covers.length) {
-      return [characters.slice(start, end).map((_, i) => shown(characters, start + i)).join("")];
-    }
+    if (depth === covers.length) return [visible.slice(start, end).join("")];
     const nodes = [];
     for (let from = start, to = start; from < end; from = to) {
       const mark = covers[depth][from];
@@ -167,10 +178,12 @@ function marked(source, layers) {
   return build(0, characters.length, 0);
 }
 
-// An empty answer is a system's own. In a file of CMRC 2017 it can only be a missing one.
+// An empty answer is a refusal. In a file of CMRC 2017 it can only be a missing one.
+const isRefusal = (text) => text === "" && !data.soft;
+
 function said(text) {
-  if (text) return chinese("dd", text);
-  return element("dd", text === null || data.soft ? "none" : "the passage does not say");
+  if (isRefusal(text)) return element("dd.refusal", "refused: the passage does not say");
+  return text ? chinese("dd", text) : element("dd", "none");
 }
 
 function drawQuestion(item) {
@@ -181,19 +194,25 @@ function drawQuestion(item) {
     const title = `attention of ${100 * data.shades[shade - 1]}% or more`;
     return [start, end, `span.shade-${shade}`, title];
   });
-  const passage = marked(item.passage.source, [
+  // A right answer is marked once, where the system found it.
+  const isAtAnswer = outcome === "right" && item.answerPlaces.length;
+  const passage = marked(item.passage, [
     layer(item.evidence ?? [], "span.evidence", "evidence"),
-    layer(item.referencePlaces, "mark.reference", "reference"),
+    layer(isAtAnswer ? item.answerPlaces : item.referencePlaces, "mark.reference", "reference"),
     layer(outcome === "right" ? [] : item.answerPlaces, "mark.answer", byId("answer-key").textContent),
     shading,
     blanks(item.passage),
   ]);
   const facts = [["Answer", said(item.answer)]];
-  if (hasReference(item)) facts.push(["Reference", said(item.reference)]);
-  if ("other" in item) facts.push(["The other", said(item.other)]);
+  if (item.reference) facts.push(["Reference", said(item.reference)]);
+  if (item.reference === "") facts.push(["Reference", element("dd", "the passage does not say")]);
+  if (data.against) facts.push([data.against.name, said(item.other)]);
   if (item.error === "partial") facts.push(["F1", element("dd", percent(item.f1))]);
   if ("probability" in item) facts.push(["Probability", element("dd", percent(item.probability))]);
-  const question = chinese("span", marked(item.question.source, [blanks(item.question)]));
+  for (const text of item.absentEvidence ?? []) {
+    facts.push(["Evidence not in the passage", chinese("dd", text)]);
+  }
+  const question = chinese("span", marked(item.question, [blanks(item.question)]));
   const verdict = { right: "✓ Right", wrong: `✗ Error: ${data.titles[item.error]}`, unscored: "" };
   const options = (item.options ?? []).map((option) => element("li", option));
   return element(`article.card.${outcome}`, [
@@ -204,26 +223,44 @@ function drawQuestion(item) {
     element("dl.answers", facts.map(([name, value]) => element("div", [element("dt", name), value]))),
     ...(options.length ? [chinese("ol.options", options)] : []),
     chinese("p.passage", passage),
+    ...(item.isGuess ? [element("p.quiet.note", GUESSED)] : []),
   ]);
 }
 
 // Filters and pages
 
+function among(qids) {
+  const members = new Set(qids);
+  return (item) => members.has(item.qid);
+}
+
+// A filter for each kind that has any questions.
+const byKind = (kinds) =>
+  Object.entries(kinds)
+    .filter(([, qids]) => qids.length)
+    .map(([kind, qids]) => [capital(data.titles[kind]), among(qids)]);
+
+function comparisonFilters() {
+  const { differences, outcomes } = data.against;
+  const different = among(differences.map((one) => one.qid));
+  return [["Answered differently", different], ...byKind(outcomes)];
+}
+
+const refuses = (item) => isRefusal(item.answer);
 const FILTERS = [
   ["All", () => true],
   ...(isScored ? [["Right", (item) => hasReference(item) && !item.error]] : []),
   ...(isScored ? [["Wrong", (item) => item.error]] : []),
-  ...(data.against ? [["Answered differently", (item) => item.other !== item.answer]] : []),
-  ...Object.keys(data.errors)
-    .filter((kind) => data.errors[kind].length)
-    .map((kind) => [capital(data.titles[kind]), (item) => item.error === kind]),
+  ...byKind(data.errors),
+  ...(data.questions.some(refuses) ? [["All refusals", refuses]] : []),
+  ...(data.against ? comparisonFilters() : []),
 ];
 const squeezed = (text) => (text ?? "").replace(/\s/g, "").toLowerCase();
 let chosen = [];
 
 function holds(item, wanted) {
-  const texts = [item.qid, item.answer, item.reference, item.question.source, item.passage.source];
-  item.searchable ??= [...texts, ...(item.options ?? [])].map(squeezed).join("\n");
+  const texts = [item.qid, item.answer, item.reference, item.other, item.question.source];
+  item.searchable ??= [...texts, item.passage.source, ...(item.options ?? [])].map(squeezed).join("\n");
   return item.searchable.includes(wanted);
 }
 
