@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers import expat
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from cmrc.preprocess.formats.layouts.number_formats import BUILT_IN
 from cmrc.support.errors import InputError
@@ -42,7 +42,7 @@ class Survey:
                 "Split the workbook, remove its pictures, or save it as CSV."
             )
         self._archive, self._name = archive, name
-        self._members = {member.lower(): member for member in archive.namelist()}
+        self._members = {member.filename.lower(): member for member in archive.infolist()}
         self._elements = self._cells = self._characters = 0
         self._lengths = self._shared_lengths()
         self._formats = self._number_formats()
@@ -60,9 +60,13 @@ class Survey:
 
     def _events(self, part: str) -> Iterator[tuple[str, Any]]:
         """Each element's name and attributes, and each text. No tree is built."""
-        if part.lower() not in self._members:
+        if not (member := self._members.get(part.lower())):
             return
-        content = self._archive.read(self._members[part.lower()])
+        # Only so is no more unpacked than the size that the archive states.
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise ValueError(f"{part} is packed as no spreadsheet does it")
+        with self._archive.open(member) as stream:
+            content = stream.read(member.file_size + 1)
         self._elements += content.count(b"<") - content.count(b"</")
         if self._elements > _MOST_ELEMENTS:
             raise InputError(
