@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from cmrc.support.errors import Problem, warn
 from cmrc.support.forks import delaying_forks
 
 _Path = str | os.PathLike[str]
@@ -35,11 +36,17 @@ class Documents:
 
 
 @delaying_forks()
-def extract_text(file: _Path | bytes, *, name: str = "", encoding: str | None = None) -> str:
+def extract_text(
+    file: _Path | bytes,
+    *,
+    name: str = "",
+    encoding: str | None = None,
+    on_fault: Callable[[Problem], object] = warn,
+) -> str:
     """The text of a plain, Word, PDF, HTML or Markdown file, in which answers' offsets count.
 
     `file` is its path, or its bytes, whose `name` may tell Markdown from plain text. Any other
-    kind of file raises `InputError`.
+    kind of file raises `InputError`. `on_fault` gets a warning, as of pages that have no text.
 
     >>> extract_text("<html><p>松鼠住在<b>树</b>上。".encode())
     '松鼠住在树上。'
@@ -48,7 +55,7 @@ def extract_text(file: _Path | bytes, *, name: str = "", encoding: str | None = 
     from cmrc.inference.uploads import as_file
 
     if not isinstance(file, bytes | bytearray):
-        return read_passage(Path(file), encoding).text
+        return read_passage(Path(file), encoding, on_fault).text
     suffix = re.search(r"\.[A-Za-z0-9]{1,10}\Z", name)
     with as_file(file, f"file{suffix[0] if suffix else ''}") as path:
-        return read_passage(path, encoding).text
+        return read_passage(path, encoding, on_fault).text

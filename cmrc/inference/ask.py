@@ -24,7 +24,7 @@ from cmrc.preprocess.formats.entries import MOST_PASSAGE_CHARACTERS
 from cmrc.preprocess.formats.examples import task_of, why_bad_options
 from cmrc.preprocess.segmentation.unsegmented import MOST_RAW_PASSAGE_CHARACTERS, why_too_long
 from cmrc.preprocess.text.blanks import typed_blanks
-from cmrc.support.errors import InputError, printable
+from cmrc.support.errors import InputError, OnFault, prefixed, printable, warn
 from cmrc.support.files import has_surrogate
 from cmrc.support.processes import map_in_order
 from cmrc.support.progress import say
@@ -34,15 +34,25 @@ def _text(name: str, source: str, most_characters: int, most_words: int) -> Text
     if not isinstance(source, str):
         raise TypeError(f"the {name} is of type {type(source).__name__}. Pass a str.")
     if len(source) > most_characters:
-        raise InputError(f"the {name} is over {most_characters:,} characters long. Shorten it.")
+        raise InputError(
+            f"the {name} is over {most_characters:,} characters long. Shorten it.",
+            code=f"long_{name}",
+            most=most_characters,
+        )
     if has_surrogate(source):
-        raise InputError(f"the {name} holds bytes that are not text. Give it in UTF-8.")
+        raise InputError(
+            f"the {name} holds bytes that are not text. Give it in UTF-8.", code="broken_character"
+        )
     text = Text(source)
     if len(text.words) > most_words:
-        raise InputError(f"the {name} is over {most_words:,} words long. Shorten it.")
+        raise InputError(
+            f"the {name} is over {most_words:,} words long. Shorten it.",
+            code=f"wordy_{name}",
+            most=most_words,
+        )
     has_blank = name == "question" and (BLANK_KEY in text.keys or typed_blanks(text))
     if not (has_blank or text.has_candidate()):
-        raise InputError(f"the {name} has no words. Give its text.")
+        raise InputError(f"the {name} has no words. Give its text.", code=f"empty_{name}")
     return text
 
 
@@ -56,14 +66,17 @@ def _options(given: Iterable[str] | None) -> tuple[str, ...]:
         if not isinstance(option, str):
             raise TypeError(f"an option is of type {type(option).__name__}. Pass a str.")
         if has_surrogate(option):
-            raise InputError("an option holds bytes that are not text. Give it in UTF-8.")
+            raise InputError(
+                "an option holds bytes that are not text. Give it in UTF-8.",
+                code="broken_character",
+            )
     if problem := why_bad_options(options):
-        raise InputError(f"the question {problem}")
+        raise InputError(prefixed("the question ", problem))
     return options
 
 
-def _refusal(place: str, problem: object) -> InputError:
-    return InputError(f"{place}: {problem}" if place else str(problem))
+def _refusal(place: str, problem: str) -> InputError:
+    return InputError(prefixed(f"{place}: ", problem) if place else problem)
 
 
 def to_example(
@@ -77,7 +90,7 @@ def to_example(
         )
         options = _options(options)
     except InputError as error:
-        raise _refusal(place, error) from None
+        raise _refusal(place, error.problem) from None
     example = Example("", *texts, place, task=task_of(texts[1], options), options=options)
     if problem := why_too_long(example):
         raise _refusal(place, problem)
@@ -92,12 +105,14 @@ def for_system(example: Example, system: System, unit: str | None) -> Example:
     return example
 
 
-def read_passage(path: Path, encoding: str | None) -> Content:
+def read_passage(path: Path, encoding: str | None, on_fault: OnFault = warn) -> Content:
     """A document's text. A plain file keeps its indents and all, so that offsets hold in it."""
     kind = format_of(path, encoding)
     if not kind and holds_passages(path, encoding):
-        raise InputError(f"{path}:1: is a question file. Answer it with 'cmrc predict'.")
-    return read_content(path, kind, encoding)
+        raise InputError(
+            f"{path}:1: is a question file. Answer it with 'cmrc predict'.", code="question_file"
+        )
+    return read_content(path, kind, encoding, on_fault)
 
 
 def _scored(text: str, probability: float) -> str:

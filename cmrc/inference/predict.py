@@ -30,7 +30,7 @@ from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.predictions import layout_for, suffix_of, to_bytes
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
-from cmrc.support.errors import Faults, InputError, counted
+from cmrc.support.errors import Faults, InputError, counted, prefixed
 from cmrc.support.files import STANDARD, sha256, write_atomically
 from cmrc.support.installation import require_libraries
 from cmrc.support.origins import note_origins
@@ -54,7 +54,9 @@ class _FilePass:
             texts = example.qid, example.passage.source, example.question.source
             self.content.update("\0".join([*texts, *example.options, ""]).encode())
             if example.readable and (problem := why_too_long(example)):
-                self._faults.report(example.place, f"in {example.qid}, {problem}")
+                self._faults.report(
+                    example.place, prefixed(f"in {example.qid}, ", problem), unanswered=True
+                )
                 example = replace(example, readable=False)
             yield example
 
@@ -110,7 +112,9 @@ class _QuestionFile:
     def _unless(self, problem: str | None, example: Example) -> Example:
         if not problem:
             return example
-        self._faults.report(example.place, f"in {example.qid}, {problem}")
+        self._faults.report(
+            example.place, prefixed(f"in {example.qid}, ", problem), unanswered=True
+        )
         return replace(example, readable=False)
 
     def has_changed(self) -> bool:

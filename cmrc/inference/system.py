@@ -15,7 +15,7 @@ from cmrc.model.reader import Capabilities, LoadOptions, TrainedModel
 from cmrc.preprocess.example import Example, Span, Task
 from cmrc.preprocess.segmentation.boundaries import Boundaries
 from cmrc.preprocess.segmentation.unsegmented import Cut, cut
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, Problem
 
 # A less likely word is not worth sharing among its joins and parts.
 _LEAST_SHARED = 0.001
@@ -86,7 +86,9 @@ def require(models: Sequence[TrainedModel], task: Task, place: str = "") -> None
             if name == "large":
                 remedy = "Train it for that with 'cmrc train --init large'."
             where = f"{place}: " if place else ""
-            raise InputError(f"{where}{name} cannot {_DOING[task]}. {remedy}")
+            raise InputError(
+                f"{where}{name} cannot {_DOING[task]}. {remedy}", code=f"cannot_{task}", system=name
+            )
 
 
 class System:
@@ -115,7 +117,8 @@ class System:
         require(self.models, task, place)
 
     def why_unreadable(self, example: Example) -> str | None:
-        return next(filter(None, (reader.why_unreadable(example) for reader in self.readers)), None)
+        problems = filter(None, (reader.why_unreadable(example) for reader in self.readers))
+        return next((Problem(problem, code="long_for_model") for problem in problems), None)
 
     def answer(self, example: Example) -> Prediction:
         """Answer a question for its task, be it segmented or not."""

@@ -6,7 +6,7 @@ from cmrc.inference.system import System
 from cmrc.preprocess.example import BLANK_KEY, LABELS, Example, Task, Text
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.text.blanks import with_typed_blanks
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, Problem
 
 _MOST_BLANKS = 20  # the passage is read again for each
 
@@ -50,7 +50,9 @@ def _require_yes_no(system: System, place: str) -> None:
         where = f"{place}: " if place else ""
         raise InputError(
             f"{where}the question asks for yes or no, and {error} "
-            "For an answer from the passage's own text, name the unit: words or spans."
+            "For an answer from the passage's own text, name the unit: words or spans.",
+            error.problem.code,
+            **error.problem.values,
         ) from None
 
 
@@ -58,12 +60,17 @@ def why_unanswerable(example: Example, system: System) -> str | None:
     """For a question that has been assigned its task."""
     blanks = example.question.keys.count(BLANK_KEY)
     if example.task is Task.WORDS and blanks > 1:
-        return (
+        return Problem(
             "the question has several blanks. Keep one, and fill in the others, "
-            "or use the system large, which fills them all with spans."
+            "or use the system large, which fills them all with spans.",
+            code="several_blanks",
         )
     if example.task is Task.SPANS and blanks > _MOST_BLANKS:
-        return f"the question has over {_MOST_BLANKS} blanks. Split it."
+        return Problem(
+            f"the question has over {_MOST_BLANKS} blanks. Split it.",
+            code="many_blanks",
+            most=_MOST_BLANKS,
+        )
     return system.why_unreadable(example)
 
 

@@ -70,7 +70,9 @@ class AccessMiddleware:
         if _PAGES.fullmatch(path) or self._has_token(headers):
             return None
         cause = "the token is missing or wrong. Send 'Authorization: Bearer TOKEN'."
-        return refusal(path, 401, Problem(cause, code="wrong_token"), {"WWW-Authenticate": "Bearer"})
+        return refusal(
+            path, 401, Problem(cause, code="wrong_token"), {"WWW-Authenticate": "Bearer"}
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:

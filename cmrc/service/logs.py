@@ -12,7 +12,9 @@ from cmrc import Problem
 from cmrc.service.responses import refusal
 
 log = logging.getLogger("cmrc.service")
-FAILED = Problem("the service failed on this request. Its log says where; please report that.", code="failed")
+FAILED = Problem(
+    "the service failed on this request. Its log says where; please report that.", code="failed"
+)
 
 
 def log_failure(error: Exception) -> None:

@@ -20,7 +20,12 @@ from cmrc.service.responses import fields_of, to_json
 from cmrc.service.schemas import Unit
 
 JSON_LINES = "application/x-ndjson"
-MEDIA_TYPES = {".txt": "text/plain", ".csv": "text/csv", ".json": "application/json", ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+MEDIA_TYPES = {
+    ".txt": "text/plain",
+    ".csv": "text/csv",
+    ".json": "application/json",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 WARNINGS_HEADER = "Cmrc-Warnings"
 UNANSWERED_HEADER = "Cmrc-Unanswered"
 _REPORT_SECONDS = 0.2

@@ -8,12 +8,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.exceptions import HTTPException
 
-from cmrc import Answer, Documents, InputError, Reader, __version__
+from cmrc import Answer, Documents, InputError, Problem, Reader, __version__
 from cmrc.service import schemas
 from cmrc.service.limits import DOCUMENT_CHARACTERS, Limits
 from cmrc.service.question_files import (
     JSON_LINES,
     MEDIA_TYPES,
+    UNANSWERED_HEADER,
     WARNINGS_HEADER,
     FileJob,
     unpacked_size,
@@ -40,7 +41,11 @@ _ANSWER_FILE = {
         WARNINGS_HEADER: {
             "description": "How many warnings the stream would have listed.",
             "schema": {"type": "integer"},
-        }
+        },
+        UNANSWERED_HEADER: {
+            "description": "How many questions a fault has left unanswered.",
+            "schema": {"type": "integer"},
+        },
     },
 }
 _QUESTION_FILE = {
@@ -71,7 +76,7 @@ class Service:
     def ready(self) -> Served:
         if self.served is None:
             cause = "the system is still loading. Try again once /health says that it is ready."
-            raise HTTPException(503, cause, {"Retry-After": "1"})
+            raise HTTPException(503, Problem(cause, code="loading"), {"Retry-After": "1"})
         return self.served
 
 
@@ -86,26 +91,34 @@ def _refusals(*statuses: int | str, model: type = schemas.Error) -> dict[int | s
 
 def _require_claims(reader: Reader) -> None:
     if "claims" not in reader.tasks:
-        raise InputError(f"{reader.name} cannot check claims. Serve the system large, which can.")
+        raise InputError(
+            f"{reader.name} cannot check claims. Serve the system large, which can.",
+            code="cannot_claims",
+            system=reader.name,
+        )
 
 
 def _check_documents(documents: list[schemas.Document] | None) -> None:
     if sum(len(document.text) for document in documents or ()) > DOCUMENT_CHARACTERS:
-        raise HTTPException(
-            413,
+        cause = (
             f"documents have over {DOCUMENT_CHARACTERS:,} characters in all. "
-            "Send fewer, or serve them with --documents.",
+            "Send fewer, or serve them with --documents."
         )
+        raise HTTPException(413, Problem(cause, code="long_text", most=DOCUMENT_CHARACTERS))
 
 
 def _answer(served: Served, asked: schemas.AnswerRequest) -> Answer:
     source = served.documents if asked.passage is None else asked.passage
     if asked.documents is not None:
         if asked.passage is not None:
-            raise InputError("there is a passage, and documents too. Send one or the other.")
+            raise InputError(
+                "there is a passage, and documents too. Send one or the other.", code="bad_request"
+            )
         source = Documents(list(map(dict, asked.documents)))
     if source is None:
-        raise InputError("passage is missing. Add it, or send or serve documents.")
+        raise InputError(
+            "passage is missing. Add it, or send or serve documents.", code="no_documents"
+        )
     return served.reader.answer(source, **asked.model_dump(exclude={"passage", "documents"}))
 
 
@@ -131,7 +144,10 @@ async def verify(asked: schemas.VerifyRequest, request: Request) -> Response:
     # As mappings, and never as strings, which the reader would take for paths.
     documents = served.documents if asked.documents is None else list(map(dict, asked.documents))
     if documents is None:
-        raise InputError("there are no documents. Send some, or serve them with --documents.")
+        raise InputError(
+            "there are no documents. Send some, or serve them with --documents.",
+            code="no_documents",
+        )
     work = partial(served.reader.verify, asked.claim, documents)
     verdict = await service.questions.run(request, work)
     return Json(asdict(verdict) | {"system": served.reader.name})
@@ -186,13 +202,17 @@ async def answer_file(
     """Answer the question file that is the body, as `cmrc predict` does.
 
     With `Accept: application/x-ndjson`, the response is lines of JSON with `done` and `total`.
-    The last also has the answer file's `content` and `suffix`, `warnings` and `system`. After
-    a failure, it has only `detail`.
+    The last also has the number `answered`, the answer file's `content` and `suffix`, whether it
+    is in `base64`, `warnings`, the same as `faults` with their codes, and `system`. After a
+    failure, it has only `detail`, `code` and `values`.
     """
     service = _service(request)
     reader, most = service.ready().reader, service.limits.file_bytes
     if request.headers.get("content-type", "").startswith("multipart/"):
-        raise InputError("the body is a form. Send the file itself, as curl --data-binary does.")
+        raise InputError(
+            "the body is a form. Send the file itself, as curl --data-binary does.",
+            code="bad_request",
+        )
     content = await request.body()
     check_size(await asyncio.to_thread(unpacked_size, content, most), most, "the unpacked file")
     job = FileJob(service.files, request, reader, content, strict, unit)

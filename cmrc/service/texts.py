@@ -5,12 +5,13 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from cmrc import InputError, extract_text
+from cmrc import InputError, Problem, extract_text
 from cmrc.service.question_files import unpacked_size
-from cmrc.service.responses import Json
+from cmrc.service.responses import Json, fields_of
 from cmrc.service.routes import _QUESTION_FILE, _refusals, _service
+from cmrc.service.schemas import Error
 from cmrc.service.uploads import check_size
 
 _NAME = "The file's name, whose suffix tells Markdown from plain text. Without it, content does."
@@ -21,6 +22,7 @@ router = APIRouter()
 
 class Text(BaseModel):
     text: str
+    faults: list[Error] = Field([], description="Only if some of the file could not be read.")
 
 
 @router.post(
@@ -37,8 +39,13 @@ async def text(request: Request, name: Annotated[str, Query(description=_NAME)] 
     service = _service(request)
     most = service.limits.file_bytes
     if request.headers.get("content-type", "").startswith("multipart/"):
-        raise InputError("the body is a form. Send the file itself, as curl --data-binary does.")
+        raise InputError(
+            "the body is a form. Send the file itself, as curl --data-binary does.",
+            code="bad_request",
+        )
     content = await request.body()
     check_size(await asyncio.to_thread(unpacked_size, content, most), most, "the unpacked file")
-    work = partial(extract_text, content, name=name)
-    return Json({"text": await service.questions.run(request, work)})
+    faults: list[Problem] = []
+    work = partial(extract_text, content, name=name, on_fault=faults.append)
+    found = {"text": await service.questions.run(request, work)}
+    return Json({**found, "faults": list(map(fields_of, faults))} if faults else found)

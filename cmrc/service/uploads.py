@@ -48,7 +48,9 @@ class UploadMiddleware:
             cause = (
                 f"the body took over {limits.upload_seconds:g} seconds to arrive. Send it again."
             )
-            raise HTTPException(408, Problem(cause, code="slow_upload"), {"Connection": "close"}) from None
+            raise HTTPException(
+                408, Problem(cause, code="slow_upload"), {"Connection": "close"}
+            ) from None
         finally:
             self._arriving -= len(body)
         return bytes(body)

@@ -34,6 +34,9 @@ class Problem(str):
         return problem
 
 
+OnFault = Callable[[Problem], object]
+
+
 def prefixed(prefix: str, message: str, /, **values: object) -> Problem:
     """Put words, such as a place, before a message, and keep its code."""
     problem = Problem(message, None, **values)
@@ -104,7 +107,7 @@ class Faults:
     strict: bool = False
     silent: bool = False
     count: int = 0
-    show: Callable[[Problem], object] = warn
+    show: OnFault = warn
     shows_all: bool = False  # a terminal gets only the first few
 
     def report(self, place: str, problem: str, code: str | None = None, **values: object) -> None:

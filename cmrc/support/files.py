@@ -19,7 +19,7 @@ from functools import cache
 from pathlib import Path, PosixPath
 from typing import IO, cast
 
-from cmrc.support.errors import InputError, tell
+from cmrc.support.errors import InputError, Problem, prefixed, tell
 from cmrc.support.kinds import PDF, WORD, kind_of, kind_of_zip
 from cmrc.support.parts import ChunkStream, parts_of
 
@@ -138,7 +138,9 @@ def _chunks(path: Path, stream: IO[bytes]) -> Iterator[bytes]:
 def _check_size(path: Path, size: int) -> None:
     if size > MOST_UNPACKED_BYTES:
         raise InputError(
-            f"{path}: holds over {MOST_UNPACKED_BYTES:,} bytes. Split it, or save it unpacked."
+            f"{path}: holds over {MOST_UNPACKED_BYTES:,} bytes. Split it, or save it unpacked.",
+            code="large_unpacked",
+            megabytes=MOST_UNPACKED_BYTES / 1e6,
         )
 
 
@@ -175,7 +177,11 @@ def _unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
                 yield stream
                 return
             if len(members) != 1:
-                raise InputError(f"{path}: holds {len(members)} files. Unzip it and name one.")
+                raise InputError(
+                    f"{path}: holds {len(members)} files. Unzip it and name one.",
+                    code="archive_of_several",
+                    count=len(members),
+                )
             _check_size(path, members[0].file_size)
             with archive.open(members[0].filename) as member:
                 yield member
@@ -195,9 +201,13 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         with path.open("rb") as stream, _unpacked(path, stream) as content:
             yield content
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise InputError(f"{path}: the archive is damaged ({error}). Fetch it again.") from None
+        raise InputError(
+            f"{path}: the archive is damaged ({error}). Fetch it again.", code="damaged_file"
+        ) from None
     except (RuntimeError, UnicodeError) as error:  # a password, a rare method, a garbled name
-        raise InputError(f"{path}: cannot be unpacked ({error}). Unzip it yourself.") from None
+        raise InputError(
+            f"{path}: cannot be unpacked ({error}). Unzip it yourself.", code="locked_archive"
+        ) from None
     except OSError as error:
         raise _unreadable(path, error) from None
 
@@ -229,7 +239,11 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[io.TextIOWrap
     with open_bytes(path) as stream:
         if kind := kind_of(stream):
             asking = " To ask about it, use 'cmrc ask --file'." if kind in (PDF, WORD) else ""
-            raise InputError(f"{path}: is {kind}, not text. Save it as plain text or CSV.{asking}")
+            raise InputError(
+                f"{path}: is {kind}, not text. Save it as plain text or CSV.{asking}",
+                code="not_questions",
+                kind=kind,
+            )
         yield io.TextIOWrapper(stream, encoding, "cmrc-mark")
 
 
@@ -249,12 +263,14 @@ def read_lines(
                 if len(line) > longest and not line.endswith("\n"):
                     raise InputError(
                         f"{path}:{number}: this line is over {longest:,} characters long. "
-                        "Put each sentence on a line of its own."
+                        "Put each sentence on a line of its own.",
+                        code="long_line",
+                        most=longest,
                     )
                 yield number, line if verbatim else _visible(line)
                 number += 1
         except UnicodeError:
-            message = f"{path}:{number}: {_why(line, text.encoding)}"
+            message = prefixed(f"{path}:{number}: ", _why(line, text.encoding))
             raise UndecodableError(message, number, line) from None
 
 
@@ -265,7 +281,9 @@ def check_text(path: Path, encoding: str | None = None) -> None:
         if (size := size + len(line) + 1) > MOST_DOCUMENT_CHARACTERS + 1:
             raise InputError(
                 f"{path}:{number}: the file is over {MOST_DOCUMENT_CHARACTERS:,} characters long. "
-                "Split it."
+                "Split it.",
+                code="long_file",
+                most=MOST_DOCUMENT_CHARACTERS,
             )
 
 
@@ -278,10 +296,14 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def _why(line: str, encoding: str) -> str:
     if "\0" in line:
-        return "this is binary data, not text. Name a text file, or its encoding with --encoding."
-    return (
+        return Problem(
+            "this is binary data, not text. Name a text file, or its encoding with --encoding.",
+            code="binary_file",
+        )
+    return Problem(
         f"this is not {encoding} text: it is damaged, or in another encoding. Save the whole file "
-        "as UTF-8, or name its encoding with --encoding, such as big5 or gb18030."
+        "as UTF-8, or name its encoding with --encoding, such as big5 or gb18030.",
+        code="undecodable",
     )
 
 

@@ -43,5 +43,7 @@ def index_of(sources: object, encoding: str | None = None, faults: Faults | None
     else:
         raise TypeError(f"the documents are neither all paths nor all mappings. {_FORMS}")
     if not index.documents:
-        raise InputError(f"{place}: there is no document with any text. Give at least one.")
+        raise InputError(
+            f"{place}: there is no document with any text. Give at least one.", code="empty_passage"
+        )
     return index

@@ -92,7 +92,11 @@ def assemble(parts: Iterable[Part], place: object) -> Content:
         texts.append(gap + line.text)
         start, end = end + len(gap), end + len(texts[-1])
         if end > MOST_CHARACTERS:
-            raise InputError(f"{place}: has over {MOST_CHARACTERS:,} characters. Split it.")
+            raise InputError(
+                f"{place}: has over {MOST_CHARACTERS:,} characters. Split it.",
+                code="long_file",
+                most=MOST_CHARACTERS,
+            )
         depth = outline.enter(line.heading) if role is Role.HEADING else 0
         blocks.append(Block(start, end, role, depth))
         for offset, page in line.pages:

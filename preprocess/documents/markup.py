@@ -61,7 +61,11 @@ def _table(element: Any, place: object) -> Table:
             for line in grid[number : number + _span(cell, "rowspan", len(rows))]:
                 line.update(dict.fromkeys(columns, text))
                 if (size := size + len(columns)) > _MOST_CELLS:
-                    raise InputError(f"{place}: a table has over {_MOST_CELLS:,} cells. Split it.")
+                    raise InputError(
+                        f"{place}: a table has over {_MOST_CELLS:,} cells. Split it.",
+                        code="many_cells",
+                        most=_MOST_CELLS,
+                    )
     lines = [[line.get(n, "") for n in range(max(line, default=-1) + 1)] for line in grid]
     if element.find(".//th") is None and element.find("thead") is None:
         return Table(lines)
@@ -126,7 +130,9 @@ def _parts(html: str, place: object) -> list[Part]:
     if (root := etree.fromstring(html.encode(), parser) if html.strip() else None) is None:
         return []
     if any(error.level_name == "FATAL" for error in parser.error_log):  # the rest would be lost
-        raise InputError(f"{place}: its tags are nested too deeply. Save it as plain text.")
+        raise InputError(
+            f"{place}: its tags are nested too deeply. Save it as plain text.", code="deep_markup"
+        )
     title = _collapsed(root.findtext("head/title") or "")
     for element in root.xpath("//body//*[@hidden or @style]"):
         if element.get("hidden") is not None or _HIDDEN.search(element.get("style")):
@@ -141,7 +147,11 @@ def _parts(html: str, place: object) -> list[Part]:
 
 def _check_size(text: str, most: int, kind: str, place: object) -> None:
     if len(text) > most:
-        raise InputError(f"{place}: is {kind} of over {most:,} characters. Split it.")
+        raise InputError(
+            f"{place}: is {kind} of over {most:,} characters. Split it.",
+            code="long_file",
+            most=most,
+        )
 
 
 def html_parts(html: str, place: object) -> list[Part]:

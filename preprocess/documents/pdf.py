@@ -14,19 +14,26 @@ from cmrc.preprocess.documents.content import MOST_CHARACTERS, Paragraph, Part
 from cmrc.preprocess.documents.headings import evident_headings, may_be_heading
 from cmrc.preprocess.documents.tables import Table
 from cmrc.preprocess.text.cleaning import clean
-from cmrc.support.errors import InputError, some, warn
+from cmrc.support.errors import InputError, OnFault, Problem, prefixed, some
 
 MOST_PAGES = 2_000
 MOST_MEMORY_BYTES = 1_000_000_000
 MOST_SECONDS = 120  # of the processor
 
 _FAULTS = {
-    "pages": f"of over {MOST_PAGES:,} pages. Split it.",
-    "characters": f"of over {MOST_CHARACTERS:,} characters. Split it.",
-    "password": "with a password. Save a copy without one.",
-    "damage": "that is damaged. Fetch or save it again.",
-    "limit": f"that is damaged, or needs over {MOST_MEMORY_BYTES / 1e9:g} GB or {MOST_SECONDS} "
-    "seconds to unpack. Split it, or print it to a new PDF.",
+    "pages": Problem(
+        f"of over {MOST_PAGES:,} pages. Split it.", code="many_pages", most=MOST_PAGES
+    ),
+    "characters": Problem(
+        f"of over {MOST_CHARACTERS:,} characters. Split it.", code="long_file", most=MOST_CHARACTERS
+    ),
+    "password": Problem("with a password. Save a copy without one.", code="locked_file"),
+    "damage": Problem("that is damaged. Fetch or save it again.", code="damaged_file"),
+    "limit": Problem(
+        f"that is damaged, or needs over {MOST_MEMORY_BYTES / 1e9:g} GB or {MOST_SECONDS} "
+        "seconds to unpack. Split it, or print it to a new PDF.",
+        code="costly_pdf",
+    ),
 }
 _OCR = "Run text recognition (OCR) on it first."
 _MARGIN = 0.08  # of a page's height, at its top and bottom
@@ -56,7 +63,7 @@ def _read(content: bytes, place: object) -> tuple[list[_Line], list[int]]:
     done = subprocess.run(command, input=content, capture_output=True, check=False)
     found: Any = {"fault": "limit"} if done.returncode else json.loads(done.stdout)
     if "fault" in found:
-        raise InputError(f"{place}: is a PDF {_FAULTS[found['fault']]}")
+        raise InputError(prefixed(f"{place}: is a PDF ", _FAULTS[found["fault"]]))
     pages = enumerate(found["pages"], 1)
     return [_Line(number, *line) for number, page in pages for line in page], found["pictures"]
 
@@ -135,15 +142,20 @@ def _parts(lines: Sequence[_Line]) -> Iterator[Part]:
     yield from _prose(prose, levels, is_bold) if prose else ()
 
 
-def pdf_parts(content: bytes, place: object) -> list[Part]:
+def pdf_parts(content: bytes, place: object, on_fault: OnFault) -> list[Part]:
     lines, pictures = _read(content, place)
     text = "".join(line.text for line in lines)
     if _UNMAPPED.subn("", text)[1] > len(text) / 3:
-        raise InputError(f"{place}: is a PDF whose fonts do not say what its text is. {_OCR}")
+        raise InputError(
+            f"{place}: is a PDF whose fonts do not say what its text is. {_OCR}",
+            code="unmapped_fonts",
+        )
     lines = [line._replace(text=_UNMAPPED.sub("", line.text).strip()) for line in lines]
     lines = [line for line in lines if line.text]
     if not (parts := list(_parts(lines)) if lines else []):
-        raise InputError(f"{place}: is a PDF with no text, such as a scan. {_OCR}")
+        raise InputError(f"{place}: is a PDF with no text, such as a scan. {_OCR}", code="no_text")
     if pictures:
-        warn(f"{place}: has only pictures on page {some(list(map(str, pictures)))}. {_OCR}")
+        pages = some(list(map(str, pictures)))
+        message = f"{place}: has only pictures on page {pages}. {_OCR}"
+        on_fault(Problem(message, code="picture_pages", pages=", ".join(map(str, pictures))))
     return parts

@@ -142,7 +142,11 @@ def _check_size(content: bytes, place: object) -> None:
             (xml, MOST_XML_BYTES, "bytes of text and formatting. Split it"),
         ):
             if sum(member.file_size for member in some) > most:
-                raise InputError(f"{place}: is a Word file that unpacks to over {most:,} {what}.")
+                raise InputError(
+                    f"{place}: is a Word file that unpacks to over {most:,} {what}.",
+                    code="large_unpacked",
+                    megabytes=most / 1e6,
+                )
         if name := archive.testzip():  # it holds little at a time, even if a size is false
             raise zipfile.BadZipFile(f"{name} fails its check")
 
@@ -165,6 +169,7 @@ def word_parts(content: bytes, place: object) -> list[Part]:
     ):
         raise InputError(
             f"{place}: is a Word file that is damaged, a template, or has macros. "
-            "Open it in Word, and save it again as .docx."
+            "Open it in Word, and save it again as .docx.",
+            code="damaged_word",
         ) from None
     return parts

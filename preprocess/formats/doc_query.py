@@ -18,7 +18,7 @@ from cmrc.preprocess.formats.entries import holds_passages as holds_passages
 from cmrc.preprocess.formats.lines import read_saved_lines
 from cmrc.preprocess.text.blanks import typed_blanks, with_typed_blanks
 from cmrc.preprocess.text.cleaning import clean
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults, InputError, Problem, prefixed
 from cmrc.support.files import write_atomically
 
 MOST_PASSAGE_WORDS = 20_000
@@ -48,6 +48,8 @@ def read_questions(path: Path, faults: Faults, encoding: str | None = None) -> I
                 place,
                 f"{entry.qid} is repeated, as when two files are joined. "
                 "Give each question its own id.",
+                code="repeated_id",
+                id=entry.qid,
             )
         seen.add(entry.qid)
         yield _check(Example(entry.qid, passage, query, place), faults)
@@ -61,7 +63,7 @@ def _is_about_another_passage(query: Text, passage: Text) -> bool:
 
 def _check(example: Example, faults: Faults) -> Example:
     if problem := why_unreadable(example.passage, example.question):
-        faults.report(example.place, f"{example.qid} {problem}")
+        faults.report(example.place, prefixed(f"{example.qid} ", problem), unanswered=True)
         return replace(example, readable=False)
     example = with_typed_blanks(example)
     question = example.question.keys
@@ -69,27 +71,51 @@ def _check(example: Example, faults: Faults) -> Example:
         faults.report(
             example.place,
             f"{example.qid} has several blanks, and only the first is answered. Keep one.",
+            code="first_blank_only",
         )
     elif not example.is_cloze and "xxx" in "".join(question) and BLANK_KEY in example.passage.keys:
-        faults.report(example.place, f"{example.qid} has too short a blank. Write XXXXX.")
+        faults.report(
+            example.place, f"{example.qid} has too short a blank. Write XXXXX.", code="short_blank"
+        )
     return example
 
 
 def why_unreadable(passage: Text, question: Text) -> str | None:
     if not passage.has_candidate():
         if not passage.keys:
-            return "has no passage. Put lines 'N ||| words' before it."
-        return "has no word in its passage that could be an answer. Add the passage's text."
+            return Problem(
+                "has no passage. Put lines 'N ||| words' before it.", code="empty_passage"
+            )
+        return Problem(
+            "has no word in its passage that could be an answer. Add the passage's text.",
+            code="empty_passage",
+        )
     if not (question.has_candidate() or BLANK_KEY in question.keys or typed_blanks(question)):
-        return "has no text. Write the question after '|||'."
+        return Problem("has no text. Write the question after '|||'.", code="empty_question")
     if passage.has_more_words_than(MOST_PASSAGE_WORDS):
-        return f"has a passage of over {MOST_PASSAGE_WORDS:,} words. Shorten it."
+        return Problem(
+            f"has a passage of over {MOST_PASSAGE_WORDS:,} words. Shorten it.",
+            code="wordy_passage",
+            most=MOST_PASSAGE_WORDS,
+        )
     if len(passage.source) > MOST_PASSAGE_CHARACTERS:
-        return f"has a passage of over {MOST_PASSAGE_CHARACTERS:,} characters. Shorten it."
+        return Problem(
+            f"has a passage of over {MOST_PASSAGE_CHARACTERS:,} characters. Shorten it.",
+            code="long_passage",
+            most=MOST_PASSAGE_CHARACTERS,
+        )
     if question.has_more_words_than(MOST_QUESTION_WORDS):
-        return f"is over {MOST_QUESTION_WORDS:,} words long. Shorten it."
+        return Problem(
+            f"is over {MOST_QUESTION_WORDS:,} words long. Shorten it.",
+            code="wordy_question",
+            most=MOST_QUESTION_WORDS,
+        )
     if len(question.source) > MOST_QUESTION_CHARACTERS:
-        return f"is over {MOST_QUESTION_CHARACTERS:,} characters long. Shorten it."
+        return Problem(
+            f"is over {MOST_QUESTION_CHARACTERS:,} characters long. Shorten it.",
+            code="long_question",
+            most=MOST_QUESTION_CHARACTERS,
+        )
     return None
 
 

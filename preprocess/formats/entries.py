@@ -114,12 +114,14 @@ def has_id_lines(path: Path, encoding: str | None = None) -> bool:
         return False
     if has_ids:
         raise InputError(
-            f"{path}:1: has ids but no passages, like an answer file. Name the question file here."
+            f"{path}:1: has ids but no passages, like an answer file. Name the question file here.",
+            code="answer_file",
         )
     raise InputError(
         f"{path}:1: holds no questions. "
         "Name a file with lines 'N ||| words' and then '<qid_N> ||| question', "
-        "or JSON, or CSV with columns headed passage and question."
+        "or JSON, or CSV with columns headed passage and question.",
+        code="no_questions",
     )
 
 
@@ -183,6 +185,7 @@ class _Passage:
             faults.report(
                 f"{path}:{self.first_line}",
                 "this passage has no question. End it with a line '<qid_N> ||| question'.",
+                code="unasked_passage",
             )
             return
         for stray in self.strays:
@@ -190,6 +193,7 @@ class _Passage:
                 faults.report(
                     f"{path}:{stray.number}",
                     "this line is in no passage, and is skipped. Number it, or start it with #.",
+                    code="stray_line",
                 )
 
     def asked(self, qid: str, line: _Line, path: Path, faults: Faults) -> Entry:
@@ -198,6 +202,7 @@ class _Passage:
                 f"{path}:{stray.number}",
                 f"this line has no plain number, and is read as part of the passage of {qid}. "
                 "Write it as 'N ||| words'.",
+                code="unnumbered_line",
             )
         # A cloze query repeats its sentence, and so any bars inside that.
         query, answer = (line.text, "") if line.text in self.sentences else _cut_answer(line.text)
@@ -225,7 +230,8 @@ def read_entries(path: Path, faults: Faults, encoding: str | None = None) -> Ite
     if not has_id_lines(path, encoding):
         if not any(isinstance(line.label, str) for line in _with_ids(_lines(path, encoding))):
             raise InputError(
-                f"{path}:1: no passage has a question. End each with a line '<qid_N> ||| question'."
+                f"{path}:1: no passage has a question. End each with a line '<qid_N> ||| question'.",
+                code="unasked_passage",
             )
         lines = _with_ids(lines)
     passage = _Passage()

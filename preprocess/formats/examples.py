@@ -17,7 +17,7 @@ from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import CAIL_ANSWERS, LETTERS, Layout, Record, with_ids
 from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, count_blanks, split_answer, typed_blanks
 from cmrc.preprocess.text.yes_no import are_verdicts, is_yes_no, label_of
-from cmrc.support.errors import Faults, InputError
+from cmrc.support.errors import Faults, InputError, Problem, prefixed
 
 MOST_OPTION_CHARACTERS = 1_000
 _VERDICTS = dict(zip(("1", "0", ""), LABELS, strict=True))  # of a yes/no question
@@ -70,7 +70,9 @@ def to_examples(
         if qid in seen:
             raise InputError(
                 f"{record.place}: the id {qid} is repeated from {seen[qid]}, so its answer would "
-                "be ambiguous. Give each question its own id, or none."
+                "be ambiguous. Give each question its own id, or none.",
+                code="repeated_id",
+                id=qid,
             )
         seen[qid] = record.place
         task = task_of(question, record.options) if layout.has_yes_no else Task.SPANS
@@ -87,7 +89,7 @@ def to_examples(
             group=record.group,
         )
         if problem := _why_unreadable(example):
-            faults.report(record.place, f"question {qid} {problem}")
+            faults.report(record.place, prefixed(f"question {qid} ", problem), unanswered=True)
             example = replace(example, readable=False)
         for text, _, rival, _ in record.references:
             if rival is not None:
@@ -102,7 +104,9 @@ def to_examples(
         else:
             yield _with_answer(example, texts, layout)
     if not seen:
-        raise InputError(f"{path}:1: holds no questions. Add some, or name another file.")
+        raise InputError(
+            f"{path}:1: holds no questions. Add some, or name another file.", code="no_questions"
+        )
 
 
 def _is_choice(record: Record) -> bool:
@@ -119,21 +123,32 @@ def task_of(question: Text, options: tuple[str, ...]) -> Task:
 def why_bad_options(options: tuple[str, ...]) -> str | None:
     if not 2 <= len(options) <= len(LETTERS):
         count = "1 option" if len(options) == 1 else f"{len(options)} options"
-        return f"has {count}. Give 2 to {len(LETTERS)}."
+        return Problem(
+            f"has {count}. Give 2 to {len(LETTERS)}.", code="option_count", count=len(options)
+        )
     for letter, option in zip(LETTERS, options, strict=False):
         if not option.strip():
-            return f"has nothing as its option {letter}. Give its text."
+            return Problem(
+                f"has nothing as its option {letter}. Give its text.",
+                code="empty_option",
+                letter=letter,
+            )
         if len(option) > MOST_OPTION_CHARACTERS:
-            return f"has over {MOST_OPTION_CHARACTERS:,} characters in option {letter}. Shorten it."
+            return Problem(
+                f"has over {MOST_OPTION_CHARACTERS:,} characters in option {letter}. Shorten it.",
+                code="long_option",
+                letter=letter,
+                most=MOST_OPTION_CHARACTERS,
+            )
     return None
 
 
 def _why_unreadable(example: Example) -> str | None:
     passage, question = example.passage, example.question
     if not passage.source.strip():
-        return "has no passage. Add its text."
+        return Problem("has no passage. Add its text.", code="empty_passage")
     if not (question.has_candidate() or example.is_cloze or typed_blanks(question)):
-        return "has no text. Write the question."
+        return Problem("has no text. Write the question.", code="empty_question")
     problem = why_bad_options(example.options) if example.options else None
     return problem or why_unreadable(passage, question)
 

@@ -42,7 +42,9 @@ def _parse(text: str, path: Path, first_line: int = 1) -> Any:
     except _RepeatedKeyError as error:
         raise InputError(
             f"{path}:{first_line}: an object has two values for {reprlib.repr(error.args[0])}. "
-            "Keep one."
+            "Keep one.",
+            code="repeated_key",
+            name=error.args[0][:100],
         ) from None
     except json.JSONDecodeError as error:
         line, finding = first_line + error.lineno - 1, f"this is not JSON ({error.msg})"
@@ -50,7 +52,7 @@ def _parse(text: str, path: Path, first_line: int = 1) -> Any:
         line, finding = first_line, "this JSON is nested too deeply"
     except ValueError:
         line, finding = first_line, "this JSON has a number with too many digits"
-    raise InputError(f"{path}:{line}: {finding}. Repair or fetch it again.")
+    raise InputError(f"{path}:{line}: {finding}. Repair or fetch it again.", code="bad_json")
 
 
 def read_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:

@@ -15,6 +15,7 @@ from cmrc.preprocess.segmentation.gaps import Counts, log_odds, runs_of
 from cmrc.preprocess.text.blanks import with_typed_blanks
 from cmrc.preprocess.text.terms import NUMBER, UNIT, inside_dotted_names, shape
 from cmrc.preprocess.text.words import Run
+from cmrc.support.errors import Problem
 
 # About as long as the longest segmented passage and question.
 MOST_RAW_PASSAGE_CHARACTERS = 30_000
@@ -44,7 +45,11 @@ def why_too_long(example: Example) -> str | None:
     ):
         # Cleaning only shortens a text, so a short one need not be cleaned yet.
         if len(text.source) > most and len(text.cleaned.text) > most and is_unsegmented(text):
-            return f"the {name} is unsegmented and over {most:,} characters long. Shorten it."
+            return Problem(
+                f"the {name} is unsegmented and over {most:,} characters long. Shorten it.",
+                code=f"long_{name}",
+                most=most,
+            )
     return None
 
 

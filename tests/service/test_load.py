@@ -14,7 +14,17 @@ from cmrc.service.limits import Limits
 from cmrc.service.routes import Served, Service
 from cmrc.service.server import Server
 from tests.scripted import PASSAGE
-from tests.service.helpers import FALSE, TOKEN, TRUE, WHERE, WHY, Client, questions_file, reply_on, until
+from tests.service.helpers import (
+    FALSE,
+    TOKEN,
+    TRUE,
+    WHERE,
+    WHY,
+    Client,
+    questions_file,
+    reply_on,
+    until,
+)
 
 STREAM = {"Accept": "application/x-ndjson"}
 

@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from cmrc import Documents
+from tests.documents import drawn, pdf_bytes
 from tests.scripted import PASSAGE
 from tests.service.browsing import ask, marks, posts_of, press
 from tests.service.helpers import FALSE, MARKUP, TRUE, WHERE, WHY
@@ -44,6 +46,24 @@ def test_each_kind_of_question_is_answered_and_marked(visit, shared):
 
     page.locator("article").last.get_by_role("button", name="Show in passage").click()
     expect(marks(page, "answer")).to_have_text("因为那里很安静")
+
+
+def test_the_served_documents_are_asked_and_cited(visit, serve, scripted, tmp_path):
+    (folder := tmp_path / "papers").mkdir()
+    pdf = pdf_bytes(drawn("春天到了。"), drawn("海鸥搬进了灯塔。"))
+    (path := folder / f"{MARKUP}.pdf").write_bytes(pdf)
+    page = visit(serve(scripted, Documents(folder)))
+    expect(page.get_by_role("radio", name="Ask the documents (1)")).to_be_checked()
+    card = ask(page, WHERE["question"])
+    expect(card.locator("strong, mark, cite")).to_have_text(["灯塔", "灯塔", f"{path} · page 2"])
+    card = ask(page, TRUE, "claim")
+    expect(card.locator("strong")).to_have_text("✓ Supported")
+    expect(card.locator("cite").last).to_have_text(f"{path} · page 2")
+    card = ask(page, "海鸥几岁了？")
+    expect(card.locator("strong, cite")).to_have_text(["The documents do not say"])
+    page.get_by_role("radio", name="Ask about a passage").check()
+    expect(page.locator("#passage")).to_be_visible()
+    expect(page.locator("article:visible, #marks mark")).to_have_count(0)
 
 
 def test_text_stays_text_and_marks_keep_their_place(visit, shared):

@@ -5,6 +5,7 @@ import io
 from playwright.sync_api import expect
 from python_calamine import CalamineWorkbook
 
+from tests.documents import PICTURE, drawn, pdf_bytes, write_word
 from tests.helpers import STORY, STORY_ANSWERS
 from tests.scripted import PASSAGE
 from tests.service.browsing import downloaded, drop, press
@@ -23,6 +24,19 @@ def test_a_passage_is_opened_in_any_usual_encoding(visit, shared):
             {"name": "a.txt", "mimeType": "", "buffer": content}
         )
         expect(page.locator("#passage")).to_have_value("春天到了，\n山上有人。")
+
+
+def test_a_document_is_opened_as_its_text(visit, shared, tmp_path):
+    page = visit(shared)
+    for name, content, text in (
+        ("a.docx", write_word(tmp_path / "a.docx", "春天到了。").read_bytes(), "春天到了。"),
+        ("a.html", "<html><p>夏天<b>到</b>了。".encode(), "夏天到了。"),
+        ("a.md", "秋天**到**了。".encode(), "秋天到了。"),
+        ("a.pdf", pdf_bytes(drawn("冬天到了。"), PICTURE), "冬天到了。"),
+    ):
+        drop(page, name, content)
+        expect(page.locator("#passage")).to_have_value(text)
+    expect(page.locator("#passage-error")).to_contain_text("only pictures, and were not read: 2.")
 
 
 def test_a_dropped_file_is_answered_and_downloaded(visit, serve, lite):
@@ -56,7 +70,9 @@ def test_counts_are_true_and_every_faulty_row_is_named(visit, shared):
         ]
     )
     press(page, "中文")
-    expect(page.locator("#warnings li").last).to_have_text("第 63 行：需要 2 到 8 个选项，现在有 1 个。")
+    expect(page.locator("#warnings li").last).to_have_text(
+        "第 63 行：需要 2 到 8 个选项，现在有 1 个。"
+    )
 
 
 def test_a_workbook_numbered_for_each_passage_comes_back_as_a_workbook(visit, shared, tmp_path):

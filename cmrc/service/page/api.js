@@ -36,10 +36,11 @@ async function contentOf(files) {
   return content;
 }
 
+/** Its `text`, and perhaps `faults`. */
 export async function textOf(files, signal) {
   const path = `text?${new URLSearchParams({ name: files[0].name })}`;
   const response = await call(path, BYTES, await contentOf(files), signal);
-  return (await response.json().catch(unreachable)).text;
+  return response.json().catch(unreachable);
 }
 
 /** Report the progress, and resolve to the stream's last line. */

@@ -1,6 +1,6 @@
 // Elements, and their words in the chosen language. Text is never parsed as markup.
 import { MESSAGES } from "./messages.js";
-import { REFUSALS } from "./refusals.js";
+import { FILE_KINDS, REFUSALS } from "./refusals.js";
 import { recall, remember } from "./storage.js";
 
 export const $ = (selector) => document.querySelector(selector);
@@ -9,7 +9,8 @@ let language = recall("localStorage", "language") ?? navigator.language.slice(0,
 
 function words(key, values = {}) {
   const pattern = (REFUSALS[key] ?? MESSAGES[key])[language === "zh" ? 0 : 1];
-  return pattern.replace(/\{(\w+)\}/g, (_, name) => (values[name] ?? "").toLocaleString("en"));
+  const shown = { ...values, ...(language === "zh" && { kind: FILE_KINDS[values.kind] ?? values.kind }) };
+  return pattern.replace(/\{(\w+)\}/g, (_, name) => (shown[name] ?? "").toLocaleString("en"));
 }
 
 export function translate(root = document) {

@@ -47,14 +47,16 @@ def _body(text: str, header: Header, path: Path) -> Iterator[Row]:
             if any(cell.strip() for cell in cells[len(header.row.cells) :]):
                 raise InputError(
                     f"{path}:{number}: this row has more cells than the header. "
-                    f"Put double quotes around a cell that holds {header.delimiter!r}."
+                    f"Put double quotes around a cell that holds {header.delimiter!r}.",
+                    code="extra_cells",
                 )
             yield Row(number, [re.sub(f"^'(?={_FORMULA})", "", cell) for cell in cells])
             number += 1
     except csv.Error as error:
         raise InputError(
             f"{path}:{number}: this row is not CSV ({error}). "
-            "Check its quotes and its length, or save it again from the spreadsheet."
+            "Check its quotes and its length, or save it again from the spreadsheet.",
+            code="bad_csv",
         ) from None
 
 

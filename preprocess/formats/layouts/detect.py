@@ -20,7 +20,7 @@ from cmrc.preprocess.formats.layouts.names import Role, meaning, names_a_questio
 from cmrc.preprocess.formats.layouts.record import Layout, Node, Record
 from cmrc.preprocess.formats.layouts.sheet import MOST_TITLE_ROWS, IsHeader, Sheet
 from cmrc.preprocess.formats.layouts.workbook import is_workbook, read_worksheets
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, Problem
 from cmrc.support.files import check_text, open_text, read_text
 from cmrc.support.kinds import markup_of
 
@@ -70,8 +70,12 @@ def _has_column(roles: Sequence[Role]) -> IsHeader:
 
 
 _HALF_HEADERS = {
-    "has a column of questions, but none headed passage or 文章": _has_column(_ASKED),
-    "has a column of passages, but none headed question or 问题": _has_column([Role.PASSAGE]),
+    Problem(
+        "has a column of questions, but none headed passage or 文章", code="no_passage_column"
+    ): _has_column(_ASKED),
+    Problem(
+        "has a column of passages, but none headed question or 问题", code="no_question_column"
+    ): _has_column([Role.PASSAGE]),
 }
 
 
@@ -85,10 +89,13 @@ def _header(head: str, path: Path) -> csv_file.Header | None:
     for finding, is_half in _HALF_HEADERS.items():
         if header := csv_file.find_header(head, is_half):
             raise InputError(
-                f"{path}:{header.row.number}: {finding}. Add that column, or rename it."
+                f"{path}:{header.row.number}: {finding}. Add that column, or rename it.",
+                finding.code,
             )
     if _is_json_below_a_title(head):
-        raise InputError(f"{path}:1: JSON may have no comment or title above it. Remove that.")
+        raise InputError(
+            f"{path}:1: JSON may have no comment or title above it. Remove that.", code="json_title"
+        )
     return None
 
 
@@ -105,17 +112,20 @@ def _question_sheets(path: Path) -> Iterator[Sheet]:
         for finding, is_half in _HALF_HEADERS.items():
             if half := worksheet.under(is_half):
                 raise InputError(
-                    f"{half.place}: {finding}. Add that column, or rename it.{otherwise}"
+                    f"{half.place}: {finding}. Add that column, or rename it.{otherwise}",
+                    finding.code,
                 )
         if asking := worksheet.under(_asks_beside_a_text):
             raise InputError(
                 f"{asking.place}: seems to hold a question, but has no header. "
-                f"Put {headed}, above it.{otherwise}"
+                f"Put {headed}, above it.{otherwise}",
+                code="no_header",
             )
     if not has_questions:
         raise InputError(
             f"{path}:1: no visible sheet has a header in its first {MOST_TITLE_ROWS} rows. "
-            f"Put {headed}, above the questions."
+            f"Put {headed}, above the questions.",
+            code="no_header",
         )
 
 
@@ -162,7 +172,9 @@ def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Itera
     if (kind := markup_of(head, path.name)) and not holds_passages(path, encoding):
         raise InputError(
             f"{path}: is {kind}, not a question file. Save its questions as CSV. "
-            "To ask about it, use 'cmrc ask --file'."
+            "To ask about it, use 'cmrc ask --file'.",
+            code="not_questions",
+            kind=kind,
         )
     return Layout.DOC_QUERY, ()
 

@@ -103,7 +103,8 @@ class Fields:
             if not texts:
                 raise InputError(
                     f"{record.place}: this claim has no text to be checked against. Give that as "
-                    "'evidence', or check it against documents with 'cmrc verify'."
+                    "'evidence', or check it against documents with 'cmrc verify'.",
+                    code="claim_without_text",
                 )
             passage = texts[0].text()
         label = self._filled(row, Role.LABEL, Role.ANSWER)

@@ -80,9 +80,14 @@ class Node:
     def expecting(self, layout: str, needs: str) -> "Node":
         return Node(self.value, self.place, layout, f" It needs {needs}.")
 
-    def error(self, finding: str) -> InputError:
+    def error(self, finding: str, code: str = "wrong_layout", **values: object) -> InputError:
         subject = f"{self.place} this" if self.place.endswith(":") else self.place
-        return InputError(f"{subject} is not in the {self.layout} layout: {finding}.{self.needs}")
+        return InputError(
+            f"{subject} is not in the {self.layout} layout: {finding}.{self.needs}",
+            code,
+            layout=self.layout,
+            **values,
+        )
 
     def _child(self, value: Any, step: str) -> "Node":
         step = step.removeprefix(".") if self.place.endswith(":") else step
@@ -115,7 +120,7 @@ class Node:
     def need(self, *keys: str) -> "Node":
         found = self.get(*keys)
         if not self.has(*keys):
-            raise self.error(f"it has no {keys[0]!r}")
+            raise self.error(f"it has no {keys[0]!r}", code="missing_field", name=keys[0])
         return found
 
     def __iter__(self) -> Iterator["Node"]:
@@ -134,7 +139,10 @@ class Node:
             raise self.error("it is not text")
         text = "" if value is None or _is_nan(value) else str(value)
         if has_surrogate(text):
-            raise InputError(f"{self.place}: holds half of a character's \\u escape. Remove it.")
+            raise InputError(
+                f"{self.place}: holds half of a character's \\u escape. Remove it.",
+                code="broken_character",
+            )
         return text
 
     def texts(self) -> tuple[str, ...]:

@@ -91,19 +91,30 @@ class Schema:
         values = (row.get(name) for row in self._rows[name])
         return len({value.value for value in values if value.is_scalar}) == self._size
 
-    def refusal(self, name: str, finding: str, remedy: str, row: Node | None = None) -> InputError:
+    def refusal(
+        self, name: str, finding: str, remedy: str, row: Node | None = None, *, code: str
+    ) -> InputError:
         place = self._header or (row or self._rows[name][0]).place.removesuffix(":")
-        field = f"the {'column' if self._header else 'field'} {name.strip()[:100]}"
-        return InputError(f"{place}: {finding.format(field)}. {remedy}")
+        shown = name.strip()[:100]
+        field = f"the {'column' if self._header else 'field'} {shown}"
+        return InputError(f"{place}: {finding.format(field)}. {remedy}", code, name=shown)
 
     def unclear_option(self, name: str, row: Node | None = None) -> InputError:
         forms = "one column, headed" if self._header else "a place in the list 'options', or a key"
         remedy = f"Give each option {forms} A to {LETTERS[-1]}, or rename what holds none."
-        return self.refusal(name, "cannot tell which option {} holds", remedy, row)
+        return self.refusal(
+            name, "cannot tell which option {} holds", remedy, row, code="unclear_option"
+        )
 
     def unasked(self, name: str, row: Node | None = None) -> InputError:
         remedy = "Give each question its own row, under question or 问题, or rename what is none."
-        return self.refusal(name, "{} seems to hold a question that would be lost", remedy, row)
+        return self.refusal(
+            name,
+            "{} seems to hold a question that would be lost",
+            remedy,
+            row,
+            code="unasked_question",
+        )
 
     def _settle_ids(self, unknown: list[str]) -> None:
         if any(self._rows[name] for name in self.names[Role.ID]):
@@ -112,7 +123,9 @@ class Schema:
         for name in () if self.names[Role.ID] else unknown:
             if resembles(name, Role.ID) and self._tells_rows_apart(name):
                 remedy = "Rename it to id if it does, or else add an id."
-                raise self.refusal(name, "cannot tell if {} holds the questions' ids", remedy)
+                raise self.refusal(
+                    name, "cannot tell if {} holds the questions' ids", remedy, code="unclear_id"
+                )
 
     def _settle_passages(self) -> None:
         # Beside 正文, 文章 is a title, and beside text, paragraph is a number.
@@ -120,7 +133,9 @@ class Schema:
         for name in (*self.marked[Role.PASSAGE], *self.marked[Role.CLAIM]):
             if self._is_prose(name):
                 remedy = "Give a row one passage and at most one claim, or rename this."
-                raise self.refusal(name, "the text in {} would not be read", remedy)
+                raise self.refusal(
+                    name, "the text in {} would not be read", remedy, code="unread_text"
+                )
 
     def _settle_questions(self, unknown: list[str]) -> None:
         names, marked = self.names[Role.QUESTION], self.marked[Role.QUESTION]
@@ -184,7 +199,9 @@ class Schema:
             for name, mark in (marked | dict.fromkeys(unmarked, "")).items():
                 if self._rows[name] and mark not in self.questions:
                     remedy = "Number each answer as its question is, or give a row one question."
-                    raise self.refusal(name, "cannot tell which question {} answers", remedy)
+                    raise self.refusal(
+                        name, "cannot tell which question {} answers", remedy, code="unclear_answer"
+                    )
             return
         marks = set(marked.values())
         if all(mark.isdigit() for mark in marks):
@@ -193,7 +210,7 @@ class Schema:
             if not any(map(self._names_options, [*unmarked, *self.names[Role.LABEL]])):
                 remedy = "Name options A, B and so on, and right answers answer, answer2 and so on."
                 finding = "cannot tell if {} holds an option or a right answer"
-                raise self.refusal(next(iter(marked)), finding, remedy)
+                raise self.refusal(next(iter(marked)), finding, remedy, code="option_or_answer")
         self.marked[Role.OPTION] |= self.marked.pop(Role.ANSWER)
 
     def _names_options(self, key: str) -> bool:

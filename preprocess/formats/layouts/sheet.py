@@ -38,7 +38,11 @@ class Sheet(NamedTuple):
         headings = self.header.cells
         names = list(map(plain, headings))
         if twice := [name for name, count in Counter(names).items() if count > 1 and meaning(name)]:
-            raise InputError(f"{self.place}: two columns are headed {twice[0]}. Rename one.")
+            raise InputError(
+                f"{self.place}: two columns are headed {twice[0]}. Rename one.",
+                code="repeated_column",
+                name=twice[0],
+            )
         known = [column for column, name in enumerate(names) if meaning(name)]
         for number, given, merged in self.body:
             place, cells = f"{self.name}:{number}", given + [""] * (len(names) - len(given))
@@ -51,6 +55,8 @@ class Sheet(NamedTuple):
                 if isinstance(cells[column], Failed):
                     raise InputError(
                         f"{place}: the formula under {headings[column]} gives {cells[column]}. "
-                        "Correct it in a spreadsheet and save the file, or type the value."
+                        "Correct it in a spreadsheet and save the file, or type the value.",
+                        code="failed_formula",
+                        name=headings[column],
                     )
             yield place, dict(zip(headings, cells, strict=False))

@@ -15,7 +15,7 @@ from xml.parsers.expat import ExpatError
 from cmrc.preprocess.formats.layouts.number_formats import shown
 from cmrc.preprocess.formats.layouts.sheet import MOST_TITLE_ROWS, Failed, IsHeader, Row, Sheet
 from cmrc.preprocess.formats.layouts.workbook_survey import MOST_UNPACKED_BYTES, Survey
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, Problem, prefixed
 from cmrc.support.files import rereadable
 from cmrc.support.installation import require_libraries
 
@@ -25,8 +25,14 @@ if TYPE_CHECKING:
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 # By the name of a stream in such a file.
 _UNREADABLE = {
-    "EncryptedPackage": "is locked with a password. Save a copy without one.",
-    "Workbook": "is an .xls workbook, of Excel 2003 or earlier. Save it as .xlsx or CSV.",
+    "EncryptedPackage": Problem(
+        "is locked with a password. Save a copy without one.", code="locked_file"
+    ),
+    "Workbook": Problem(
+        "is an .xls workbook, of Excel 2003 or earlier. Save it as .xlsx or CSV.",
+        code="other_workbook",
+        suffix=".xls",
+    ),
 }
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, ExpatError, LookupError, ValueError
 # So that the same answers give the same bytes. Any program that saves the file changes it.
@@ -58,9 +64,11 @@ def is_workbook(path: Path) -> bool:
         elif start == b"PK\3\4":
             members = [name.lower() for name in zipfile.ZipFile(stream).namelist()]
     if "xl/workbook.bin" in members:
-        problem = "is an .xlsb workbook. Save it as .xlsx or CSV."
+        problem = Problem(
+            "is an .xlsb workbook. Save it as .xlsx or CSV.", code="other_workbook", suffix=".xlsb"
+        )
     if problem:
-        raise InputError(f"{path}: {problem}")
+        raise InputError(prefixed(f"{path}: ", problem))
     return "xl/workbook.xml" in members
 
 
@@ -85,7 +93,8 @@ def read_worksheets(path: Path) -> list[Worksheet]:
     except (CalamineError, OSError, RuntimeError, *_DAMAGE) as error:
         raise InputError(
             f"{path}: the workbook is damaged ({str(error)[:200]}). "
-            "Open it in a spreadsheet, and save it again."
+            "Open it in a spreadsheet, and save it again.",
+            code="damaged_file",
         ) from None
     return [
         Worksheet(f"{path}[{title}]" if len(sheets) > 1 else f"{path}", rows)

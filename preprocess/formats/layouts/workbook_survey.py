@@ -39,7 +39,9 @@ class Survey:
         if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
             raise InputError(
                 f"{name}: unpacks to over {MOST_UNPACKED_BYTES:,} bytes. "
-                "Split the workbook, remove its pictures, or save it as CSV."
+                "Split the workbook, remove its pictures, or save it as CSV.",
+                code="large_unpacked",
+                megabytes=MOST_UNPACKED_BYTES / 1e6,
             )
         self._archive, self._name = archive, name
         self._members = {member.filename.lower(): member for member in archive.infolist()}
@@ -71,7 +73,9 @@ class Survey:
         if self._elements > _MOST_ELEMENTS:
             raise InputError(
                 f"{self._name}: has over {MOST_CELLS:,} cells. "
-                "Delete its unused rows and columns, split it, or save it as CSV."
+                "Delete its unused rows and columns, split it, or save it as CSV.",
+                code="many_cells",
+                most=MOST_CELLS,
             )
         if b"<!DOCTYPE" in content:  # no spreadsheet writes one, and its entities could be huge
             raise ValueError(f"{part} has a DOCTYPE")
@@ -124,7 +128,9 @@ class Survey:
                     raise InputError(
                         f"{self._name}[{title}]:{row + 1}: the cell {cell.get('r', 'here')} makes "
                         f"the workbook over {MOST_CELLS:,} cells large, with the empty ones "
-                        "before it. Delete it if it is a stray, or split the workbook."
+                        "before it. Delete it if it is a stray, or split the workbook.",
+                        code="many_cells",
+                        most=MOST_CELLS,
                     )
                 if tag == "f" and cell.get("t") != "str":  # whose value may be an empty text
                     found.uncalculated.add((row, column))
@@ -146,7 +152,9 @@ class Survey:
         if self._characters > MOST_CHARACTERS:
             raise InputError(
                 f"{self._name}: its cells hold over {MOST_CHARACTERS:,} characters. "
-                "Split the workbook, or give each passage in its first row alone."
+                "Split the workbook, or give each passage in its first row alone.",
+                code="long_file",
+                most=MOST_CHARACTERS,
             )
 
 
