@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from cmrc import Problem
 from cmrc.service.responses import refusal
 
-# The pages hold nothing of the user's, and a browser sends no token for them.
+# The pages hold nothing of the user's, and must load in order to say why a call is refused.
 _PAGES = re.compile(r"/|/docs|/openapi\.json|/(page|static-offline-docs)/.*")
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:]+)\]|(?P<name>[^:]+))(?::[0-9]+)?")
 _PROXY = "To serve through a proxy, start the service with CMRC_TOKEN set."
@@ -65,9 +65,11 @@ class AccessMiddleware:
 
     def _refusal(self, scope: Scope) -> Response | None:
         path, headers = scope["path"], Headers(scope=scope)
+        if _PAGES.fullmatch(path):
+            return None
         if not self._token:
             return refusal(path, 403, problem) if (problem := _why_foreign(headers)) else None
-        if _PAGES.fullmatch(path) or self._has_token(headers):
+        if self._has_token(headers):
             return None
         cause = "the token is missing or wrong. Send 'Authorization: Bearer TOKEN'."
         return refusal(

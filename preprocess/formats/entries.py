@@ -230,7 +230,8 @@ def read_entries(path: Path, faults: Faults, encoding: str | None = None) -> Ite
     if not has_id_lines(path, encoding):
         if not any(isinstance(line.label, str) for line in _with_ids(_lines(path, encoding))):
             raise InputError(
-                f"{path}:1: no passage has a question. End each with a line '<qid_N> ||| question'.",
+                f"{path}:1: no passage has a question. "
+                "End each with a line '<qid_N> ||| question'.",
                 code="unasked_passage",
             )
         lines = _with_ids(lines)

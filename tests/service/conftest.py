@@ -1,13 +1,15 @@
+import shutil
 from contextlib import ExitStack
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from cmrc import Reader
 from cmrc.service.access import Access
 from cmrc.service.limits import Limits
 from cmrc.service.routes import Served, Service
 from cmrc.service.server import Server
-from tests.evaluation.test_report import browser  # noqa: F401
+from tests.evaluation.test_report import BROWSERS
 from tests.scripted import SCRIPT, write_scripted
 from tests.service.helpers import MORE_SCRIPT, Client, Gated
 
@@ -56,6 +58,15 @@ def shared(tmp_path_factory):
     service.served = Served(reader)
     with Server(service, Access(), 0) as server:
         yield Client(server.url, service)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Not for the session, as Playwright keeps an event loop running in the main thread."""
+    if not (path := next(filter(None, map(shutil.which, BROWSERS)), None)):
+        pytest.skip(f"needs a browser: put one of {', '.join(BROWSERS)} on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

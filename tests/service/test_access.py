@@ -12,8 +12,8 @@ def test_only_its_own_host_and_origin_are_served(serve, scripted):
     for host in ("localhost", "LOCALHOST:9000", "127.0.0.1:80", "[::1]:8000"):
         assert call("/answer", WHY, Host=host, Origin=f"http://{host}").status == 200
     for host in ("", "other.test", "localhost.other.test", "127.0.0.1.other.test", "localhost:1@x"):
-        for path in ("/", "/health"):
-            status, cause = call(path, Host=host).refusal
+        for path, body in (("/answer", WHY), ("/health", None)):
+            status, cause = call(path, body, Host=host).refusal
             assert status == 403 and "Host" in cause
     for origin in ("null", "http://other.test", "http://127.0.0.1:1", f"{call.url}.other.test"):
         status, cause = call("/answer", WHY, Origin=origin).refusal

@@ -39,7 +39,7 @@ def test_each_kind_of_question_is_answered_and_marked(visit, shared):
     expect(ask(page, "海鸥几岁了？").locator(".unsaid")).to_have_text("The passage does not say")
     expect(page.locator("#marks mark")).to_have_count(0)
     card = ask(page, WHERE["question"], "choice", "山洞\n\n灯塔\n")
-    expect(card.locator("strong, .others b")).to_have_text(["B. 灯塔"])
+    expect(card.locator("strong, .others b")).to_have_text(["B. 灯塔", "A. 山洞"])
     expect(ask(page, FALSE, "claim").locator("strong")).to_have_text("✗ Refuted")
     expect(marks(page, "evidence").nth(1)).to_have_text("海鸥搬进了灯塔，因为那里很安静。")
     expect(page.locator("#documents-tab")).to_be_hidden()

@@ -47,7 +47,7 @@ def test_a_dropped_file_is_answered_and_downloaded(visit, serve, lite):
     # A warning need not cost an answer.
     drop(page, "story.txt", STORY.read_bytes() + "1 ||| 没有 问题 。\n".encode())
     expect(page.locator("#warnings li")).to_contain_text("Line 16: This passage has no question.")
-    expect(page.locator("#file-status")).to_have_text("Done. Questions answered: 2.")
+    expect(page.locator("#file-status")).to_have_text("Done. Questions answered: 3.")
     for content, words in ((b"\0", "binary data"), (b" " * 10_001, "over 0.01 MB")):
         drop(page, "other", content)
         expect(page.locator("#file-error")).to_contain_text(words)
@@ -84,7 +84,8 @@ def test_a_workbook_numbered_for_each_passage_comes_back_as_a_workbook(visit, sh
     page = visit(shared)
     drop(page, "作业.xlsx", write_workbook(tmp_path / "a.xlsx", sheets).read_bytes())
     name, content = downloaded(page)
-    rows = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert name == "作业.answers.xlsx"
     assert [row[2] for row in rows] == ["answer", "灯塔", "灯塔", ""]
     expect(page.locator("#warnings li")).to_contain_text("Sheet 二 · Row 2: The question has no")
