@@ -69,7 +69,8 @@ def require_libraries(place: object, *names: str) -> None:
     if missing := [name for name in names if not util.find_spec(FILE_LIBRARIES[name])]:
         raise InputError(
             f"{place}: this Python has no library for such a file. "
-            f"Save it as plain text or CSV, or run: pip install {' '.join(missing)}"
+            f"Save it as plain text or CSV, or run: pip install {' '.join(missing)}",
+            code="no_library",
         )
 
 

@@ -32,7 +32,10 @@ def format_of(path: Path, encoding: str | None = None) -> str | None:
                 return None
         if not encoding and (damage := _NOT_TEXT.search(head)) and is_binary(path):
             line = 1 + head.count("\n", 0, damage.start())
-            raise InputError(f"{path}:{line}: this is binary data, not text. Save it as {_KINDS}.")
+            raise InputError(
+                f"{path}:{line}: this is binary data, not text. Save it as {_KINDS}.",
+                code="binary_file",
+            )
         if markup := markup_of(head, path.name):
             return markup
         kind = "an SVG picture" if _SVG.match(head) else "XML" if _XML.match(head) else None

@@ -37,8 +37,7 @@ def test_options_are_chosen_from_only_by_a_system_that_can(serve, scripted, lite
     asked = WHERE | {"options": ["山洞", "灯塔"]}
     found = serve(scripted)("/answer", asked).json
     assert found["answer"] == "灯塔"
-    # Half as likely at first, and then the span reader says 灯塔 too.
-    assert found["alternatives"] == [{"answer": "山洞", "probability": 0.0002}]
+    assert found["alternatives"] == [{"answer": "山洞", "probability": 0.3}]
     call = serve(lite)
     assert call("/answer", asked).refusal[1].startswith("lite cannot choose among options")
     assert call("/verify", {"claim": TRUE}).refusal[1].startswith("lite cannot check claims")

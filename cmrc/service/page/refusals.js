@@ -121,6 +121,10 @@ export const REFUSALS = {
     "压缩包有密码，或无法解压。请先自行解压。",
     "The archive has a password, or cannot be unpacked. Unpack it first.",
   ],
+  no_library: [
+    "此服务没有安装读取这种文件的组件。请另存为纯文本或 CSV。",
+    "This service is not set up for such a file. Save it as plain text or CSV.",
+  ],
   locked_file: ["文件有密码。请另存一份没有密码的。", "The file has a password. Save a copy without one."],
   many_cells: [
     "表格超过 {most} 个单元格（含空白的）。请删去多余的行和列，或拆分。",
