@@ -11,7 +11,6 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware import Middleware
 
 from cmrc import __version__
-from cmrc.service import texts
 from cmrc.service.access import Access, AccessMiddleware
 from cmrc.service.lingering import LingeringMiddleware
 from cmrc.service.logs import LogMiddleware
@@ -24,8 +23,7 @@ _PAGE = files("cmrc.service") / "page"
 
 
 def create_app(service: Service, access: Access) -> FastAPI:
-    routes = [*router.routes, *texts.router.routes]
-    paths = {route.path for route in routes if isinstance(route, APIRoute)}
+    paths = {route.path for route in router.routes if isinstance(route, APIRoute)}
     app = FastAPIOffline(
         title="cmrc",
         summary="Chinese reading comprehension.",
@@ -48,7 +46,6 @@ def create_app(service: Service, access: Access) -> FastAPI:
     # This only describes the token, which the middleware checks before any body is read.
     described = [Depends(HTTPBearer(auto_error=False))] if access.token else []
     app.include_router(router, dependencies=described)
-    app.include_router(texts.router, dependencies=described)
     app.mount("/page", StaticFiles(directory=str(_PAGE)))
     app.add_route("/", lambda _: FileResponse(str(_PAGE / "index.html")), include_in_schema=False)
     return app

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.exceptions import HTTPException
 
-from cmrc import Answer, Documents, InputError, Problem, Reader, __version__
+from cmrc import Answer, Documents, InputError, Problem, Reader, __version__, extract_text
 from cmrc.service import schemas
 from cmrc.service.limits import DOCUMENT_CHARACTERS, Limits
 from cmrc.service.question_files import (
@@ -20,7 +20,7 @@ from cmrc.service.question_files import (
     unpacked_size,
 )
 from cmrc.service.queues import WorkQueue
-from cmrc.service.responses import Json, to_json
+from cmrc.service.responses import Json, fields_of, to_json
 from cmrc.service.uploads import check_size
 
 _REFUSALS: dict[int | str, str] = {
@@ -48,7 +48,7 @@ _ANSWER_FILE = {
         },
     },
 }
-_QUESTION_FILE = {
+_FILE = {
     "required": True,
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
 }
@@ -122,6 +122,18 @@ def _answer(served: Served, asked: schemas.AnswerRequest) -> Answer:
     return served.reader.answer(source, **asked.model_dump(exclude={"passage", "documents"}))
 
 
+async def _uploaded_file(request: Request) -> bytes:
+    most = _service(request).limits.file_bytes
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InputError(
+            "the body is a form. Send the file itself, as curl --data-binary does.",
+            code="bad_request",
+        )
+    content = await request.body()
+    check_size(await asyncio.to_thread(unpacked_size, content, most), most, "the unpacked file")
+    return content
+
+
 router = APIRouter()
 
 
@@ -192,7 +204,7 @@ async def predict(asked: schemas.PredictRequest, request: Request) -> Response:
     "/answer-file",
     response_class=Response,
     responses={200: _ANSWER_FILE, **_refusals()},
-    openapi_extra={"requestBody": _QUESTION_FILE},
+    openapi_extra={"requestBody": _FILE},
 )
 async def answer_file(
     request: Request,
@@ -207,16 +219,29 @@ async def answer_file(
     failure, it has only `detail`, `code` and `values`.
     """
     service = _service(request)
-    reader, most = service.ready().reader, service.limits.file_bytes
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise InputError(
-            "the body is a form. Send the file itself, as curl --data-binary does.",
-            code="bad_request",
-        )
-    content = await request.body()
-    check_size(await asyncio.to_thread(unpacked_size, content, most), most, "the unpacked file")
+    reader = service.ready().reader
+    content = await _uploaded_file(request)
     job = FileJob(service.files, request, reader, content, strict, unit)
     return await (job.streamed if JSON_LINES in request.headers.get("accept", "") else job.whole)()
+
+
+@router.post(
+    "/text",
+    response_model=schemas.TextResponse,
+    responses=_refusals(400, 401, 403, 408, 413, 429, "4XX"),
+    openapi_extra={"requestBody": _FILE},
+)
+async def text(
+    request: Request, name: Annotated[str, Query(description=schemas.NAME)] = ""
+) -> Response:
+    """Give the text of the plain, Word, PDF, HTML or Markdown file that is the body.
+
+    It needs no system, so it works while one is loading.
+    """
+    faults: list[Problem] = []
+    work = partial(extract_text, await _uploaded_file(request), name=name, on_fault=faults.append)
+    found = await _service(request).questions.run(request, work)
+    return Json({"text": found, "faults": list(map(fields_of, faults))})
 
 
 @router.get("/health", responses=_refusals(401, 403, 503))

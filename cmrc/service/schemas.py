@@ -11,6 +11,7 @@ from cmrc.service import limits
 _PASSAGE = "秋天到了。冬天，松鼠请刺猬来做客。"
 Unit = Literal["words", "spans"]
 UNIT = "Answer with one word, or with any span, even a yes/no question."
+NAME = "The file's name, whose suffix tells Markdown from plain text. Without it, content does."
 Claim = Annotated[str, Field(max_length=limits.CLAIM_CHARACTERS)]
 
 
@@ -118,6 +119,11 @@ class Error(BaseModel):
     detail: str = Field(description="The cause, and its remedy.")
     code: str | None = Field(description="Names the cause, for a client with words of its own.")
     values: dict[str, Any] = Field(description="What those words need, such as a limit.")
+
+
+class TextResponse(BaseModel):
+    text: str
+    faults: list[Error] = Field(description="Warnings, as of pages that have only pictures.")
 
 
 class StatedLimits(BaseModel):

@@ -29,10 +29,10 @@ def test_with_no_passage_the_documents_answer(serve, scripted, tmp_path):
 
 def test_an_uploaded_document_gives_its_text_even_while_the_system_loads(serve):
     client = serve(None, json_bytes=10, file_bytes=2_000)
-    assert client("/text", pdf_bytes(drawn("海鸥。"))).json == {"text": "海鸥。"}
-    assert client("/text", "海鸥搬进了灯塔。".encode("gbk")).json == {"text": "海鸥搬进了灯塔。"}
-    assert client("/text", b"# a").json == {"text": "a"}
-    assert client("/text?name=../a.txt", b"# a").json == {"text": "# a"}
+    assert client("/text", pdf_bytes(drawn("海鸥。"))).json["text"] == "海鸥。"
+    assert client("/text", "海鸥搬进了灯塔。".encode("gbk")).json["text"] == "海鸥搬进了灯塔。"
+    assert client("/text", b"# a").json["text"] == "a"
+    assert client("/text?name=../a.txt", b"# a").json["text"] == "# a"
     status, cause = client("/text", rb"{\rtf1 a}").refusal
     assert status == 400 and cause.startswith("file: is an RTF file")
     assert client("/text", bytes(2_001)).status == 413

@@ -60,7 +60,7 @@ def test_every_code_has_words_whose_values_it_gives():
             branches = [code.body, code.orelse] if isinstance(code, ast.IfExp) else [code]
             names = [one.value for one in branches if isinstance(one, ast.Constant)]
         for name in names:
-            # A layout's refusal is given these further down.
+            # `Schema.refusal` and `Node.error` add these.
             assert values_of(refusals[name][1]) <= given | {"name", "layout"}, name
         seen.update(names)
     scripts = "".join(path.read_text("utf-8") for path in PAGE.glob("*.js"))

@@ -36,7 +36,7 @@ async function contentOf(files) {
   return content;
 }
 
-/** Its `text`, and perhaps `faults`. */
+/** Its `text`, and its `faults`. */
 export async function textOf(files, signal) {
   const path = `text?${new URLSearchParams({ name: files[0].name })}`;
   const response = await call(path, BYTES, await contentOf(files), signal);

@@ -19,7 +19,7 @@ export async function openPassage(files) {
   say($("#opening span"), "opening", { name });
   $("#opening").hidden = false;
   try {
-    const { text, faults = [] } = await textOf(files, own.signal);
+    const { text, faults } = await textOf(files, own.signal);
     const most = health?.limits.passage_characters ?? MOST_SHOWN;
     if (!text.trim()) throw new Problem("empty_file");
     if (text.length <= MOST_SHOWN) replacePassage(text);

@@ -237,6 +237,10 @@ export const REFUSALS = {
     "看不出“{name}”是哪道题的答案。请每行只放一道题。",
     "It is unclear which question {name} answers. Give a row one question.",
   ],
+  shared_options: [
+    "看不出这些选项是否属于“{name}”。请每行只放一道题。",
+    "It is unclear if the options are those of {name}. Give each question its own row.",
+  ],
   option_or_answer: [
     "看不出“{name}”是选项还是答案。请把选项命名为 A、B、C 等。",
     "It is unclear if {name} is an option or a right answer. Name the options A, B, C and so on.",

@@ -67,7 +67,8 @@ class Fields:
         if options.texts and len(marks) > 1:
             remedy = "Give each question its own row."
             finding = "cannot tell if the options are those of {}"
-            raise self._schema.refusal(self._schema.questions[marks[1]][0], finding, remedy, row)
+            name = self._schema.questions[marks[1]][0]
+            raise self._schema.refusal(name, finding, remedy, row, code="shared_options")
         for mark in marks:
             is_one_of_several = record.qid and len(asked) > 1
             evidence = row.get(*self._with_mark(Role.EVIDENCE, mark))
