@@ -3,7 +3,7 @@
 from cmrc.inference.system import System
 from cmrc.preprocess.example import Example, Task, Text
 from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO
-from cmrc.support.errors import InputError
+from cmrc.support.errors import InputError, Problem
 from cmrc.support.files import has_surrogate
 from cmrc.verdict import Citation, Verdict
 from cmrc.verification.index import Index
@@ -17,14 +17,18 @@ UNDECIDED = Verdict(NOT_ENOUGH_INFO, 1.0, ())
 
 def why_unreadable(claim: str, system: System | None = None) -> str | None:
     if len(claim.encode(errors="replace")) > _MOST_CLAIM_BYTES:
-        return (
+        return Problem(
             f"the claim is over {_MOST_CLAIM_BYTES:,} characters long, counting a Chinese one as "
-            "three. Check a part of it."
+            "three. Check a part of it.",
+            "long_claim",
+            most=_MOST_CLAIM_BYTES // 3,
         )
     if has_surrogate(claim):
-        return "the claim holds bytes that are not text. Give it in UTF-8."
+        return Problem(
+            "the claim holds bytes that are not text. Give it in UTF-8.", "broken_character"
+        )
     if not any(map(str.isalnum, normalised(claim))):
-        return "the claim has no words. Give a statement to check."
+        return Problem("the claim has no words. Give a statement to check.", "empty_claim")
     asked = Example("", Text("。"), Text(claim), task=Task.CLAIMS)
     return system.why_unreadable(asked) if system else None
 
