@@ -44,7 +44,8 @@ def ours(precision: str) -> Step:
 
     def step(tokens: Any) -> float:
         batch = collate([PackedSequence(row, [[0]]).arrays([1]) for row in tokens.tolist()])
-        batch |= table.look_up(tokens) | {"answers": np.ones((len(tokens), 1), np.int32)}
+        batch |= table.look_up(tokens) | {"sentence_ids": np.ones(tokens.shape, np.int32)}
+        batch |= dict.fromkeys(["answers", "is_evidence"], np.ones((len(tokens), 1), np.int32))
         return optimisation.step(Task.CLAIMS, batch)
 
     return step

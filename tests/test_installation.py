@@ -227,9 +227,9 @@ def test_wheel_holds_everything_and_answers_outside_the_checkout(checkout, tmp_p
     ("patterns", "megabytes"),
     [
         (["model/weights/lite/*", "model/weights/full/*", "vocab/*.npz"], 25),
-        (["model/weights/large/*", "vocab/gaps.npz"], 25),  # it does not read the lexicon
-        (["model/weights/large/spans.*"], 15),
-        (["model/weights/large/choices.*", "model/weights/large/claims.*"], 15),
+        # What the 2017 job needs of large, which does not read the lexicon. Then its other tasks.
+        (["model/weights/large/[ewm]*", "vocab/gaps.npz"], 10),
+        (["model/weights/large/[!ewm]*"], 30),
     ],
 )
 def test_shipped_weights_fit_their_budget(patterns, megabytes):

@@ -223,7 +223,7 @@ def options_of(parser):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_options_in_the_text_exist(page):
-    of_others = {"--check", "--single", "--recipe"}  # a bundle's, and a recipe's
+    of_others = {"--check", "--single", "--recipe", "--only"}  # a bundle's, and a recipe's
     named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", manual.prose(DOCS / page)))
     assert named - {*options_of(_parser()), *of_others} == set()
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cmrc.preprocess.example import BLANK, Example, Span, Text
+from cmrc.preprocess.example import BLANK, Example, Span, Task, Text
 from cmrc.preprocess.segmentation.unsegmented import cut_finely
 from cmrc.preprocess.text.dictionary import HAN
 from cmrc.preprocess.text.sentences import split_sentences
@@ -176,6 +176,9 @@ class Featuriser:
         words = *simplified(example.passage), *simplified(example.question), *options
         stand_ins = self.subwords.stand_ins("".join(words))
         asked = tokens(example.question)
+        if example.task is Task.CLAIMS:  # of which a blank is only text
+            blank = self.subwords.cut("_")[-1]
+            asked = [blank if token == self.subwords.mask else token for token in asked]
         if not options and self.subwords.mask not in asked:
             asked = prompted(asked)
         offered = [prompted(self.subwords.encode(one.translate(stand_ins))) for one in options]

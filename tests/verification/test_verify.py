@@ -128,10 +128,18 @@ def test_the_manuals_examples_run(cmrc, system, capsys):
     page = (ROOT / "docs" / "claims.md").read_text(encoding="utf-8")
     commands = [shlex.split(line) for line in re.findall("^cmrc (.*)", page, re.MULTILINE)]
     one, _, scores = (cmrc(*c, *(["--system", system] * (c[0] == "verify")))[1] for c in commands)
-    assert one == "label:    SUPPORTS (80.0%)\n" + re.search("```text\n([^`]*)", page)[1]
+    assert one.splitlines() == [  # this reader cites all that it reads
+        "label:    SUPPORTS (80.0%)",
+        "evidence: examples/documents/film.txt, sentence 0 [0:13] 《雾港灯火》是一部剧情片。",
+        "evidence: examples/documents/film.txt, sentence 1 [13:22] 影片由岑望舒执导。",
+        "evidence: 岑望舒, sentence 2 [16:23] 她出生在宁波。",
+    ]
     assert scores.startswith("FEVER score 100.00% on 3 claims")
     exec(re.search("```python\n([^`]*)", page)[1].replace('"large"', repr(str(system))), {})
-    assert capsys.readouterr().out == f"REFUTES 0.8 他出生在兰州。\n{NEITHER}\n"
+    assert (
+        capsys.readouterr().out
+        == f"REFUTES 0.8 ['陆青禾是一位画家。', '他出生在兰州。']\n{NEITHER}\n"
+    )
 
 
 @pytest.mark.parametrize(

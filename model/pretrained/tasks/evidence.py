@@ -24,8 +24,9 @@ def scored_sentences(pair: Pair, window: Window, outputs: Arrays) -> dict[Span, 
 def cited(scored: dict[Span, float], answers: Sequence[Span] = ()) -> list[Span]:
     """Those that hold the answer, or else the likeliest, and perhaps another. In reading order."""
     ranked = sorted(scored, key=lambda one: -scored[one])
-    kept = [one for one in ranked if _overlaps(one, answers)] or ranked[:1]
-    others = [one for one in ranked if one not in kept and scored[one] >= _LEAST_PROBABILITY]
+    is_trained = len(set(scored.values())) > 1 or len(scored) == 1  # or else all have a half
+    kept = [one for one in ranked if _overlaps(one, answers)] or ranked[: int(is_trained)]
+    others = [one for one in ranked if one not in kept and scored[one] > _LEAST_PROBABILITY]
     return sorted(kept + others[: max(_MOST_SENTENCES - len(kept), 0)])
 
 

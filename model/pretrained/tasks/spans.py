@@ -115,7 +115,10 @@ class Spans(TaskReader):
 
     @staticmethod
     def is_right(example: Example, answer: str) -> bool:
-        """An exact match with any reference, but for punctuation."""
+        """An exact match with any reference, but for punctuation and the order of a list."""
+        if example.answer_parts:
+            items = (example.passage.excerpt(*span) for span in example.answer_parts)
+            return answer == BETWEEN_ANSWERS.join(items)
         right = example.answer or "", *(example.references if example.answer_span else ())
         given, *wanted = (_PUNCTUATION.sub("", Text(one).folded) for one in (answer, *right))
         return given in wanted

@@ -107,7 +107,8 @@ def cached(features: Network, folder: Path) -> Network:
     folder.mkdir(0o700, parents=True, exist_ok=True)
 
     def run(batch: Arrays) -> Arrays:
-        deciding = (batch[name] for name in ("tokens", "positions", "word_ids", "masks"))
+        names = "tokens", "positions", "word_ids", "sentence_ids", "masks"
+        deciding = (batch[name] for name in names if name in batch)
         path = folder / f"{hashlib.sha256(b''.join(map(bytes, deciding))).hexdigest()[:32]}.npz"
         # An archive checks its own content, so a damaged one is made again.
         with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):

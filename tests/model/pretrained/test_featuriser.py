@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from cmrc.model.pretrained.featuriser import Featuriser, collate
 from cmrc.model.pretrained.lexical import LEXICAL_FEATURES, lexical_features
 from cmrc.model.pretrained.tasks import Runtime
+from cmrc.model.pretrained.tasks.evidence import cited
 from cmrc.model.pretrained.tasks.labels import Choices, Claims
 from cmrc.model.pretrained.tasks.spans import Spans
 from cmrc.model.pretrained.tasks.words import Question, Words
@@ -248,6 +249,16 @@ def test_a_sentence_is_evidence_if_it_holds_some_of_that(featuriser, evidences, 
     (arrays,) = taught(Claims(featuriser), [claim])
     assert arrays["is_evidence"].tolist() == labels
     assert spelt(featuriser.subwords, arrays["tokens"][arrays["sentence_ids"] == 2]) == "小熊买了。"
+
+
+def test_an_evidence_head_that_has_learnt_nothing_cites_only_the_answers_sentence():
+    scored = dict.fromkeys([Span(0, 5), Span(5, 9), Span(9, 12)], 0.5)
+    assert (cited(scored), cited(scored, [Span(6, 7)])) == ([], [(5, 9)])
+
+
+def test_a_blank_in_a_claim_is_not_where_its_verdict_is_read(featuriser):
+    asked = featuriser.pair(asking("兔子画了风筝。", "____画了风筝", Task.CLAIMS)).asked
+    assert asked.index(featuriser.subwords.mask) == len(asked) - 1
 
 
 def test_characters_that_the_encoder_lacks_stay_apart_and_alike(featuriser):

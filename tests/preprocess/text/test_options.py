@@ -8,7 +8,7 @@ from cmrc.preprocess.text.options import spelt_out
     [
         ("A和C", "米和盐"),
         ("Ａ、Ｂ都对", "米、油都对"),
-        ("BC", "油、盐"),
+        ("BC两项都正确", "油、盐两项都正确"),
         ("Both A and B", "Both 米 and 油"),
         ("以上都对", "油、盐、米都对"),
         ("上述三项均不正确", "油、盐、米均不正确"),
@@ -27,6 +27,7 @@ def test_an_option_gets_the_texts_of_those_that_it_names(option, spelt):
         ["米", "油", "A和D"],
         ["米", "油", "ABS"],
         ["米", "油", "A Bear", "十岁以上"],
+        ["米", "油", "60岁以上的人都免费", "桌子上面的书都是他的", "AB两地相距5千米", "AB", "2³"],
         ["以上都对", "以上都错"],
     ],
 )
