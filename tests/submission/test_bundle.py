@@ -574,6 +574,8 @@ def test_prediction_can_import_no_library_that_a_bundle_lacks():
     }
     preparing["cmrc.model.transformer.checkpoints"] = {"safetensors"}
     preparing["cmrc.model.transformer.hub"] = {"huggingface_hub"}
+    # Without these, a workbook is refused with a remedy.
+    preparing["cmrc.preprocess.formats.layouts.workbook"] = {"python_calamine", "xlsxwriter"}
     modules = ["cmrc.inference.predict"]
     for module in modules:
         imported = set()
