@@ -272,3 +272,12 @@ def test_repeated_ids_are_answered_in_order_but_not_trained_on_or_scored(cmrc, t
         list(Source(path, STORY_ANSWERS).examples(Faults()))
     code, _, err = cmrc("evaluate", STORY_ANSWERS, write(tmp_path / "a", ANSWERS + ONE_WRONG))
     assert code == 2 and "a:5: <qid_1> has two answers" in err
+
+
+def test_the_rest_of_a_pipe_that_was_refused_is_not_answered(cmrc, stdin, monkeypatch):
+    lost = b"\n" * 5_000
+    monkeypatch.setattr("cmrc.support.files._CHUNK", len(lost))
+    monkeypatch.setattr("cmrc.support.files.MOST_UNPACKED_BYTES", len(lost) - 1)
+    stdin(lost + QUESTIONS.encode())
+    code, out, err = cmrc("predict", "-", "-", *LITE)
+    assert (code, out) == (2, "") and "holds over 4,999 bytes" in err

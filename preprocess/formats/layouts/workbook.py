@@ -55,8 +55,9 @@ class Worksheet(NamedTuple):
 def is_workbook(path: Path) -> bool:
     """Tell one by its content. A kind of workbook that we cannot read is refused by its name."""
     problem, members = None, []
+    copy = rereadable(path)  # if this fails, a second try would get only the rest of the pipe
     # Whoever then reads it as text names such a failure.
-    with suppress(OSError, RuntimeError, *_DAMAGE), rereadable(path).open("rb") as stream:
+    with suppress(OSError, RuntimeError, *_DAMAGE), copy.open("rb") as stream:
         if (start := stream.read(4)) == _COMPOUND_FILE:
             content = stream.read(MOST_UNPACKED_BYTES)
             named = (name for name in _UNREADABLE if f"{name}\0".encode("utf-16-le") in content)
