@@ -53,7 +53,8 @@ PROLOGUE = r"[\s\ufeff]*+(?:<\?xml[^>]*>\s*+)?(?:<!--.*?-->\s*+)*+"  # before a 
 _PAGE = rf"(?is){PROLOGUE}<(?:!doctype html|html|head|body|meta)\b"
 _FRAGMENT = rf"(?is){PROLOGUE}<(p|div|h[1-6]|table|ul|article|section)\b.*</\1>"
 _MARKDOWN = r"(?m)^#{1,6} \S|^```|^\|? *:?-{3,}:? *\||\*\*[^\s*][^*\n]*\*\*|\]\([^\s)]+\)"
-_RECORDS = r"""[\s\ufeff]*(?:\{\s*"|\[\s*[\[{]|\d+\s*\|\|\|)"""  # JSON or doc_query
+_JSON = r"""[\s\ufeff]*(?:\{\s*"|\[\s*[\[{])"""
+_DOC_QUERY = r"(?m)^[ \t\ufeff]*\d+[ \t]*\|\|\|"  # whose comments look like headings
 _SUFFIXES = {
     **dict.fromkeys([".html", ".htm", ".xhtml"], HTML),
     **dict.fromkeys([".md", ".markdown"], MARKDOWN),
@@ -82,6 +83,6 @@ def markup_of(head: str, name: str) -> str | None:
     suffix = Path(name.lower().removesuffix(".gz").removesuffix(".zip")).suffix
     if re.match(_PAGE, head):
         return HTML
-    if suffix or re.match(_RECORDS, head):
+    if suffix or re.match(_JSON, head) or re.search(_DOC_QUERY, head):
         return _SUFFIXES.get(suffix)
     return HTML if re.match(_FRAGMENT, head) else MARKDOWN if re.search(_MARKDOWN, head) else None

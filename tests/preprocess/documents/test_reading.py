@@ -216,3 +216,11 @@ def test_only_a_file_of_their_kind_needs_the_libraries(monkeypatch):
     monkeypatch.setitem(libraries, "pypdfium2", "no_such_module")
     with pytest.raises(InputError, match="run: pip install pypdfium2"):
         extract_text(pdf_bytes(drawn("文")))
+
+
+def test_a_question_file_with_a_comment_and_no_suffix_is_not_markdown():
+    path = write(Path("q"), "# 第一课\n1 ||| 松鼠 住 在 树上 。\n<qid_0> ||| 谁 住 在 树上 ？\n")
+    (story,) = read_stories(path, Faults())
+    assert "".join(story.text.split()) == "松鼠住在树上。"
+    with pytest.raises(InputError, match="is a question file"):
+        extract_text(path)
