@@ -64,9 +64,14 @@ def requirements(extra: str | None = None) -> list[Requirement]:
     return [Requirement(*match.groups()) for match in matches if match]
 
 
+def missing_libraries(*names: str) -> list[str]:
+    """Of these `FILE_LIBRARIES`."""
+    return [name for name in names if not util.find_spec(FILE_LIBRARIES[name])]
+
+
 def require_libraries(place: object, *names: str) -> None:
     """A bundle lacks `FILE_LIBRARIES`, and so may an environment of the user's own."""
-    if missing := [name for name in names if not util.find_spec(FILE_LIBRARIES[name])]:
+    if missing := missing_libraries(*names):
         raise InputError(
             f"{place}: this Python has no library for such a file. "
             f"Save it as plain text or CSV, or run: pip install {' '.join(missing)}",

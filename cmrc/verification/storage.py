@@ -19,6 +19,7 @@ from pathlib import Path
 from cmrc.support.cache import building, cache_folder, entries, is_built
 from cmrc.support.errors import Faults, InputError
 from cmrc.support.files import STANDARD, rereadable
+from cmrc.support.installation import FILE_LIBRARIES, missing_libraries
 from cmrc.support.progress import progress
 from cmrc.verification.documents import File, leave_out, list_files, read_documents
 from cmrc.verification.index import (
@@ -176,7 +177,9 @@ def prune_indexes(current: Path | None = None) -> None:
 def _stored(
     paths: Sequence[Path], states: Mapping[File, str], encoding: str | None
 ) -> sqlite3.Connection:
-    family = _digest([FORMAT, encoding, [(str(path), os.path.realpath(path)) for path in paths]])
+    named = [(str(path), os.path.realpath(path)) for path in paths]
+    # A file that was left out for want of its library must be read once that is installed.
+    family = _digest([FORMAT, encoding, named, missing_libraries(*FILE_LIBRARIES)])
     folder = _folder(family, _origins(states))
     for _ in range(_ATTEMPTS):
         if not is_built(folder):

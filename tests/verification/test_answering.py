@@ -7,8 +7,9 @@ import pytest
 
 from cmrc import Documents, Evidence, InputError, Reader, extract_text
 from cmrc.preprocess.example import LABELS, Task
+from cmrc.support.installation import FILE_LIBRARIES
 from tests.documents import drawn, pdf_bytes, write_word
-from tests.helpers import write
+from tests.helpers import ROOT, write
 from tests.scripted import ScriptedReader, write_scripted
 from tests.verification.library import CHINESE
 
@@ -119,3 +120,25 @@ def test_lite_answers_with_a_word():
     assert reader.answer(documents, "斑马吃什么？").answer == ""
     with pytest.raises(InputError, match="lite cannot choose"):
         reader.answer(documents, "斑马吃什么？", options=["草", "肉"])
+
+
+def test_a_file_is_read_once_its_library_is_installed(folder, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setitem(FILE_LIBRARIES, "pypdfium2", "no_such_module")
+        assert len(Documents(folder)) == 1 and "pip install pypdfium2" in capsys.readouterr().err
+    assert len(Documents(folder)) == 2 and not capsys.readouterr().err
+
+
+def test_the_readmes_folder_answers_from_its_word_file_and_its_pdf():
+    reader, documents = Reader.load("lite"), Documents(ROOT / "examples" / "office")
+    for question, name, page in (
+        ("维修中心在哪里？", "notice.pdf", 2),
+        ("白桦水壶的保修期是多久？", "kettles.docx", None),
+    ):
+        found = reader.answer(documents, question)
+        assert (Path(found.document).name, found.page) == (name, page)
+        assert extract_text(found.document)[found.start : found.end] == found.answer
+
+
+def test_a_question_with_no_word_to_look_for_finds_nothing():
+    assert Reader.load("lite").answer(Documents(CHINESE), "谁？").answer == ""
