@@ -38,7 +38,8 @@ async function contentOf(files) {
 
 /** Its `text`, and its `faults`. */
 export async function textOf(files, signal) {
-  const path = `text?${new URLSearchParams({ name: files[0].name })}`;
+  // Only the suffix matters, and a proxy's log would keep the whole name.
+  const path = `text?name=file${files[0].name.match(/\.\w+$/)?.[0] ?? ""}`;
   const response = await call(path, BYTES, await contentOf(files), signal);
   return response.json().catch(unreachable);
 }
