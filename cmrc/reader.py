@@ -167,7 +167,7 @@ class Reader:
 
     @delaying_forks()
     def verify(self, claim: str, documents: Documents | Sources) -> Verdict:
-        """Tell whether the documents support a claim, and give up to five sentences as evidence.
+        """Tell whether the documents support a claim, and give the sentences that decide it.
 
         `documents` is a `Documents`, which serves many claims, or anything that one is made from.
         An empty claim, no documents and a system that cannot check claims raise `InputError`.
