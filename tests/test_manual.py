@@ -30,7 +30,7 @@ from tests.submission.stand_ins import use_stand_ins
 
 DOCS = ROOT / "docs"
 TRANSLATED = ("usage.md", "formats.md", "training.md", "submission.md")
-PAGES = (*TRANSLATED, "claims.md")
+PAGES = (*TRANSLATED, "claims.md", "extraction.md")
 STORED = ROOT / "tests" / "stored" / "3"
 TINY_REPOSITORY = "tests/tiny-roberta"
 
@@ -68,6 +68,8 @@ def promised_files(arguments):
             return [args.out / name for name in ("model.json", "metrics.csv", "learning-curve.png")]
         case ["data", "fetch", *_]:
             return [args.folder / name for name in fetch.BLOBS]
+        case ["data", "perturb", *_] if not args.answers:
+            return [Path(f"{args.out}.jsonl")]
         case ["data", "make-cloze" | "make-questions", *_]:
             return [Path(f"{args.out}.{end}") for end in ("doc_query", "answer", "sources.json")]
     return list(filter(None, [getattr(args, "out", None)]))

@@ -47,15 +47,16 @@ def _add_perturb(commands: Any) -> None:
 
     parser = command(commands, "perturb", "change questions in ways that should not matter", run)
     add = parser.add_argument
-    add("questions", metavar="DOC_QUERY", type=Path, help="a question file")
-    add("--answers", metavar="FILE", type=Path, required=True, help="its right answers")
+    add("questions", metavar="FILE", type=Path, help="a doc_query file, or labelled texts")
+    add("--answers", metavar="FILE", type=Path, help="the doc_query file's right answers")
     add(
         "--kind",
         choices=["distract", "rename", "traditional"],
         required=True,
         help="add irrelevant sentences, swap recurring names, or write traditional characters",
     )
-    add("--out", metavar="PREFIX", type=Path, required=True, help="for PREFIX.doc_query, .answer")
+    written = "for PREFIX.doc_query and .answer, or PREFIX.jsonl"
+    add("--out", metavar="PREFIX", type=Path, required=True, help=written)
     add(
         "--sentences",
         metavar="N",

@@ -16,7 +16,8 @@ def _add_scoring_arguments(parser: argparse.ArgumentParser, needs_reference: boo
         metavar="REFERENCE",
         type=Path,
         nargs=None if needs_reference else "?",
-        help="the right answers: an answer file, or a JSON, CSV or .xlsx question file",
+        help="the right answers: an answer file, a JSON, CSV or .xlsx question file, "
+        "or labelled texts",
     )
     parser.add_argument(
         "--questions",
@@ -33,13 +34,18 @@ def _add_scoring_arguments(parser: argparse.ArgumentParser, needs_reference: boo
         help="of an official validation file: the questions behind our published figures, "
         "or all that the shipped weights were not trained on",
     )
+    parser.add_argument(
+        "--strings",
+        action="store_true",
+        help="for extraction: match by strings, even where there are offsets",
+    )
 
 
 def _add_evaluate(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
         from cmrc.evaluation.evaluate import evaluate
 
-        options = ("questions", "against", "subset", "encoding", "strict")
+        options = ("questions", "against", "subset", "encoding", "strict", "strings")
         found = evaluate(args.predictions, args.reference, **{o: getattr(args, o) for o in options})
         text = json.dumps(found.as_json()) if args.json else found.as_text()
         print("\n".join(map(printable, text.split("\n"))))
@@ -54,7 +60,7 @@ def _add_report(commands: Any) -> None:
     def run(args: argparse.Namespace) -> None:
         from cmrc.evaluation.report import report
 
-        names = ("against", "system", "encoder", "subset", "encoding", "strict", "force")
+        names = ("against", "system", "encoder", "subset", "encoding", "strict", "force", "strings")
         options = {name: getattr(args, name) for name in names}
         report(args.predictions, args.reference, args.questions, args.out, **options)
 

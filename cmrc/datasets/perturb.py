@@ -4,11 +4,13 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cmrc.datasets.perturb_extraction import perturb_texts
 from cmrc.datasets.writing import check_prefix, write_with_note
 from cmrc.evaluation.compare import number_stories
 from cmrc.evaluation.diagnose import check_pairing, places
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.doc_query import labelled_paths
+from cmrc.preprocess.formats.extraction import holds_extractions
 from cmrc.preprocess.formats.sources import Source
 from cmrc.preprocess.synthesis.distract import Distractor
 from cmrc.preprocess.synthesis.rewrite import rename, to_traditional
@@ -39,7 +41,7 @@ def perturbed(
 
 def perturb(
     questions: Path,
-    answers: Path,
+    answers: Path | None,
     kind: str,
     prefix: Path,
     *,
@@ -49,6 +51,15 @@ def perturb(
     strict: bool = False,
     force: bool = False,
 ) -> None:
+    if holds_extractions(questions, encoding):
+        if answers or kind != "distract":
+            raise InputError(
+                f"{questions}: holds labelled texts. Use --kind distract, with no --answers."
+            )
+        perturb_texts(questions, prefix, sentences, seed, encoding, force)
+        return
+    if answers is None:
+        raise InputError(f"{questions}: needs its right answers. Name their file with --answers.")
     question_path, answer_path = labelled_paths(prefix)
     check_prefix(prefix, [questions, answers], force, has_note=False)
     faults = Faults(strict)

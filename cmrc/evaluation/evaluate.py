@@ -9,6 +9,11 @@ from cmrc.datasets.subsets import select
 from cmrc.evaluation.claims import ClaimComparison, ClaimScore, evaluate_claims, is_fever
 from cmrc.evaluation.compare import Comparison, compare
 from cmrc.evaluation.diagnose import Diagnosis, diagnose
+from cmrc.evaluation.extraction.scores import (
+    ExtractionComparison,
+    ExtractionScore,
+    evaluate_extraction,
+)
 from cmrc.evaluation.lead import Rivals
 from cmrc.evaluation.score import AnswerKey, Score
 from cmrc.evaluation.scorecard import Contest, Scorecard, check_references, mark
@@ -16,6 +21,7 @@ from cmrc.evaluation.trained import TrainedOn, in_claims, in_scorecard, in_words
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.formats.doc_query import holds_answers, read_questions, read_reference
 from cmrc.preprocess.formats.examples import to_examples
+from cmrc.preprocess.formats.extraction import holds_extractions
 from cmrc.preprocess.formats.layouts.detect import read_records
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.support.errors import Faults, InputError, warn
@@ -43,9 +49,11 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Scores:
-    """Those of spans, choices or claims."""
+    """Those of spans, choices, claims or extraction."""
 
-    figures: Scorecard | Contest | ClaimScore | ClaimComparison
+    figures: (
+        Scorecard | Contest | ClaimScore | ClaimComparison | ExtractionScore | ExtractionComparison
+    )
     trained: TrainedOn | None
 
     def as_json(self) -> dict[str, object]:
@@ -63,6 +71,12 @@ def check_options(reference: Path, questions: Path | None, subset: str | None) -
         raise InputError(f"--questions: {reference} holds its own questions. Leave it out.")
 
 
+def is_extraction(reference: Path, encoding: str | None, strings: bool) -> bool:
+    if (found := holds_extractions(reference, encoding)) or not strings:
+        return found
+    raise InputError(f"--strings: {reference} is not a file of extraction. Leave it out.")
+
+
 def evaluate(
     predictions: Path,
     reference: Path,
@@ -72,11 +86,16 @@ def evaluate(
     subset: str | None = None,
     encoding: str | None = None,
     strict: bool = False,
+    strings: bool = False,
 ) -> Evaluation | Scores:
     """The reference's layout chooses the metrics."""
     faults = Faults(strict)
     found: Evaluation | Scores
-    if is_fever(predictions, reference, encoding):
+    if is_extraction(reference, encoding, strings):
+        check_options(reference, questions, subset)
+        scores = evaluate_extraction(predictions, reference, faults, against, encoding, strings)
+        found = Scores(scores, None)
+    elif is_fever(predictions, reference, encoding):
         check_options(reference, questions, subset)
         claims = evaluate_claims(predictions, reference, faults, against, encoding)
         found = Scores(

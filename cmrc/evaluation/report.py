@@ -13,7 +13,9 @@ import numpy as np
 
 from cmrc.answer import Answer
 from cmrc.evaluation.diagnose import BREAKDOWNS, ERRORS, Case
-from cmrc.evaluation.evaluate import Evaluation, check_options, evaluate_words
+from cmrc.evaluation.evaluate import Evaluation, check_options, evaluate_words, is_extraction
+from cmrc.evaluation.extraction.page import page_data
+from cmrc.evaluation.extraction.scores import evaluate_extraction
 from cmrc.evaluation.lead import Rivals
 from cmrc.evaluation.placing import place_answer, place_evidence, place_text
 from cmrc.evaluation.scorecard import TITLES, Contest, Marked, mark
@@ -63,6 +65,7 @@ def report(
     encoding: str | None = None,
     strict: bool = False,
     force: bool = False,
+    strings: bool = False,
 ) -> None:
     """With no reference, the page shows the answers and no score."""
     inputs = filter(None, [predictions, reference, questions, against])
@@ -72,8 +75,15 @@ def report(
     if not (source := reference or questions):
         raise InputError("there are no questions to show. Name their file with --questions.")
     faults = Faults(strict)
-    layout, records = read_records(source, encoding)
-    if layout is not Layout.DOC_QUERY:
+    extracts = is_extraction(source, encoding, strings)
+    layout, records = (Layout.JSON_LINES, ()) if extracts else read_records(source, encoding)
+    if extracts:
+        check_options(source, questions, subset)
+        if system:
+            raise InputError("--system: none of ours extracts. Leave it out.")
+        scores = evaluate_extraction(predictions, source, faults, against, encoding, strings)
+        data = page_data(scores)
+    elif layout is not Layout.DOC_QUERY:
         check_options(source, questions, subset)
         records = list(records)
         examples = list(to_examples(source, layout, records, faults))
@@ -295,10 +305,11 @@ def _add_readings(
 
 
 def _page(data: Json) -> str:
-    page, style, script = (
-        (files("cmrc.evaluation") / "page" / f"report.{kind}").read_text(encoding="utf-8")
-        for kind in ("html", "css", "js")
+    page, style, *scripts = (
+        (files("cmrc.evaluation") / "page" / name).read_text(encoding="utf-8")
+        for name in ("report.html", "report.css", "report.js", "extraction.js")
     )
+    script = "".join(scripts)
     # With no < in it, nothing in the data can end its element.
     embedded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -38,6 +38,16 @@ def id_lines(missing: list[str], repeated: list[str], unknown: list[str]) -> lis
     return [f"{len(qids)} {label}: {some(qids)}" for label, qids in labelled.items() if qids]
 
 
+def check_ids(
+    path: Path, missing: list[str], repeated: list[str], unknown: list[str], faults: Faults
+) -> None:
+    """They are faults only if strict. Otherwise `id_lines` names them."""
+    findings = {"has no answer for": missing, "repeats": repeated, "has the unknown ids": unknown}
+    for finding, qids in findings.items():
+        if faults.strict and qids:
+            faults.report(f"{path}:1", f"{finding} {some(qids)}. Name the matching file.")
+
+
 @dataclass(frozen=True)
 class Score:
     reference: Mapping[str, str]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cmrc.evaluation.lead import OUTCOMES, Rivals
 from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match
-from cmrc.evaluation.score import bare, id_lines
+from cmrc.evaluation.score import bare, check_ids, id_lines
 from cmrc.evaluation.statistics import interval_by_story, paired_test, show_p, wilson_interval
 from cmrc.preprocess.example import LABELS, Example, Task
 from cmrc.preprocess.formats.choice_keys import named, spelt, with_numbers_read
@@ -282,13 +282,7 @@ def mark(
         questions.append(Marked(example, found, marks))
     known = {example.qid for example in examples}
     card = Scorecard(questions, list(repeated), [qid for qid in given if qid not in known])
-    for finding, qids in (
-        ("has no answer for", card.missing),
-        ("repeats", card.repeated),
-        ("has the unknown ids", card.unknown),
-    ):
-        if faults.strict and qids:
-            faults.report(f"{predictions}:1", f"{finding} {some(qids)}. Name the matching file.")
+    check_ids(predictions, card.missing, card.repeated, card.unknown, faults)
     return card
 
 

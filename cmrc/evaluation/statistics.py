@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 _DRAWS = 20_000
 _BATCHES = 100  # of draws, so that thousands of stories need little memory
+_F1_DRAWS = 2_000  # fewer, as one file may have many subtasks
 _ROUNDING = 1e-9
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -44,6 +46,41 @@ def paired_test(first: Sequence[float], second: Sequence[float], stories: Sequen
         signs = generator.choice([-1, 1], size=(_DRAWS // _BATCHES, len(leads)))
         extreme += int((np.abs(signs @ leads) >= abs(leads.sum()) - _ROUNDING).sum())
     return (1 + extreme) / (1 + _DRAWS)
+
+
+def precision_recall_f1(counts: NDArray[np.number]) -> NDArray[np.float64]:
+    """On the last axis, from the numbers of right, predicted and reference items."""
+    right, predicted, reference = np.moveaxis(counts, -1, 0)
+    totals = np.stack([predicted, reference, (predicted + reference) / 2], axis=-1)
+    shares: NDArray[np.float64] = right[..., None] / np.maximum(totals, _ROUNDING)
+    return shares
+
+
+def f1_intervals(counts: NDArray[np.int64]) -> list[list[float]]:
+    """The 95% bootstrap intervals of those three, drawing whole rows of such counts."""
+    # Texts with the same counts are drawn together, so that many cost little more than a few.
+    rows, sizes = np.unique(counts, axis=0, return_counts=True)
+    drawn = np.random.default_rng(0).multinomial(len(counts), sizes / len(counts), _F1_DRAWS)
+    totals = drawn @ rows
+    # A draw with no predictions has no precision, and one with nothing to find no recall.
+    defined = totals[:, 1] > 0, totals[:, 2] > 0, totals[:, 1:].any(axis=1)
+    return [
+        np.percentile(shares[has], [2.5, 97.5]).tolist() if has.any() else [0.0, 0.0]
+        for shares, has in zip(precision_recall_f1(totals).T, defined, strict=True)
+    ]
+
+
+def paired_f1_test(first: NDArray[np.int64], second: NDArray[np.int64]) -> float:
+    """The two-sided p-value of a difference in micro F1, swapping the systems row by row."""
+
+    def gaps(moved: NDArray[np.int64]) -> NDArray[np.float64]:
+        mine = precision_recall_f1(first.sum(axis=0) + moved)
+        return np.abs(mine - precision_recall_f1(second.sum(axis=0) - moved))[..., 2]
+
+    rows, sizes = np.unique(second - first, axis=0, return_counts=True)
+    swapped = np.random.default_rng(0).binomial(sizes, 0.5, (_F1_DRAWS, len(sizes)))
+    extreme = gaps(swapped @ rows) >= gaps(np.zeros(3, np.int64)) - _ROUNDING
+    return (1 + int(extreme.sum())) / (1 + _F1_DRAWS)
 
 
 def show_p(p: float) -> str:

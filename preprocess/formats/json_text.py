@@ -55,13 +55,17 @@ def _parse(text: str, path: Path, first_line: int = 1) -> Any:
     raise InputError(f"{path}:{line}: {finding}. Repair or fetch it again.", code="bad_json")
 
 
+def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
+    given = read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS, verbatim=True)
+    return ((n, line) for n, raw in given if (line := raw.strip().strip(_MARKS).strip()))
+
+
 def read_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
     """The one value of a JSON file, or each of JSON Lines, with the line on which it starts.
 
     JSON Lines are not held whole, since a file of documents may be large.
     """
-    given = read_lines(path, encoding, MOST_DOCUMENT_CHARACTERS, verbatim=True)
-    lines = ((n, line) for n, raw in given if (line := raw.strip().strip(_MARKS).strip()))
+    lines = _lines(path, encoding)
     first = list(islice(lines, 2))
     # Inside a JSON value, a line can break only beside a bracket, a comma or a colon.
     if len(first) == 2 and (first[0][1][-1] in "[{,:" or first[1][1][0] in "]},:"):
@@ -77,6 +81,28 @@ def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[str,
         if index == 0 and isinstance(value, list):
             placed = [(f"{path}, item {item}", one) for item, one in enumerate(value, 1)]
         for place, one in placed:
-            if not isinstance(one, dict):
-                raise InputError(f"{place}: this is not a JSON object. Write one on each line.")
-            yield place, one
+            yield place, _as_object(one, place)
+
+
+def _as_object(value: Any, place: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{place}: this is not a JSON object. Write one on each line.")
+    return value
+
+
+def read_objects_or_errors(path: Path) -> list[tuple[str, dict[str, Any] | InputError]]:
+    """Like `read_objects`, but a malformed line costs only itself, if any other is an object."""
+    try:
+        return list(read_objects(path))
+    except InputError as error:
+        refusal = error
+    found: list[tuple[str, dict[str, Any] | InputError]] = []
+    for number, line in _lines(path, None):
+        place = f"{path}:{number}"
+        try:
+            found.append((place, _as_object(_parse(line, path, number), place)))
+        except InputError as error:
+            found.append((place, error.with_traceback(None)))
+    if not any(isinstance(one, dict) for _, one in found):
+        raise refusal
+    return found

@@ -57,11 +57,17 @@ class Distractor:
 
     def add(self, example: Example, story: int, count: int, generator: random.Random) -> Example:
         """Put `count` sentences on each side, or as many as can be found."""
-        chosen = list(islice(self._irrelevant(example, story, count, generator), 2 * count))
+        chosen = self.choose(example, story, count, generator)
         if is_unsegmented(example.passage):
             chosen = ["".join(sentence.split()) for sentence in chosen]
         lines = [*chosen[::2], example.passage.source, *chosen[1::2]]
         return replace(example, passage=Text("\n".join(lines)))
+
+    def choose(
+        self, example: Example, story: int, count: int, generator: random.Random
+    ) -> list[str]:
+        """Segmented sentences, for both sides."""
+        return list(islice(self._irrelevant(example, story, count, generator), 2 * count))
 
     def _irrelevant(
         self, example: Example, story: int, count: int, generator: random.Random
@@ -70,7 +76,7 @@ class Distractor:
         others = (line for line, homes in generator.sample(self._pool, draws) if story not in homes)
         # A sentence on what the question names might give it a second right answer.
         barred = {key for key in cut(example).example.question.keys if answer_weight(key) >= 0.3}
-        barred.add(_joined(example.answer or ""))
+        barred |= {_joined(example.answer or "")} - {""}
         used = _joined(example.passage.source)
         for line in chain(others, generator.sample(_OUR_SENTENCES, len(_OUR_SENTENCES))):
             text = _joined(line)

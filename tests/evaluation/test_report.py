@@ -282,3 +282,16 @@ def test_a_word_for_a_yes_no_question_is_explained(cmrc, tmp_path):
     assert cmrc("predict", dev, mine, "--system", "lite", "--unit", "words")[0] == 0
     code, _, err = cmrc("report", mine, dev, "--system", "lite", "--out", tmp_path / "page.html")
     assert code == 0 and "warning" not in err
+
+
+def test_extraction_is_marked_filtered_and_compared(show):
+    examples = STORY.parent
+    reference = examples / "labelled.jsonl"
+    page = show(examples / "extracted.jsonl", reference, None, "--against", reference)
+    assert texts(page, ".figure") == ["72.73%", "0.00%", "0.00%", "3"]
+    assert "Answered differently: 2 of 3" in page.locator("#comparison").inner_text()
+    first = page.locator("article").first
+    assert texts(first, "mark.reference") == ["周小满", "青石镇小学", "周大川"]
+    assert "青石镇" in texts(first, "mark.answer")
+    page.get_by_label("Unmentioned spans").check()
+    assert texts(page, ".qid") == ["2"] and "王校长 · 人物" in texts(page, "article dd")

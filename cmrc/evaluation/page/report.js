@@ -129,7 +129,8 @@ function drawSummary() {
   byId("trained").hidden = !data.trained_on;
   byId("trained").append(data.trained_on ? capital(data.trained_on.warning) : "");
   const ids = ["missing", "repeated", "unknown"].map((key) => `${count(data[key].length)} ${key}`);
-  (data.soft ? drawWordScores : drawScores)(`Ids: ${ids.join(", ")}`);
+  const draw = data.subtasks ? drawSubtasks : data.soft ? drawWordScores : drawScores;
+  draw(`Ids: ${ids.join(", ")}`);
   if (data.against) drawComparison();
   if (!isScored) {
     byId("reference-key").hidden = true;
@@ -277,7 +278,7 @@ function choose() {
 function drawPage(page) {
   const first = page * PAGE_SIZE;
   const items = chosen.slice(first, first + PAGE_SIZE);
-  byId("questions").replaceChildren(...items.map(drawQuestion));
+  byId("questions").replaceChildren(...items.map(data.subtasks ? drawText : drawQuestion));
   byId("status").textContent = items.length
     ? `Showing ${count(first + 1)} to ${count(first + items.length)} of ${count(chosen.length)}`
     : "No question matches.";

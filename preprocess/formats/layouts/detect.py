@@ -42,6 +42,15 @@ def head_of(path: Path, encoding: str | None = None, size: int = _HEAD_CHARACTER
     return ""
 
 
+def long_head(path: Path, encoding: str | None = None) -> str:
+    """Enough of a file to hold the keys of its first record."""
+    return head_of(path, encoding, _KEYS_WITHIN)
+
+
+def has_question_key(head: str) -> bool:
+    return bool(_QUESTION_KEY.search(head))
+
+
 def is_json(head: str) -> bool:
     return bool(_JSON.match(head.lstrip()))
 
@@ -181,7 +190,7 @@ def read_records(path: Path, encoding: str | None = None) -> tuple[Layout, Itera
 
 def _names_questions(head: str) -> bool:
     if is_json(head) or _is_json_below_a_title(head):
-        return bool(_QUESTION_KEY.search(head)) or names_a_question(set(_KEY.findall(head)))
+        return has_question_key(head) or names_a_question(set(_KEY.findall(head)))
     return bool(csv_file.find_header(head[:_HEAD_CHARACTERS], _heads_questions))
 
 
@@ -198,7 +207,7 @@ def holds_questions(path: Path, encoding: str | None = None) -> bool:
         return any(worksheet.under(_heads_questions) for worksheet in read_worksheets(path))
     # The encoding that the user names is that of another file.
     for attempt in dict.fromkeys([encoding, None]):
-        if _names_questions(head_of(path, attempt, _KEYS_WITHIN)):
+        if _names_questions(long_head(path, attempt)):
             return True
         with suppress(InputError):  # it is not text
             if holds_passages(path, attempt):

@@ -1,0 +1,1 @@
+"""The scores of extraction, as in Han et al., "Is Information Extraction Solved by ChatGPT?"."""
