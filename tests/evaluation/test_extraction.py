@@ -60,7 +60,8 @@ def errors(subtask):
 
 
 def test_offsets_count_each_mention_and_strings_count_each_name(score):
-    found = {"entities": [ENTITIES[0], ENTITIES[0], ENTITIES[2], at("新书架", type="人")]}
+    again = {"start": "0", "end": "3", "type": "人"}
+    found = {"entities": [ENTITIES[0], again, ENTITIES[2], at("新书架", type="人")]}
     by_offsets = score({"entities": ENTITIES}, found)
     hard = by_offsets["subtasks"]["flat_entities"]["hard"]
     assert (hard["precision"], hard["recall"], hard["f1"]) == pytest.approx((2 / 3, 1 / 2, 4 / 7))
