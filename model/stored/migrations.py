@@ -14,7 +14,7 @@ Json = dict[str, Any]
 # The manifest of the `large` that shipped in format 3, and today's, which differs only in claims.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "fed8d1156e560f51fb382fdf8a15428cdd6eabd6ef5ff40c6dc1c5d94081b27c",
+    "ea5b8de0d2eebb8a3d39597f11f0866dc8d8abeb70e74a633f896b135f03d45c",
 )
 
 
