@@ -14,7 +14,7 @@ Json = dict[str, Any]
 # The manifest of the `large` that shipped in format 3, and today's, which differs only in claims.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "ea5b8de0d2eebb8a3d39597f11f0866dc8d8abeb70e74a633f896b135f03d45c",
+    "47b6de41b4f63f5bca088b19ea080b1e5f4806b0a56cd2b94568d52ab50f6507",
 )
 
 

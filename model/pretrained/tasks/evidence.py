@@ -10,7 +10,7 @@ from cmrc.preprocess.example import Span
 from cmrc.support.arrays import Arrays
 
 _MOST_SENTENCES = 2
-_LEAST_PROBABILITY = 0.5  # of a further sentence
+_LEAST_PROBABILITY = 0.3  # of a further sentence; chosen on the model-written claims of `tune`
 
 
 def _overlaps(sentence: Span, spans: Iterable[Span]) -> bool:
@@ -24,8 +24,10 @@ def scored_sentences(pair: Pair, window: Window, outputs: Arrays) -> dict[Span, 
 def cited(scored: dict[Span, float], answers: Sequence[Span] = ()) -> list[Span]:
     """Those that hold the answer, or else the likeliest, and perhaps another. In reading order."""
     ranked = sorted(scored, key=lambda one: -scored[one])
-    is_trained = len(set(scored.values())) > 1 or len(scored) == 1  # or else all have a half
-    kept = [one for one in ranked if _overlaps(one, answers)] or ranked[: int(is_trained)]
+    kept = [one for one in ranked if _overlaps(one, answers)]
+    if len(scored) > 1 and len(set(scored.values())) == 1:  # an untrained head gives each a half
+        return sorted(kept)
+    kept = kept or ranked[:1]
     others = [one for one in ranked if one not in kept and scored[one] > _LEAST_PROBABILITY]
     return sorted(kept + others[: max(_MOST_SENTENCES - len(kept), 0)])
 
