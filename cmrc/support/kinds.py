@@ -54,7 +54,8 @@ _PAGE = rf"(?is){PROLOGUE}<(?:!doctype html|html|head|body|meta)\b"
 _FRAGMENT = rf"(?is){PROLOGUE}<(p|div|h[1-6]|table|ul|article|section)\b.*</\1>"
 _MARKDOWN = r"(?m)^#{1,6} \S|^```|^\|? *:?-{3,}:? *\||\*\*[^\s*][^*\n]*\*\*|\]\([^\s)]+\)"
 _JSON = r"""[\s\ufeff]*(?:\{\s*"|\[\s*[\[{])"""
-_DOC_QUERY = r"(?m)^[ \t\ufeff]*\d+[ \t]*\|\|\|"  # whose comments look like headings
+# The comments of a question file, or of its answers, look like headings.
+_DOC_QUERY = r"(?m)^[ \t\ufeff]*[^\s|]{1,99}[ \t]*[|｜]{3}"
 _SUFFIXES = {
     **dict.fromkeys([".html", ".htm", ".xhtml"], HTML),
     **dict.fromkeys([".md", ".markdown"], MARKDOWN),

@@ -199,7 +199,7 @@ def test_spans_and_no_answer_are_averaged_alike():
     asked = example("小 猫 追 小 猫", "谁 跑")
     one = Prediction.pooled(asked, [(Place(0, 0, 3, 0.4), 0.4), ("", 0.6)])
     other = Prediction.pooled(asked, [(Place(3, 6, 9, 0.9), 0.9), (Place(2, 4, 5, 0.1), 0.1)])
-    texts, probabilities, spans = zip(*average([one, other]).ranked(), strict=True)
+    texts, probabilities, spans, _ = zip(*average([one, other]).ranked(), strict=True)
     assert (texts, spans) == (("小 猫", "", "追"), ((6, 9), None, (4, 5)))
     assert probabilities == pytest.approx([0.65, 0.3, 0.05])
 

@@ -70,8 +70,8 @@ def every_task(toy, tiny_roberta, tmp_path_factory):
     settings += [
         "rank=4",
         "batch_tokens=128",
-        "learning_rate=0.02",
-        "epochs=2",
+        "learning_rate=0.007",
+        "epochs=3",
         "validate_every=300",
     ]
     options = [
