@@ -8,7 +8,7 @@ from typing import Any
 
 from cmrc.preprocess.example import Example, Text
 from cmrc.preprocess.extraction import Extraction
-from cmrc.preprocess.formats.extraction import read_labelled
+from cmrc.preprocess.formats.extraction import as_offset, read_labelled
 from cmrc.preprocess.synthesis.distract import Distractor
 from cmrc.preprocess.text.sentences import split_sentences
 from cmrc.support.files import write_atomically
@@ -31,10 +31,9 @@ def _moved(value: Any, by: int) -> Any:
         return [_moved(one, by) for one in value]
     if not isinstance(value, dict):
         return value
-    return {
-        key: one + by if key in ("start", "end") and type(one) is int else _moved(one, by)
-        for key, one in value.items()
-    }
+    offsets = {key: as_offset(value.get(key)) for key in ("start", "end")}
+    inner = {key: _moved(one, by) for key, one in value.items()}
+    return inner | {key: one + by for key, one in offsets.items() if type(one) is int}
 
 
 def perturb_texts(

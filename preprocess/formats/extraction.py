@@ -54,19 +54,16 @@ def holds_extractions(path: Path, encoding: str | None = None) -> bool:
     return bool(_KEY.search(head)) and not has_question_key(head)
 
 
-def _offset(given: object) -> object:
+def as_offset(given: object) -> object:
+    """An integer, even if it was written as a string. Anything else is left as it is."""
     return int(given) if isinstance(given, str) and re.fullmatch("[0-9]{1,9}", given) else given
 
 
 def _mention(given: object, text: str, problems: list[str]) -> Mention:
     """Offsets that do not hold the string beside them are dropped."""
     fields = given if isinstance(given, dict) else {"text": given}
-    start, end, quoted = (
-        _offset(fields.get("start")),
-        _offset(fields.get("end")),
-        fields.get("text"),
-    )
-    string = str(quoted).strip() if is_id(quoted) else ""
+    start, end = as_offset(fields.get("start")), as_offset(fields.get("end"))
+    string = str(quoted).strip() if is_id(quoted := fields.get("text")) else ""
     if type(start) is int and type(end) is int and 0 <= start < end <= len(text):
         found = text[start:end].strip()
         if found and string in ("", found):

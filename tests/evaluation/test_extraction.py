@@ -283,6 +283,14 @@ def test_irrelevant_context_keeps_every_label_and_brings_no_item(cmrc, files, sc
     assert "is not overwritten" in cmrc(*command)[2]
 
 
+def test_irrelevant_context_moves_offsets_that_are_written_as_strings(cmrc, files, tmp_path):
+    reference = files({"entities": [{"start": "0", "end": "3", "type": "人"}]}, {})[1]
+    assert cmrc("data", "perturb", reference, "--kind", "distract", "--out", tmp_path / "p")[0] == 0
+    row = json.loads((tmp_path / "p.jsonl").read_bytes())
+    (span,) = row["entities"]
+    assert row["text"][int(span["start"]) : int(span["end"])] == "林小禾"
+
+
 def test_perturb_names_what_each_kind_of_file_needs(cmrc, files, tmp_path):
     reference = files({"entities": ENTITIES}, {})[1]
     for path, finding in ((reference, "--kind distract"), (STORY, "--answers")):
