@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from cmrc.evaluation.lead import OUTCOMES, Rivals
+from cmrc.evaluation.lead import OUTCOMES, Rivals, missing_from_other
 from cmrc.evaluation.score import Score, accuracy_json
 from cmrc.evaluation.statistics import paired_test, show_p, sign_test
 from cmrc.preprocess.text.overlap import group_by_story
-from cmrc.support.errors import some
 
 
 class Difference(NamedTuple):
@@ -73,8 +72,7 @@ class Comparison:
             f"the other system: {right / total:.2%}, {right} right of {total}",
             f"this one's lead: {100 * self.lead:+.2f} points, {p} ({test})",
         ]
-        if missing := self.other.missing:
-            lines.append(f"{len(missing)} missing from the other, and so wrong: {some(missing)}")
+        lines += missing_from_other(self.other.missing)
         return "\n".join([*lines, "", *self.rivals.counts(len(self.differences), self.outcomes)])
 
 

@@ -19,6 +19,11 @@ OUTCOMES = {
 }
 
 
+def missing_from_other(qids: Sequence[str]) -> list[str]:
+    """A line, if there are any."""
+    return [f"{len(qids)} missing from the other, and so wrong: {some(qids)}"] if qids else []
+
+
 class Rivals(NamedTuple):
     """The names of two systems."""
 
@@ -38,6 +43,9 @@ class Rivals(NamedTuple):
         if abs(lead) < _LEVEL:
             return "neither leads"
         return f"{self.first if lead > 0 else self.other} leads by {100 * abs(lead):.2f} points"
+
+    def standing(self, lead: float, p: float) -> str:
+        return f"{self.leader(lead)}, {show_p(p)}"
 
     def verdict(self, figure: str, lead: float, p: float) -> str:
         if abs(lead) < _LEVEL:

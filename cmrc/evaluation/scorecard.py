@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from cmrc.evaluation.lead import OUTCOMES, Rivals
+from cmrc.evaluation.lead import OUTCOMES, Rivals, missing_from_other
 from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match
 from cmrc.evaluation.score import bare, check_ids, id_lines
-from cmrc.evaluation.statistics import interval_by_story, paired_test, show_p, wilson_interval
+from cmrc.evaluation.statistics import interval_by_story, paired_test, wilson_interval
 from cmrc.preprocess.example import LABELS, Example, Task
 from cmrc.preprocess.formats.choice_keys import named, spelt, with_numbers_read
 from cmrc.preprocess.formats.doc_query import read_answers
@@ -134,11 +134,10 @@ class Contest:
     @property
     def standings(self) -> dict[str, str]:
         """Who leads in each figure. Of answerable questions, it is better to refuse fewer."""
-        standings = {}
-        for key, (lead, p) in self.leads.items():
-            leader = self.rivals.leader(-lead if key == "refused_answerable" else lead)
-            standings[key] = f"{leader}, {show_p(p)}"
-        return standings
+        return {
+            key: self.rivals.standing(-lead if key == "refused_answerable" else lead, p)
+            for key, (lead, p) in self.leads.items()
+        }
 
     @property
     def verdicts(self) -> list[str]:
@@ -186,8 +185,7 @@ class Contest:
             f"{TITLES[key]} {self.other.figures[key].score:.2%}; {standing}"
             for key, standing in self.standings.items()
         ]
-        if missing := self.other.missing:
-            lines.append(f"{len(missing)} missing from the other, and so wrong: {some(missing)}")
+        lines += missing_from_other(self.other.missing)
         return "\n".join([*lines, "", *self.rivals.counts(len(self.differences), self.outcomes)])
 
 

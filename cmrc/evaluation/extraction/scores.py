@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from cmrc.evaluation.extraction.errors import ERRORS, Finding, findings
 from cmrc.evaluation.extraction.matching import Pair, count, softened
 from cmrc.evaluation.extraction.subtasks import SUBTASKS, allowed, fullest
-from cmrc.evaluation.lead import Rivals
+from cmrc.evaluation.lead import Rivals, missing_from_other
 from cmrc.evaluation.score import check_ids, id_lines
-from cmrc.evaluation.statistics import f1_intervals, paired_f1_test, precision_recall_f1, show_p
+from cmrc.evaluation.statistics import f1_intervals, paired_f1_test, precision_recall_f1
 from cmrc.preprocess.extraction import Extraction
 from cmrc.preprocess.formats.extraction import Predictions, read_labelled, read_predicted
 from cmrc.support.errors import Faults, InputError, counted, some
@@ -119,7 +119,7 @@ class ExtractionScore:
             scores[name] = SubtaskScore(name, texts, pairs)
         return scores
 
-    @property
+    @cached_property
     def diagnosed(self) -> list[SubtaskScore]:
         return [self.subtasks[name] for name in fullest(list(self.subtasks))]
 
@@ -169,8 +169,7 @@ class ExtractionComparison:
 
     @property
     def standings(self) -> dict[str, str]:
-        leads = self.leads.items()
-        return {name: f"{self.rivals.leader(lead)}, {show_p(p)}" for name, (lead, p) in leads}
+        return {name: self.rivals.standing(lead, p) for name, (lead, p) in self.leads.items()}
 
     @property
     def verdicts(self) -> list[str]:
@@ -193,8 +192,7 @@ class ExtractionComparison:
         for name, standing in self.standings.items():
             f1 = _figures(self.other.subtasks[name].counts["hard"])["f1"]
             lines.append(f"{SUBTASKS[name].title}: F1 {f1:.2%}; {standing}")
-        if missing := self.other.missing:
-            lines.append(f"{len(missing)} missing from the other, and so wrong: {some(missing)}")
+        lines += missing_from_other(self.other.missing)
         return "\n".join(lines)
 
 
