@@ -1,6 +1,7 @@
 """The blanks that teachers type: ____, （　　） and □□."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from cmrc.preprocess.example import Example, Text
@@ -17,6 +18,7 @@ _TYPED = re.compile(
 _ANSWER_SLOT = re.compile(r"\?[\s”’]*(?:答案?:\s*)?$")
 BETWEEN_ANSWERS = "；"  # to a question with several blanks
 _CONTEXT = 2  # characters
+_UNKNOWN = "某某"  # "so-and-so"
 
 
 def typed_blanks(text: Text) -> list[Word]:
@@ -37,6 +39,12 @@ def split_answer(question: Text, answer: str) -> list[str]:
     """What it gives for each of several blanks, or else the whole answer."""
     parts = [part.strip() for part in re.split(f"[;{BETWEEN_ANSWERS}]", answer)]
     return parts if all(parts) and 1 < len(parts) == count_blanks(question) else [answer]
+
+
+def with_one_blank(gaps: Sequence[str], earlier: Sequence[str], blank: str = "____") -> str:
+    """Join what stands around several blanks, so that only the next one is left to fill."""
+    fillers = [*(answer or _UNKNOWN for answer in earlier), blank, *[_UNKNOWN] * len(gaps)]
+    return "".join(gap + filler for gap, filler in zip(gaps[:-1], fillers, strict=False)) + gaps[-1]
 
 
 def with_typed_blanks(example: Example) -> Example:

@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from cmrc.preprocess.example import LABELS
 from cmrc.preprocess.formats.layouts.record import LETTERS
-from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS
+from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_one_blank
 from recipes.tasks.training_sets import Row, span_row
 
 TABLES = Path(__file__).parent / "model_written" / "twins"
 _ALTERNATIVES = re.compile(r"\{([^{}‖]*)‖([^{}‖]*)\}")
 _HELD_OUT = 25  # one block in so many
-_GROUP = 4  # the most questions in a group
+_GROUP = 4  # the most questions in a group, with several blanks counted as one
 
 
 class _Block(NamedTuple):
@@ -71,18 +71,34 @@ def _row(passage: str, row: dict[str, str], version: int) -> Row:
     return given | span_row(text, row["text"], (start, start + len(answer)))
 
 
+def _rows(passage: str, row: dict[str, str], version: int) -> list[Row]:
+    """Several blanks are asked one at a time, as in prediction."""
+    if len(gaps := row["text"].split("____")) <= 2:
+        return [_row(passage, row, version)]
+    answers = _version(row["answer"], version).split(BETWEEN_ANSWERS)
+    filled = ["" if answer == "-" else answer for answer in answers]
+    asked = ({"text": with_one_blank(gaps, filled[:n]), "answer": a} for n, a in enumerate(answers))
+    return [_row(passage, row | one, version) for one in asked]
+
+
 def _groups(block: _Block, rows: str) -> list[list[Row]]:
-    """The versions of a question stay together. Training takes none with several blanks."""
-    versions = range(2 if _ALTERNATIVES.search(block.passage) else 1)
-    own = [row for row in block.rows if row["row"] == rows and row["text"].count("____") < 2]
+    """The versions of a question stay together."""
+    count = 2 if _ALTERNATIVES.search(block.passage) else 1
+    own = [row for row in block.rows if row["row"] == rows]
     random.Random(block.number).shuffle(own)
-    found = [_row(block.passage, row, version) for row in own for version in versions]
+
+    def versions(row: dict[str, str]) -> range:
+        """A span or a choice that is the same in both is asked once."""
+        return range(count if rows == "claim" or "‖" in row["answer"] else 1)
+
     return [
         [
-            one | {"group": f"{block.number}.{first}", "kind": block.kind}
-            for one in found[first:][:_GROUP]
+            one | {"group": f"{block.number}.{first * count}", "kind": block.kind}
+            for row in own[first:][: _GROUP // count]
+            for version in versions(row)
+            for one in _rows(block.passage, row, version)
         ]
-        for first in range(0, len(found), _GROUP)
+        for first in range(0, len(own), _GROUP // count)
     ]
 
 

@@ -20,6 +20,8 @@ Row = dict[str, Any]
 
 WRITTEN = Path(__file__).with_name("model_written")
 _SENTENCE = re.compile("[^。！？]+[。！？]*[”’」]?")
+_CLAUSE = re.compile(".+?(?:[，；。！？]+[”’」]?|$)", re.DOTALL)
+_LEAD = 24  # characters
 _FILLED_KINDS = ("who", "what", "where", "when", "number")
 
 
@@ -64,10 +66,31 @@ def _find(data: Path, name: str) -> Path:
     return path
 
 
-def public_spans(data: Path, file: str) -> Iterator[Row]:
+def _excerpt(example: Example, answer: Span, characters: int) -> Row:
+    """The answer's sentence, and what fits of its neighbours. The first clause names the subject."""
+    source = example.passage.source
+    cuts = [0, *(clause.end() for clause in _CLAUSE.finditer(source))]
+    own = [one for one in _SENTENCE.finditer(source) if one.end() > answer.start]
+    start = own[0].start()
+    end = next((one.end() for one in own if one.end() >= answer.end), len(source))
+    evidence, lead = source[start:end], min(cuts[1], _LEAD)
+    spare = max(characters - lead - len(evidence), 0)
+    earliest = start - max(spare * random.Random(example.qid).random(), spare - len(source) + end)
+    start = min([start, *(cut for cut in cuts if cut >= earliest)])
+    end = max([end, *(cut for cut in cuts if cut <= start + len(evidence) + spare)])
+    before = source[:start] if start <= cuts[1] else source[:lead].rstrip("，；。") + "。"
+    span = answer.start - start + len(before), answer.end - start + len(before)
+    row = span_row(before + source[start:end], example.question.source, span)
+    return row | {"evidences": [evidence]}
+
+
+def public_spans(data: Path, file: str, characters: int = 100_000) -> Iterator[Row]:
+    """Cut down to about so many `characters`, since a short passage teaches most for its cost."""
     for example in _shuffled(_find(data, file)):
-        if example.answer_span or not example.answer:
-            yield span_row(example.passage.source, example.question.source, example.answer_span)
+        if example.answer_span:
+            yield _excerpt(example, example.answer_span, characters)
+        elif not example.answer:
+            yield span_row(example.passage.source, example.question.source, None)
 
 
 def _answered(data: Path, name: str, part: int) -> Iterator[tuple[Example, Span]]:
@@ -98,11 +121,15 @@ def without_answers(data: Path, file: str) -> Iterator[Row]:
             yield span_row("".join([*before, *after]), example.question.source, None)
 
 
-def near_pairs(data: Path, file: str) -> Iterator[Row]:
-    """Each question twice, on four sentences: with the answer's, and with a neighbour instead."""
+def near_pairs(data: Path, file: str, characters: int = 100_000) -> Iterator[Row]:
+    """Each question twice, on four sentences: with the answer's, and with a neighbour instead.
+
+    Those of more `characters` are passed over.
+    """
     for example, span in _answered(data, file, 1):
         (before, own, after), answer = _around(example, span), example.answer or ""
-        if len(before) >= 3 and after and own.count(answer) == 1:
+        is_short = len("".join([*before[:1], *before[-2:], own, *after[:1]])) <= characters
+        if len(before) >= 3 and after and own.count(answer) == 1 and is_short:
             lead, question = before[0] + before[-1], example.question.source
             start = len(lead) + own.index(answer)
             twins = {"group": example.qid}
@@ -172,11 +199,12 @@ def public_choices(data: Path, file: str, most_characters: int = 800) -> Iterato
             yield _choice_row(e.passage.source, e.question.source, options, options.index(e.answer))
 
 
-def written_choices(data: Path) -> Iterator[Row]:
-    """A row with no passage and no story is on the passage above it."""
-    passage = ""
-    for name in ("choices.train", "story_choices.train", "exam_choices.train"):
-        for row in written_table(name):
-            passage = _stretch(data, row) if "story" in row else row["passage"] or passage
-            options, answer = row["options"].split("|"), LETTERS.index(row["answer"])
-            yield _choice_row(passage, row["question"], options, answer)
+def written_choices(data: Path, table: str = "choices") -> Iterator[Row]:
+    """Those of choices, story_choices or exam_choices, in random order."""
+    passage, rows = "", []
+    for row in written_table(f"{table}.train"):
+        # A row with no passage and no story is on the passage above it.
+        passage = _stretch(data, row) if "story" in row else row["passage"] or passage
+        options, answer = row["options"].split("|"), LETTERS.index(row["answer"])
+        rows.append(_choice_row(passage, row["question"], options, answer))
+    yield from random.Random(0).sample(rows, len(rows))

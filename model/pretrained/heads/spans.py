@@ -1,8 +1,10 @@
 """One linear layer scores each word as a span's start and as its end (Devlin et al., 2019).
 
-The items of a list share those probabilities. Another layer tells a list from a doubt.
+It reads a token's state, and how much each attention head looks at it from the question's mask:
+those point at the answer before any training on spans. The items of a list share the
+probabilities. Another layer tells a list from a doubt.
 
-Axes: B sequences, N tokens, D words, H hidden.
+Axes: B sequences, N tokens, D words, H hidden, A attention heads of the layers that are read.
 """
 
 from typing import ClassVar
@@ -16,19 +18,31 @@ from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
 
 
+_LEAST_ATTENTION = 1e-4
+
+
 class SpanHead(EvidenceHead):
     LOSSES: ClassVar = {**EvidenceHead.LOSSES, "several": ("is_list", 0.5)}
 
     def __init__(self, table: TokenTable, settings: PretrainedSettings) -> None:
         super().__init__(table, settings)
-        self.boundaries = dense("boundaries", table.config.width, 2)
+        heads = settings.feature_layers * table.config.heads
+        self.boundaries = dense("boundaries", table.config.width + heads, 2)
         self.several = dense("several", table.config.width, 2)
 
     def features(self, inputs: Tensors) -> dict[str, Tensor]:
-        return super().features(inputs) | {"last_states": inputs["states"][:, :, -1]}  # (B, N, H)
+        attention = ops.log(inputs["mask_attention"][:, :, 0] + _LEAST_ATTENTION)  # (B, N, A)
+        # Centred on the passage, and 0 outside it, so that its length does not move no answer.
+        inside = ops.cast(inputs["word_ids"] > 0, "float32")[:, :, None]
+        total, count = (ops.sum(x, axis=1, keepdims=True) for x in (attention * inside, inside))
+        return super().features(inputs) | {
+            "last_states": inputs["states"][:, :, -1],  # (B, N, H)
+            "attention": (attention - total / ops.maximum(count, 1.0)) * inside,
+        }
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
-        logits = self.boundaries(inputs["last_states"])  # (B, N, 2)
+        tokens = ops.concatenate([inputs["last_states"], inputs["attention"]], axis=2)
+        logits = self.boundaries(tokens)  # (B, N, 2)
         starts = take_rows(logits[:, :, 0], inputs["word_tokens"][:, :, 0])  # (B, D)
         ends = take_rows(logits[:, :, 1], inputs["word_tokens"][:, :, 2])
         words = ops.where(

@@ -18,7 +18,6 @@ from cmrc.support.arrays import Arrays
 _LONGEST = 64  # words
 _KEPT = 50  # spans of each window
 _ITEM_SHARE = 0.2  # of the likeliest start's or end's probability, which any item's has
-_WHOLE_SHARE = 0.1  # of training windows, which are full whatever the setting, as in prediction
 _PUNCTUATION = re.compile(r"(?!(?<=\d)\.\d)[\W_]")
 
 Words = tuple[int, int]  # the first and the last
@@ -96,7 +95,7 @@ class Spans(TaskReader):
         """It is placed by chance. What it cannot hold of an answer is cut off."""
         pair = self.pair(example)
         passage, spans = pair.passage, example.answer_parts or filter(None, [example.answer_span])
-        size = pair.room if generator.random() < _WHOLE_SHARE else min(most_tokens, pair.room)
+        size = min(most_tokens, pair.room)
         if items := sorted(filter(None, (_words_of(pair, span) for span in spans))):
             first, last = items[0][0], items[-1][1]
             spare = size - (passage.ends[last + 1] - passage.ends[first])

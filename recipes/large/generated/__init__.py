@@ -37,13 +37,16 @@ def _ask(context: str, item: Item) -> dict[str, Any]:
     return {"question": item.text + "？", "answers": answers}
 
 
-def generated(data: Path, rows: str, seed: int = 0) -> Iterator[dict[str, Any]]:
-    """An endless stream of one kind of row, claim or ask. Each passage is a group."""
+def generated(data: Path, rows: str, seed: int = 0, kinds: str = "") -> Iterator[dict[str, Any]]:
+    """An endless stream of one kind of row, claim or ask. Each passage is a group.
+
+    `kinds` is as in roles+order, and by default all.
+    """
     if rows not in ("claim", "ask"):
         raise ValueError(f"there are no generated rows {rows!r}. Use: claim, ask.")
     rng = Random(f"{rows}.{seed}")
-    kinds = [kind for kind in KINDS if rows == "claim" or kind != "whole_sentence"]
-    for number, kind in zip(count(), cycle(kinds)):
+    every = [kind for kind in KINDS if rows == "claim" or kind != "whole_sentence"]
+    for number, kind in zip(count(), cycle(kinds.split("+") if kinds else every)):
         context, claims, asks, _ = _group(rng, kind)
         if rows == "claim":
             labelled = zip(claims, LABELS, strict=True)
