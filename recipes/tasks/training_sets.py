@@ -67,7 +67,7 @@ def _find(data: Path, name: str) -> Path:
 
 
 def _excerpt(example: Example, answer: Span, characters: int) -> Row:
-    """The answer's sentence, and what fits of its neighbours. The first clause names the subject."""
+    """The answer's sentence, what fits of its neighbours, and the clause that names the subject."""
     source = example.passage.source
     cuts = [0, *(clause.end() for clause in _CLAUSE.finditer(source))]
     own = [one for one in _SENTENCE.finditer(source) if one.end() > answer.start]

@@ -17,7 +17,6 @@ from cmrc.model.pretrained.heads.evidence import EvidenceHead
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
 
-
 _LEAST_ATTENTION = 1e-4
 
 

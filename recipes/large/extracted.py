@@ -1,0 +1,85 @@
+"""Model-written texts with what is to be extracted from them.
+
+model_written/extraction/README.md describes the tables.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+TABLES = Path(__file__).parent / "model_written" / "extraction"
+_POLARITIES = ("positive", "negative", "neutral")
+
+Row = dict[str, Any]
+
+
+def _places(text: str, written: str) -> list[dict[str, int]]:
+    string, _, number = (
+        written.rpartition("@") if re.search(r"@\d$", written) else (written, "", "")
+    )
+    found = [{"start": m.start(), "end": m.end()} for m in re.finditer(re.escape(string), text)]
+    if not string or len(found) < int(number or 1):
+        raise ValueError(f"the text has no {written!r}")
+    return [found[int(number) - 1]] if number else found
+
+
+def _nearest(text: str, written: str, anchor: dict[str, int]) -> dict[str, int]:
+    def distance(one: dict[str, int]) -> tuple[bool, int]:
+        gap = max(one["start"] - anchor["end"], anchor["start"] - one["end"])
+        return gap < 0, gap
+
+    return min(_places(text, written), key=distance)
+
+
+def _asked(name: str, names: Any) -> str:
+    if name not in (names or ()):
+        raise ValueError(f"the schema has no {name!r}")
+    return name
+
+
+def _label(row: Row, kind: str, name: str, first: str, *others: str) -> None:
+    text, schema = row["text"], row["schema"]
+    anchor = _places(text, first)[0]
+    if kind == "entity":
+        label = {"type": _asked(name, schema.get("entities"))}
+        row["entities"] += [span | label for one in (first, *others) for span in _places(text, one)]
+    elif kind == "event":
+        roles = schema["events"][_asked(name, schema.get("events"))]
+        pairs = (one.split("=", 1) for one in others)
+        arguments = [_nearest(text, s, anchor) | {"role": _asked(role, roles)} for role, s in pairs]
+        row["events"].append({"trigger": anchor, "type": name, "arguments": arguments})
+    elif kind == "relation":
+        (tail,), name = others, _asked(name, schema.get("relations"))
+        row["relations"].append(
+            {"head": anchor, "tail": _nearest(text, tail, anchor), "type": name}
+        )
+    else:
+        (opinion,), name = others, _asked(name, schema.get(f"{kind}s") and _POLARITIES)
+        spans = {"aspect": anchor, "opinion": _nearest(text, opinion, anchor)}
+        row["opinions"].append(spans | {"polarity": name})
+
+
+def read_table(path: Path) -> list[Row]:
+    rows: list[Row] = []
+    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+        kind, *cells = line.split("\t")
+        try:
+            if kind == "schema":
+                schema = json.loads(cells[0])
+            elif kind == "text":
+                row = {"id": f"{path.stem}.{len(rows)}", "text": cells[0].replace("↵", "\n")}
+                rows.append(row | {"schema": schema} | {key: [] for key in schema})
+            else:
+                _label(rows[-1], kind, *cells)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"{path}:{number}: {error}") from None
+    return rows
+
+
+def written_extractions(data: Path, tables: str) -> Iterator[Row]:
+    """`tables` is as in stories+school."""
+    for name in tables.split("+"):
+        for path in sorted(TABLES.glob(f"{name}.*.tsv")):
+            yield from read_table(path)
