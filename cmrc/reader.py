@@ -72,7 +72,7 @@ class Reader:
 
     @property
     def tasks(self) -> frozenset[str]:
-        """What it can answer with: some of "words", "spans", "choices" and "claims"."""
+        """What it can do: some of "words", "spans", "choices", "claims" and "extraction"."""
         return frozenset(task.value for task in self._system.capabilities.tasks)
 
     @delaying_forks()
@@ -180,6 +180,22 @@ class Reader:
         self._system.require(Task.CLAIMS)
         indexed = documents if isinstance(documents, Documents) else Documents(documents)
         return with_pages(judge(self._system, indexed._index, claim), indexed._index)
+
+    @delaying_forks()
+    def extract(self, text: str, schema: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+        """Find all that a schema names, such as {"entities": ["人物"], "relations": ["父亲"]}.
+
+        Each of its keys gets a list, as in a line that `cmrc extract` writes. A malformed schema,
+        a text of over 200,000 characters and a system that cannot extract raise `InputError`.
+        """
+        from cmrc.inference.extraction import extract
+        from cmrc.preprocess.formats.texts import check_length_and_characters
+        from cmrc.preprocess.schema import Schema
+
+        if not isinstance(text, str):
+            raise TypeError(f"the text is of type {type(text).__name__}. Pass a string.")
+        check_length_and_characters(text)
+        return extract(self._system, text, Schema.parse(schema))
 
 
 def _check_top_k(top_k: int | None) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmrc.preprocess.candidates import number_candidates
-from cmrc.preprocess.example import Example, Span
+from cmrc.preprocess.example import Example, Prompt, Span
 
 Probabilities = NDArray[np.floating]
 
@@ -53,6 +53,8 @@ class Prediction:
     lists: Mapping[str, tuple[Span, ...]] = field(default_factory=dict)  # by a candidate's text
     # What bears out a candidate, in reading order. A word's evidence comes from the attention.
     evidence: Callable[[Candidate], list[Span]] = field(default=lambda _: [], compare=False)
+    # For extraction: each prompt's spans that are likelier than not, with their probabilities.
+    extracted: Mapping[Prompt, Mapping[Span, float]] = field(default_factory=dict)
 
     @classmethod
     def pooled(
@@ -76,7 +78,15 @@ class Prediction:
         return cls(example, np.array(summed), attention, [*places, *others])
 
     def calibrated(self, temperature: float) -> Self:
-        return replace(self, probabilities=with_temperature(self.probabilities, temperature))
+        def scaled(probability: float) -> float:
+            return float(with_temperature(np.array([probability, 1 - probability]), temperature)[0])
+
+        extracted = {
+            prompt: {span: scaled(probability) for span, probability in spans.items()}
+            for prompt, spans in self.extracted.items()
+        }
+        probabilities = with_temperature(self.probabilities, temperature)
+        return replace(self, probabilities=probabilities, extracted=extracted)
 
     @cached_property
     def _positions(self) -> list[list[int]]:

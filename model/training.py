@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cmrc.model.prediction import Prediction
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.devices import Device
 from cmrc.model.settings import Settings
@@ -140,6 +141,6 @@ class Training(ABC):
         """The questions of a file that `load` keeps."""
         return usable_examples(source, Faults(silent=True), [], [])
 
-    def is_right(self, example: Example, answer: str) -> bool:
-        """The metric by which a starting model is compared with the run's own."""
-        return fold(answer) == fold(example.answer or "")
+    def marks(self, found: Prediction) -> list[bool]:
+        """What it has right and wrong, by which a starting model is compared with the run's own."""
+        return [fold(found.answer) == fold(found.example.answer or "")]

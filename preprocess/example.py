@@ -137,6 +137,7 @@ class Task(StrEnum):
     SPANS = "spans"  # any stretch of the passage, or none. The question has at most one blank
     CHOICES = "choices"  # one of its options
     CLAIMS = "claims"  # one of LABELS. The question is a statement, or asks for yes or no
+    EXTRACTION = "extraction"  # every span for each of its prompts. It has no question
 
 
 LABELS = ("SUPPORTS", "REFUTES", "NOT ENOUGH INFO")
@@ -147,6 +148,14 @@ class Span(NamedTuple):
 
     start: int
     end: int
+
+
+class Prompt(NamedTuple):
+    """Asks for every span of one kind."""
+
+    text: str
+    anchor: Span | None = None  # the span that it is about, such as an event's trigger
+    spans: tuple[Span, ...] = ()  # for training only
 
 
 @dataclass(frozen=True)
@@ -165,6 +174,7 @@ class Example:
     evidences: tuple[str, ...] = ()  # every text that people gave as its evidence
     sentences: tuple[Span, ...] = ()  # what may be cited, if the passage was put together from them
     group: str | None = None  # training keeps the questions of one group in one step
+    prompts: tuple[Prompt, ...] = ()
 
     @property
     def is_cloze(self) -> bool:

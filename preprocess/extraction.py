@@ -24,6 +24,7 @@ class Extraction:
     id: str
     text: str
     items: Mapping[str, Sequence[Item]]  # by kind, such as "entities"; {} for one that is unread
+    place: str = ""  # file:line, for messages
 
     def mentions(self) -> list[Mention]:
         values = (value for items in self.items.values() for one in items for value in one.values())

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cmrc.cli.main import main as cmrc
 from cmrc.datasets.make import make
 from cmrc.datasets.subsets import TRACKS
 from cmrc.model.folder import MANIFEST, open_model
@@ -168,6 +169,12 @@ class Workspace:
 
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def run_command(*arguments: object) -> None:
+    """Run `cmrc`, and stop if it fails."""
+    if code := cmrc(list(map(str, arguments))):
+        raise SystemExit(code)
 
 
 def run_recipe(

@@ -1,13 +1,16 @@
-"""A reader of spans, options and claims that gives the candidates which a test has written down."""
+"""A reader, of every task but words, that gives the candidates which a test has written down."""
 
 import json
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from cmrc.model.folder import READERS, save_model
 from cmrc.model.prediction import Place, Prediction
 from cmrc.model.reader import BaseReader, Capabilities, Resources, TrainedModel
 from cmrc.model.settings import Settings
+from cmrc.preprocess.answer_spans import occurrences
 from cmrc.preprocess.example import LABELS, Task
 from cmrc.preprocess.text.sentences import split_sentences
 
@@ -23,7 +26,20 @@ SCRIPT = {
     "海鸥请____、某某和乌龟喝茶。": {"螃蟹、海星": 0.5, "螃蟹": 0.4, "": 0.1},
     "海鸥请螃蟹、（ ）和乌龟喝茶。": {"螃蟹": 0.5, "海星": 0.5, "": 0.0},
     "____岁的海鸥有某某。": {"": 0.9, "春天": 0.1},
+    "某某岁的海鸥有____。": {"": 0.7, "灯塔": 0.3},
     "春天岁的海鸥有____。": {"": 0.7, "灯塔": 0.3},
+    "____岁的海鸥住进某某。": {"": 0.9, "春天": 0.1},
+    "某某岁的海鸥住进____。": {"灯塔": 0.8, "": 0.2},
+    # The prompts of extraction. Any other finds nothing.
+    "动物": {"海鸥": 0.9, "螃蟹": 0.8},
+    "地点": {"灯塔": 0.7},
+    "谁的住处": {"海鸥": 0.9, "螃蟹": 0.6},
+    "海鸥的住处": {"灯塔": 0.8, "海鸥": 0.6},
+    "搬家事件": {"搬进": 0.9},
+    "搬家:搬进的新居": {"灯塔": 0.6},
+    "评价对象": {"灯塔": 0.9},
+    "灯塔的好评": {"很安静": 0.8},
+    "灯塔的中性评价": {"很安静": 0.6},
 }
 
 
@@ -50,8 +66,21 @@ class ScriptedReader(BaseReader):
     script: dict
 
     def read(self, examples):
+        if examples[0].task is Task.EXTRACTION:
+            return list(map(self._extracted, examples))
         found = (Prediction.pooled(one, self._placed(one)) for one in examples)
         return [replace(one, evidence=partial(_evidence, one.example)) for one in found]
+
+    def _extracted(self, example):
+        extracted = {
+            prompt: {
+                span: probability
+                for text, probability in self.script.get(prompt.text, {}).items()
+                for span in occurrences(example.passage, text)
+            }
+            for prompt in example.prompts
+        }
+        return Prediction(example, np.ones(1), candidates=[""], extracted=extracted)
 
     def scores(self, example):
         scores = self.script[example.question.source]

@@ -74,6 +74,12 @@ class Subwords:
         """A word has at least one token, so that every word has a state."""
         return self.encode(word[:_MOST_WORD_CHARACTERS])[:_MOST_WORD_TOKENS] or [self._unknown]
 
+    def lengths(self, word: str) -> list[int]:
+        """About how many of a word's characters each of its tokens has."""
+        spelling = self._tokenizer.id_to_token
+        pieces = ("?" if token == self._unknown else spelling(token) for token in self.cut(word))
+        return [len(piece.removeprefix("##").strip(_SPACE)) for piece in pieces]
+
     def space_before(self, word: str) -> list[int]:
         """The token for a space, unless the word's own first token holds one."""
         space = self._tokenizer.token_to_id(_SPACE)

@@ -13,7 +13,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from cmrc import __version__
-from cmrc.cli import answering, cache, data, scoring, serving, submission, training, verifying
+from cmrc.cli import (
+    answering,
+    cache,
+    data,
+    extracting,
+    scoring,
+    serving,
+    submission,
+    training,
+    verifying,
+)
 from cmrc.support.errors import InputError, explaining_lack_of_memory, tell
 
 
@@ -23,7 +33,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cmrc {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (answering, verifying, serving, training, scoring, data, submission, cache):
+    reading = answering, verifying, extracting, serving
+    for group in (*reading, training, scoring, data, submission, cache):
         group.add_commands(commands)
     return parser
 

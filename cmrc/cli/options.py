@@ -73,12 +73,16 @@ def add_force_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reading_options(parser: argparse.ArgumentParser, also_strict: str = "") -> None:
+def add_encoding_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoding",
         type=encoding_name,
         help="of the input files, such as big5, in place of detecting it",
     )
+
+
+def add_reading_options(parser: argparse.ArgumentParser, also_strict: str = "") -> None:
+    add_encoding_option(parser)
     parser.add_argument(
         "--strict", action="store_true", help=f"refuse a fault in any question{also_strict}"
     )

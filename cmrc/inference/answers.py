@@ -10,11 +10,10 @@ from cmrc.inference.evidence import word_evidence
 from cmrc.inference.system import System
 from cmrc.model.prediction import Candidate, Prediction
 from cmrc.preprocess.example import BLANK_KEY, Example, Span, Task, Text
-from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_typed_blanks
+from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_one_blank, with_typed_blanks
 from cmrc.preprocess.text.yes_no import ANSWERS, label_of
 
 _RUNNERS_UP = 4
-_LATER_BLANK = "某某"  # "so-and-so"
 _LIST_GAP = re.compile(r"\s*(?:[、，,和与與及或跟]|以及|还有|還有|或者)\s*")
 
 
@@ -78,44 +77,34 @@ def _verdict(system: System, example: Example, top_k: int) -> Answer:
 
 
 def _fill_blanks(system: System, example: Example, must_answer: bool) -> Answer:
-    """Ask from left to right, with the answers so far filled in. Fill all blanks, or none."""
+    """Ask from left to right, with the answers so far filled in. A blank may stay empty."""
     source = example.question.source
     blanks = [word for word in example.question.words if word.key == BLANK_KEY]
     starts, ends = [0, *(b.end for b in blanks)], [*(b.start for b in blanks), len(source)]
     gaps = [source[start:end] for start, end in zip(starts, ends, strict=True)]
     parts: list[Candidate] = []
-    refusals, evidence = [], []
+    evidence = []
     for index, blank in enumerate(blanks):
-        fillers = [*(part.text for part in parts), source[blank.start : blank.end]]
-        fillers += [_LATER_BLANK] * (len(blanks) - len(fillers))
-        text = "".join(gap + filler for gap, filler in zip(gaps, [*fillers, ""], strict=True))
-        asked = with_typed_blanks(replace(example, question=Text(text)))
-        ranked = (found := system.answer(asked)).ranked()
-        if not ranked[0].text:
-            refusals.append(ranked[0].probability)
-        spans = [one for one in ranked if one.span]
+        text = with_one_blank(gaps, [part.text for part in parts], source[blank.start : blank.end])
+        found = system.answer(with_typed_blanks(replace(example, question=Text(text))))
+        ranked = found.ranked()
+        kept = [one for one in ranked if one.span or not (one.text or must_answer)]
         beside = (gaps[i] for i in (index, index + 1) if 0 < i < len(blanks))
         if any(map(_LIST_GAP.fullmatch, beside)):
-            spans = [one for one in spans if _is_new_item(one, parts)] or spans
-        if not spans:
-            return _from_ranked(example, ranked, 0, [])
-        parts.append(spans[0])
-        evidence += found.evidence(spans[0])
-    if len(refusals) == len(blanks) and not must_answer:
-        return Answer("", round(min(refusals), 4), (), ())
-    places = _quoted(example, (part.span for part in parts if part.span))
-    return Answer(
-        BETWEEN_ANSWERS.join(part.text for part in parts),
-        round(math.prod(part.probability for part in parts), 4),
-        (),
-        _quoted(example, _merged(evidence)),
-        parts=places,
-    )
+            kept = [one for one in kept if _is_new_item(one, parts)] or kept
+        parts.append(kept[0] if kept else Candidate("", 1.0))
+        evidence += found.evidence(parts[-1]) if parts[-1].span else []
+    probability = round(math.prod(part.probability for part in parts), 4)
+    if not (places := _quoted(example, (part.span for part in parts if part.span))):
+        return Answer("", probability, (), ())
+    text = BETWEEN_ANSWERS.join(part.text for part in parts)
+    return Answer(text, probability, (), _quoted(example, _merged(evidence)), parts=places)
 
 
 def _is_new_item(candidate: Candidate, earlier: Iterable[Candidate]) -> bool:
     """Each blank of ____、____和____ takes one item of the list, and no two take the same."""
-    return "、" not in candidate.text and not any(one.text in candidate.text for one in earlier)
+    is_repeated = any(one.text and one.text in candidate.text for one in earlier)
+    return "、" not in candidate.text and not is_repeated
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

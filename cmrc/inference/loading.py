@@ -1,17 +1,22 @@
 """From the names that a user gives to a loaded system, on its device."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cmrc.inference.system import System, capabilities_of
-from cmrc.model.folder import default_model, encoder_folders, open_model, ready_model
+from cmrc import __version__
+from cmrc.inference.system import System, capabilities_of, require
+from cmrc.model.folder import MANIFEST, default_model, encoder_folders, open_model, ready_model
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import device_for_prediction, explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.model.transformer.source import EncoderUnavailableError
+from cmrc.preprocess.example import Task
 from cmrc.support.cache import place_downloads
 from cmrc.support.errors import InputError, explaining_lack_of_memory, warn
+from cmrc.support.files import sha256
 
 MORE_MEMORY = "Raise --gpu-memory, or pass --device cpu."
 
@@ -29,6 +34,22 @@ def name_of(system: System) -> str:
     return name.encode(
         errors="replace"
     ).decode()  # a folder's name may hold bytes that are not text
+
+
+def key_of(system: System, request: list[object]) -> str:
+    """Name everything that the answers depend on. A manifest holds its model's checksums."""
+    import onnxruntime
+
+    models = [sha256(model.path / MANIFEST) for model in system.models]
+    work = [request, models, name_of(system), system.in_keras, __version__, onnxruntime.__version__]
+    return hashlib.sha256(json.dumps(work).encode()).hexdigest()[:32]
+
+
+def able_systems(names: Sequence[str], task: Task) -> Sequence[str]:
+    """Refuse before the slow work. `large` is named, so that nothing falls back from it."""
+    names = names or ["large"]
+    require(list(map(open_model, names)), task)
+    return names
 
 
 def load_system(

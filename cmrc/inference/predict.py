@@ -12,15 +12,13 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from cmrc import __version__
 from cmrc.inference.journal import open_journal
-from cmrc.inference.loading import MORE_MEMORY, load_system, name_of
+from cmrc.inference.loading import MORE_MEMORY, key_of, load_system
 from cmrc.inference.records import AnswerRecord, Wanted, answer_all, answer_in_threads
 from cmrc.inference.replacing import check_outputs, write_answers
 from cmrc.inference.system import System
 from cmrc.inference.tasks import assign, to_unit, why_unanswerable
 from cmrc.inference.uploads import as_file
-from cmrc.model.folder import MANIFEST
 from cmrc.model.runtime.backend import explaining_memory
 from cmrc.model.runtime.devices import CPU, Device
 from cmrc.preprocess.example import Example, Task
@@ -31,7 +29,7 @@ from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.formats.predictions import layout_for, suffix_of, to_bytes
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
 from cmrc.support.errors import Faults, InputError, counted, prefixed
-from cmrc.support.files import STANDARD, sha256, write_atomically
+from cmrc.support.files import STANDARD, write_atomically
 from cmrc.support.installation import require_libraries
 from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress, say
@@ -160,7 +158,7 @@ def predict(
     # Evidence costs nothing beside a slow reader, and then one journal serves runs of both kinds.
     wanted = file.wanted(slow or details is not None, top_k)
     resumable = slow or total >= _WORTH_RESUMING
-    key = _key(system, [file.content, file.layout, unit, wanted]) if resumable else None
+    key = key_of(system, [file.content, file.layout, unit, wanted]) if resumable else None
     if key:
         note_origins(key, [questions])
     with open_journal(key) as journal, explaining_memory(device, MORE_MEMORY):
@@ -212,12 +210,3 @@ def _count(examples: Iterable[Example]) -> tuple[int, list[Example] | None]:
         if characters <= _MOST_CHARACTERS_HELD:
             held.append(example)
     return total, held if len(held) == total else None
-
-
-def _key(system: System, request: list[object]) -> str:
-    """Name everything that the answers depend on. A manifest holds its model's checksums."""
-    import onnxruntime
-
-    models = [sha256(model.path / MANIFEST) for model in system.models]
-    work = [request, models, name_of(system), system.in_keras, __version__, onnxruntime.__version__]
-    return hashlib.sha256(json.dumps(work).encode()).hexdigest()[:32]

@@ -27,6 +27,7 @@ _DOING = {
     Task.SPANS: "answer with spans",
     Task.CHOICES: "choose among options",
     Task.CLAIMS: "check claims",
+    Task.EXTRACTION: "extract",
 }
 
 
@@ -42,10 +43,22 @@ def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Predic
     return Prediction.pooled(by_word.example, scored, by_word.attention)
 
 
+def _extracted_by_most(members: Sequence[Prediction]) -> Prediction:
+    """A member that lacks a span gives it no probability."""
+    extracted = {}
+    for prompt in members[0].extracted:
+        own = [one.extracted[prompt] for one in members]
+        means = {s: sum(o.get(s, 0.0) for o in own) / len(own) for spans in own for s in spans}
+        extracted[prompt] = {span: mean for span, mean in means.items() if mean > 0.5}
+    return replace(members[0], extracted=extracted)
+
+
 def average(members: Sequence[Prediction]) -> Prediction:
     """One prediction from those of several readers, whose candidates may differ."""
     if (count := len(members)) == 1:
         return members[0]
+    if members[0].example.task is Task.EXTRACTION:
+        return _extracted_by_most(members)
     example, attention = members[0].example, np.mean([one.attention for one in members], axis=0)
     if all(one.candidates is None for one in members):
         probabilities = np.mean([one.probabilities for one in members], axis=0)

@@ -165,6 +165,15 @@ async def verify(asked: schemas.VerifyRequest, request: Request) -> Response:
     return Json(asdict(verdict) | {"system": served.reader.name})
 
 
+@router.post("/extract", response_model=schemas.ExtractResponse, responses=_refusals())
+async def extract(asked: schemas.ExtractRequest, request: Request) -> Response:
+    """Find all that a schema names, as `cmrc extract` does. Offsets count code points."""
+    service = _service(request)
+    reader = service.ready().reader
+    found = await service.questions.run(request, partial(reader.extract, asked.text, asked.wanted))
+    return Json({**found, "system": reader.name})
+
+
 @router.post(
     "/predict",
     response_model=schemas.PredictResponse,

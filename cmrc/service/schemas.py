@@ -67,6 +67,60 @@ class VerifyResponse(Verdict):
     system: str
 
 
+class ExtractRequest(BaseModel):
+    model_config = _strict({"text": _PASSAGE, "schema": {"entities": ["动物", "季节"]}})
+
+    text: str = Field(max_length=limits.PASSAGE_CHARACTERS)
+    wanted: dict[str, Any] = Field(
+        alias="schema",
+        description="Any of `entities` and `relations`, which are lists of names, `events`, which "
+        "gives each name its roles, and `opinions`, which is true.",
+    )
+
+
+class Mention(BaseModel):
+    start: int
+    end: int
+    text: str
+    probability: float
+
+
+class Entity(Mention):
+    type: str
+
+
+class Relation(BaseModel):
+    head: Mention
+    tail: Mention
+    type: str
+
+
+class Argument(Mention):
+    role: str
+
+
+class Event(BaseModel):
+    trigger: Mention
+    type: str
+    arguments: list[Argument]
+
+
+class Opinion(BaseModel):
+    aspect: Mention
+    opinion: Mention
+    polarity: Literal["positive", "negative", "neutral"]
+
+
+class ExtractResponse(BaseModel):
+    """It has the lists that the schema asks for."""
+
+    entities: list[Entity] = []
+    relations: list[Relation] = []
+    events: list[Event] = []
+    opinions: list[Opinion] = []
+    system: str
+
+
 class Instance(BaseModel):
     model_config = ConfigDict(strict=True, extra="allow")
 
@@ -140,6 +194,8 @@ class Health(BaseModel):
     status: Literal["ready"]
     version: str
     system: str
-    tasks: list[str] = Field(description="Some of `words`, `spans`, `choices` and `claims`.")
+    tasks: list[str] = Field(
+        description="Some of `words`, `spans`, `choices`, `claims` and `extraction`."
+    )
     documents: int = Field(description="How many are served.")
     limits: StatedLimits

@@ -33,7 +33,7 @@ def starting_accuracy(
     )
     marks: dict[Task, list[bool]] = defaultdict(list)
     for found in tracked(map_in_order(system.answer, examples), "scoring the starting model"):
-        marks[found.example.task].append(training.is_right(found.example, found.answer))
+        marks[found.example.task] += training.marks(found)
     accuracy = fmean(map(fmean, marks.values()))
     say(f"before training: accuracy {accuracy:.1%}")
     return accuracy

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from cmrc.inference.loading import load_system
-from cmrc.inference.system import require
-from cmrc.model.folder import open_model
+from cmrc.inference.loading import able_systems, load_system
 from cmrc.preprocess.example import LABELS, Task
 from cmrc.preprocess.formats.fever import Claim, prediction_line, read_claims
 from cmrc.support.errors import Faults, InputError, counted, printable
@@ -25,13 +23,6 @@ from cmrc.verification.pages import with_pages
 from cmrc.verification.sources import index_of
 
 _PREDICTION = {"id", "predicted_label", "predicted_evidence"}
-
-
-def _able(systems: Sequence[str]) -> Sequence[str]:
-    """Refuse before the slow work. `large` is named, so that nothing falls back from it."""
-    names = systems or ["large"]
-    require(list(map(open_model, names)), Task.CLAIMS)
-    return names
 
 
 def _show(verdict: Verdict) -> list[str]:
@@ -63,7 +54,7 @@ def verify(
         except InputError as error:
             raise InputError(f"--claim {number}: {error}" if several else str(error)) from None
     faults = Faults(strict)
-    names, index = _able(systems), index_of(documents, encoding, faults)
+    names, index = able_systems(systems, Task.CLAIMS), index_of(documents, encoding, faults)
     system = load_system(names, encoder_folder).system
     verdicts = map_in_order(lambda one: with_pages(judge(system, index, one), index), claims)
     for number, verdict in enumerate(verdicts):
@@ -108,7 +99,10 @@ def verify_file(
                 )
             record = {"id": claim.id, "title": " ", "text": claim.premise}  # its id is no title
             own[claim.place] = from_record(record, claim.place)
-    names, shared = _able(systems), index_of(documents, encoding, faults) if documents else None
+    names, shared = (
+        able_systems(systems, Task.CLAIMS),
+        index_of(documents, encoding, faults) if documents else None,
+    )
     system = load_system(names, encoder_folder).system
     for claim in claims:
         if not why_unreadable(claim.text) and (problem := why_unreadable(claim.text, system)):

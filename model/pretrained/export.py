@@ -21,18 +21,25 @@ from cmrc.model.runtime.export import check_export, convert, fuse_adapters, fuse
 from cmrc.model.transformer.checkpoints import BertConfig
 from cmrc.model.transformer.encoder import Transformer
 from cmrc.model.transformer.source import EncoderSource
-from cmrc.preprocess.example import Example, Task, Text
+from cmrc.preprocess.example import Example, Prompt, Span, Task, Text
 from cmrc.support.arrays import Arrays
 from cmrc.support.cache import is_built
 
 # Every task can read these. They differ in each size, so an export that has fixed one fails.
 _SAMPLES = [
-    Example("", Text("小猫 在 河边 钓鱼 。"), Text("谁 在 钓鱼 ？"), options=("小猫", "小狗")),
+    Example(
+        "",
+        Text("小猫 在 河边 钓鱼 。"),
+        Text("谁 在 钓鱼 ？"),
+        options=("小猫", "小狗"),
+        prompts=(Prompt("动物"), Prompt("地点")),
+    ),
     Example(
         "",
         Text("他 种 了 XXXXX 。 树 上 有 鸟 。"),
         Text("他 种 了 XXXXX 。"),
         options=(*"树花草",),
+        prompts=(Prompt("植物"), Prompt("动物"), Prompt("他的树", Span(0, 1))),
     ),
 ]
 

@@ -10,6 +10,7 @@ from keras import ops
 
 from cmrc.model.attention import Tensor, Tensors
 from cmrc.model.pretrained.heads import Head
+from cmrc.model.pretrained.heads.extraction import ExtractionHead
 from cmrc.model.pretrained.heads.labels import ChoiceHead, ClaimHead
 from cmrc.model.pretrained.heads.spans import SpanHead
 from cmrc.model.pretrained.heads.words import WordHead
@@ -26,6 +27,7 @@ HEADS: dict[Task, type[Head]] = {
     Task.SPANS: SpanHead,
     Task.CHOICES: ChoiceHead,
     Task.CLAIMS: ClaimHead,
+    Task.EXTRACTION: ExtractionHead,
 }
 # One call at a time, so that the card's memory does not grow with the number of threads.
 _ONE_CALL = threading.Lock()

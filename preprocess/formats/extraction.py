@@ -12,6 +12,7 @@ from cmrc.preprocess.formats.fever import is_id
 from cmrc.preprocess.formats.json_text import read_objects, read_objects_or_errors
 from cmrc.preprocess.formats.layouts.detect import has_question_key, head_of, is_json, long_head
 from cmrc.preprocess.formats.layouts.workbook import is_workbook
+from cmrc.preprocess.schema import KEYS
 from cmrc.support.errors import Faults, InputError, counted
 
 MOST_ITEMS = 1_000  # of one kind in a text: each is compared with each of the reference's
@@ -31,9 +32,8 @@ _SHAPES = {
     "arguments": _Shape("role", ("argument",), (("argument",), ("role",))),
     "opinions": _Shape("polarity", ("aspect", "opinion"), (("aspect", "opinion"),)),
 }
-_KEYS = ("entities", "relations", "events", "opinions")
-_KEY = re.compile(rf'"(?:{"|".join(_KEYS)})"\s*:\s*\[')
-_NAMED = f"{', '.join(_KEYS[:-1])} or {_KEYS[-1]}"
+_KEY = re.compile(rf'"(?:{"|".join(KEYS)})"\s*:\s*\[')
+_NAMED = f"{', '.join(KEYS[:-1])} or {KEYS[-1]}"
 
 
 class _MalformedError(Exception):
@@ -116,7 +116,7 @@ def _items(record: Mapping[str, Any], text: str, problems: list[str]) -> dict[st
             problems.append(str(error))
             return {}
 
-    given = {key: _listed(record, key) for key in _KEYS if key in record}
+    given = {key: _listed(record, key) for key in KEYS if key in record}
     if not given:
         raise _MalformedError(f"has no {_NAMED}. Give a list of them, even an empty one.")
     items = {key: [read(key, one) for one in listed] for key, listed in given.items()}
@@ -134,26 +134,35 @@ def _items(record: Mapping[str, Any], text: str, problems: list[str]) -> dict[st
     return items
 
 
+def identified_texts(
+    path: Path, encoding: str | None = None
+) -> Iterator[tuple[str, str | int, str, dict[str, Any]]]:
+    """Each line's place, id, text and object. Without an id, it has its position."""
+    places: dict[str, str] = {}
+    for position, (place, record) in enumerate(read_objects(path, encoding)):
+        name, text = record.get("id", position), record.get("text")
+        if not isinstance(text, str):
+            raise InputError(f'{place}: has no "text". Give the text as a string under that name.')
+        if not is_id(name):
+            raise InputError(f'{place}: "id" is {reprlib.repr(name)}. Give a string or an integer.')
+        if (earlier := places.setdefault(str(name), place)) != place:
+            raise InputError(f"{place}: its id is also at {earlier}. Give each text its own.")
+        yield place, name, text, record
+
+
 def read_labelled(
     path: Path, encoding: str | None = None
 ) -> Iterator[tuple[Extraction, dict[str, Any]]]:
     """Each text of a reference, with its line's object. Any fault refuses the file."""
-    places: dict[str, str] = {}
-    for position, (place, record) in enumerate(read_objects(path, encoding)):
-        name, text, problems = record.get("id", position), record.get("text"), list[str]()
+    for place, name, text, record in identified_texts(path, encoding):
+        problems: list[str] = []
         try:
-            if not isinstance(text, str):
-                raise _MalformedError('has no "text". Give the text that was read.')
-            if not is_id(name):
-                raise _MalformedError(f'"id" is {reprlib.repr(name)}. Give a string or an integer.')
-            if (earlier := places.setdefault(str(name), place)) != place:
-                raise _MalformedError(f"its id is also at {earlier}. Give each text its own.")
             items = _items(record, text, problems)
         except _MalformedError as error:
             problems.append(str(error))
         if problems:
             raise InputError(f"{place}: {problems[0]}")
-        yield Extraction(str(name), str(text), items), record
+        yield Extraction(str(name), text, items, place), record
 
 
 def _predicted(

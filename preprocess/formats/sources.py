@@ -14,6 +14,8 @@ from cmrc.preprocess.formats.as_words import is_named_json, read_as_words
 from cmrc.preprocess.formats.doc_query import holds_answers, read_questions, read_reference
 from cmrc.preprocess.formats.entries import has_id_lines
 from cmrc.preprocess.formats.examples import layout_of, read_examples
+from cmrc.preprocess.formats.extraction import holds_extractions
+from cmrc.preprocess.formats.extraction_examples import extraction_examples
 from cmrc.preprocess.formats.layouts.record import Layout
 from cmrc.preprocess.segmentation.unsegmented import cut, why_too_long
 from cmrc.support.errors import Faults, InputError
@@ -34,6 +36,14 @@ class Source:
 
     def examples(self, faults: Faults) -> Iterator[Example]:
         """Yield the questions that have an answer, with it."""
+        if self.answers is None and holds_extractions(self.questions, self.encoding):
+            if self.task is Task.WORDS:
+                raise InputError(
+                    f"{self.questions}:1: holds texts for extraction, and no questions. "
+                    "Train on it with --init large, and no doc_query file."
+                )
+            yield from extraction_examples(self.questions, faults, self.encoding)
+            return
         if self.task is not Task.WORDS:
             yield from read_examples(self.questions, faults, self.encoding)
             return
@@ -76,7 +86,7 @@ def usual_task(sources: Sequence[Source]) -> Task:
         example.task
         for source in sources
         for example in islice(
-            read_examples(source.questions, Faults(silent=True), source.encoding), _FIRST_QUESTIONS
+            replace(source, task=Task.SPANS).examples(Faults(silent=True)), _FIRST_QUESTIONS
         )
     )
     return tasks.most_common(1)[0][0]

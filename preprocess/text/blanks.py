@@ -38,7 +38,7 @@ def count_blanks(question: Text) -> int:
 def split_answer(question: Text, answer: str) -> list[str]:
     """What it gives for each of several blanks, or else the whole answer."""
     parts = [part.strip() for part in re.split(f"[;{BETWEEN_ANSWERS}]", answer)]
-    return parts if all(parts) and 1 < len(parts) == count_blanks(question) else [answer]
+    return parts if any(parts) and 1 < len(parts) == count_blanks(question) else [answer]
 
 
 def with_one_blank(gaps: Sequence[str], earlier: Sequence[str], blank: str = "____") -> str:

@@ -1,16 +1,20 @@
-"""Model-written texts with what is to be extracted from them.
+"""Texts with what is to be extracted from them: model-written tables, and the public sets.
 
 model_written/extraction/README.md describes the tables.
 """
 
 import json
+import random
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cmrc.preprocess.formats.json_text import read_objects
+from cmrc.preprocess.schema import KEYS, POLARITIES, Schema
+
 TABLES = Path(__file__).parent / "model_written" / "extraction"
-_POLARITIES = ("positive", "negative", "neutral")
+_TRAINING = "stories", "school", "notices", "everyday"
 
 Row = dict[str, Any]
 
@@ -56,7 +60,7 @@ def _label(row: Row, kind: str, name: str, first: str, *others: str) -> None:
             {"head": anchor, "tail": _nearest(text, tail, anchor), "type": name}
         )
     else:
-        (opinion,), name = others, _asked(name, schema.get(f"{kind}s") and _POLARITIES)
+        (opinion,), name = others, _asked(name, schema.get(f"{kind}s") and POLARITIES)
         spans = {"aspect": anchor, "opinion": _nearest(text, opinion, anchor)}
         row["opinions"].append(spans | {"polarity": name})
 
@@ -78,8 +82,42 @@ def read_table(path: Path) -> list[Row]:
     return rows
 
 
-def written_extractions(data: Path, tables: str) -> Iterator[Row]:
-    """`tables` is as in stories+school."""
-    for name in tables.split("+"):
-        for path in sorted(TABLES.glob(f"{name}.*.tsv")):
-            yield from read_table(path)
+def _rows(*tables: str) -> list[Row]:
+    paths = (path for name in tables for path in sorted(TABLES.glob(f"{name}.*.tsv")))
+    return [row for path in paths for row in read_table(path)]
+
+
+def type_names(row: Row) -> set[str]:
+    return {one.name.lower() for one in Schema.parse(row["schema"]).types} - {""}
+
+
+def _without(row: Row, names: set[str]) -> Row:
+    """The text, as if its schema had never asked for these types."""
+    row = row | {"schema": dict(row["schema"])}
+    for key in row.keys() & {"entities", "relations", "events"}:
+        given = row["schema"][key]
+        kept = [name for name in given if name.lower() not in names]
+        row["schema"][key] = {name: given[name] for name in kept} if key == "events" else kept
+        row[key] = [item for item in row[key] if item["type"] in kept]
+    return row
+
+
+def written_extractions(data: Path, part: str = "train") -> Iterator[Row]:
+    """Those of `train` come in random order, and lack every type of `tune` and of `report`."""
+    if part != "train":
+        yield from _rows(part)
+        return
+    held_out = {name for row in _rows("tune", "report") for name in type_names(row)}
+    rows = _rows(*_TRAINING)
+    yield from (_without(row, held_out) for row in random.Random(0).sample(rows, len(rows)))
+
+
+def public_extractions(
+    data: Path, file: str, part: str = "train", characters: int = 100_000
+) -> Iterator[Row]:
+    """In random order, with only the key that the set is named for. Longer texts are left out."""
+    (key,) = (key for key in KEYS if file.startswith(key))
+    rows = [row for _, row in read_objects(data / "extraction" / f"{file}.{part}.jsonl.gz")]
+    for row in random.Random(0).sample(rows, len(rows)):
+        if len(row["text"]) <= characters:
+            yield {name: row[name] for name in ("id", "text", key)}

@@ -30,7 +30,7 @@ def test_a_span_has_its_offsets_runners_up_and_evidence(reader):
     others = Alternative("", 0.2), Alternative("很安静", 0.1)
     assert reader.answer(PASSAGE, WHY) == Answer("因为那里很安静", 0.7, others, (MOVED,), 13, 20)
     assert reader.answer(PASSAGE, WHY, top_k=1).alternatives == others[:1]
-    assert reader.tasks == {"spans", "choices", "claims"}
+    assert reader.tasks == {"spans", "choices", "claims", "extraction"}
 
 
 def test_no_answer_is_empty_and_said_in_words(reader, system, cmrc):
@@ -73,7 +73,9 @@ def test_several_blanks_are_filled_from_left_to_right(reader):
     assert (found.answer, found.probability, found.start) == ("螃蟹；海星", 0.2, None)
     assert found.parts == (Evidence("螃蟹", 23, 25), Evidence("海星", 26, 28))
     assert [one.start for one in found.evidence] == [21]
-    assert reader.answer(PASSAGE, "____岁的海鸥有____。") == Answer("", 0.7, (), ())
+    assert reader.answer(PASSAGE, "____岁的海鸥有____。") == Answer("", 0.63, (), ())
+    found = reader.answer(PASSAGE, "____岁的海鸥住进____。")
+    assert (found.answer, found.parts) == ("；灯塔", (Evidence("灯塔", 10, 12),))
     with pytest.raises(InputError, match="over 20 blanks"):
         reader.answer(PASSAGE, "____和" * 21)
 

@@ -178,3 +178,27 @@ def test_a_question_under_claim_gets_no_verdict(visit, shared):
     expect(page.locator("article strong")).to_have_text(["因为那里很安静"])
     for statement in ("谁也没有来", "海鸥问：“谁来了？”", "它说了为什么搬家。", "它搬家了。（ ）"):
         expect(ask(page, statement, "claim").locator("h3")).to_have_text(statement)
+
+
+def test_extracted_spans_are_marked_and_listed_by_type(visit, shared):
+    page = visit(shared)
+    page.locator("#passage").fill(PASSAGE)
+    card = ask(page, "动物 地点，乐器", "extraction")
+    expect(card.locator("dl > div")).to_have_text(["动物海鸥螃蟹", "地点灯塔"])
+    expect(marks(page, "type0")).to_have_text(["海鸥", "螃蟹"])
+    expect(marks(page, "type1")).to_have_text("灯塔")
+    card = ask(page, '{"events": {"搬家": ["新居"]}, "opinions": true}', "extraction")
+    expect(card.locator("dl > div")).to_have_text(
+        ["搬家搬进 → 新居：灯塔", "Positive灯塔 → 很安静"]
+    )
+    page.reload()
+    expect(marks(page, "type0")).to_have_text(["搬进", "灯塔"])
+    expect(ask(page, MARKUP, "extraction").locator("strong")).to_have_text("None was found")
+    expect(ask(page, '{"types": []}', "extraction")).to_contain_text("These types cannot be used")
+
+
+def test_a_blank_that_the_passage_does_not_fill_keeps_its_place(visit, shared):
+    page = visit(shared)
+    page.locator("#passage").fill(PASSAGE)
+    card = ask(page, "____岁的海鸥住进____。", "blank")
+    expect(card.locator(".parts li")).to_have_text(["The passage does not say", "灯塔"])

@@ -245,3 +245,12 @@ def test_a_yes_no_question_is_refused_by_a_system_that_cannot_say(serve, lite):
     word = call("/answer", asked | {"unit": "words"}).json["answer"]
     assert word and word in PASSAGE
     assert call("/answer-file?unit=words", json.dumps(asked).encode()).json == {"0": word}
+
+
+def test_extract_gives_what_the_reader_does(shared, scripted, serve, lite):
+    body = {"text": PASSAGE, "schema": {"entities": ["动物"], "relations": ["住处"]}}
+    found = scripted.extract(*body.values())
+    assert found["relations"] and shared("/extract", body).json == found | {"system": "scripted"}
+    assert shared("/extract", body | {"schema": {}}).json["code"] == "bad_schema"
+    assert shared("/extract", body | {"text": "字" * 30_001}).status == 413
+    assert serve(lite)("/extract", body).json["code"] == "cannot_extraction"

@@ -16,12 +16,14 @@ const TASKS = {
   blank: ["words", "spans"],
   choice: ["choices"],
   claim: ["claims"],
+  extraction: ["extraction"],
 };
 const [form, field, optionsBox] = [$("#ask-form"), $("#question"), $("#options")];
 const kinds = form.elements.kind;
 
 const has = (task) => Boolean(health?.tasks.includes(task));
-const isOffered = (kind) => TASKS[kind].some(has);
+const lacksPassage = (kind) => kind === "extraction" && currentView() === "documents";
+const isOffered = (kind) => TASKS[kind].some(has) && !lacksPassage(kind);
 
 /** As they will be sent, so that a wrong split shows before it costs an answer. */
 function showOptions() {
@@ -35,7 +37,7 @@ function showKind() {
   const byWord = TASKS[kind].includes("words") && has("words") && !has("spans");
   field.dataset.label = field.dataset.placeholder = `${kind}Field`;
   say($("#hint"), byWord ? `${kind}WordsHint` : `${kind}Hint`);
-  say($("#submit"), kind === "claim" ? "check" : "ask");
+  say($("#submit"), { claim: "check", extraction: "extraction" }[kind] ?? "ask");
   $("#insert-blank").hidden = kind !== "blank";
   optionsBox.hidden = kind !== "choice";
   $("#ask-error").replaceChildren();
@@ -89,7 +91,7 @@ function showSuggestions() {
 /** Offer what the system can do, whenever the service says what that is. */
 function offerKinds() {
   for (const input of kinds) input.parentElement.hidden = !isOffered(input.value);
-  if (!isOffered(kinds.value)) kinds.value = Object.keys(TASKS).find(isOffered);
+  if (!isOffered(kinds.value)) kinds.value = Object.keys(TASKS).find(isOffered) ?? "question";
   $("#submit").disabled = false;
   showKind();
   showSuggestions();
@@ -116,5 +118,5 @@ export function setUpAsking() {
   });
   onPassageChange(showSuggestions);
   onHealthChange(offerKinds);
-  onViewChange(showKind);
+  onViewChange(() => (health ? offerKinds() : showKind()));
 }

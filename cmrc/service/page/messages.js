@@ -43,6 +43,8 @@ export const MESSAGES = {
   blank: ["填空", "Blank"],
   choice: ["选择", "Choice"],
   claim: ["判断", "Claim"],
+  extraction: ["抽取", "Extract"],
+  extractionField: ["输入类型，如：人物、地点", "Type what to find, such as: person, place"],
   questionField: ["输入问题", "Type a question"],
   blankField: ["输入带空格 ____ 的句子", "Type a sentence with a blank, ____"],
   choiceField: ["输入题干", "Type the question"],
@@ -56,6 +58,10 @@ export const MESSAGES = {
   blankWordsHint: ["用 ____ 或（ ）表示一个空。", "Mark one blank with ____ or （ ）."],
   choiceHint: ["选项的顺序不影响结果。", "The order of the options changes nothing."],
   claimHint: ["看原文是否支持这个说法。", "See whether the text supports it."],
+  extractionHint: [
+    "找出每种类型的全部内容。关系、事件和观点请写成 JSON 格式的 schema。",
+    "Finds everything of each type. For relations, events and opinions, write a schema in JSON.",
+  ],
   insertBlank: ["插入空", "Insert a blank"],
   options: [
     "2 到 8 个选项：每行一个，或标上 A. B. C.",
@@ -92,6 +98,10 @@ export const MESSAGES = {
   bringBack: ["找回那篇文章", "Bring it back"],
   answeredBy: ["由 {system} 作答", "Answered by {system}"],
   nothingDecides: ["没有哪句话能证实或否定它。", "No sentence supports it or refutes it."],
+  nothingFound: ["文中没有找到", "None was found"],
+  positive: ["正面", "Positive"],
+  negative: ["负面", "Negative"],
+  neutral: ["中性", "Neutral"],
   page: ["第 {page} 页", "page {page}"],
 
   drop: ["把题目文件拖到这里", "Drop a question file here"],

@@ -23,7 +23,7 @@ export function onPassageChange(listener) {
 
 export function markPassage(spans = {}) {
   $("#marks").replaceChildren(...marked(box.value, spans));
-  const [sheet, first] = [$("#sheet"), $("#marks .answer") ?? $("#marks .evidence")];
+  const [sheet, first] = [$("#sheet"), $("#marks .answer") ?? $("#marks mark")];
   if (first) sheet.scrollTop = first.offsetTop - sheet.clientHeight / 2;
 }
 

@@ -56,6 +56,15 @@ export const REFUSALS = {
     "模型 {system} 不能做判断题或是非题。请改问谁、什么、哪里。",
     "{system} cannot check claims, or answer yes or no. Ask who, what or where.",
   ],
+  cannot_extraction: ["模型 {system} 不能做抽取。请改为提问。", "{system} cannot extract. Ask a question."],
+  bad_schema: [
+    "无法使用这些类型。每个名称最多 {longest} 字，每种最多 {most} 个；schema 只能包含 entities、relations、events 和 opinions。",
+    "These types cannot be used. Give up to {most} names of up to {longest} characters. A schema has only entities, relations, events and opinions.",
+  ],
+  schema_not_json: [
+    "这不是有效的 JSON。请检查引号和括号，或直接输入类型名称。",
+    "This is not JSON. Check its quotes and brackets, or just type the names.",
+  ],
 
   // A passage and a question
   no_passage_given: ["请先粘贴或打开一篇文章。", "Paste or open a passage first."],

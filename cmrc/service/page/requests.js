@@ -1,6 +1,7 @@
 // From what the user has written to a request. What is sure to be refused is refused here.
 import { post } from "./api.js";
 import { health } from "./connection.js";
+import { schemaFrom } from "./extraction.js";
 import { lengthOf } from "./marks.js";
 import { Problem } from "./problems.js";
 
@@ -36,6 +37,7 @@ export function check({ kind, question, options, passage }) {
   }
   if (!question) throw new Problem("no_question_given");
   if (kind === "claim") return checkClaim(question);
+  if (kind === "extraction") return void schemaFrom(question);
   if (lengthOf(question) > most) throw new Problem("long_question", { most });
   if (kind === "blank" && !BLANK.test(question.normalize("NFKC"))) throw new Problem("no_blank");
   if (kind === "choice" && (options.length < 2 || options.length > 8)) {
@@ -49,6 +51,7 @@ export function answerTo({ kind, question, options, passage }, signal) {
     const documents = passage === null ? null : [{ id: "passage", title: " ", text: passage }];
     return post("verify", { claim: question, documents }, signal);
   }
+  if (kind === "extraction") return post("extract", { text: passage, schema: schemaFrom(question) }, signal);
   const body = { question, ...(passage !== null && { passage }) };
   if (kind === "choice") body.options = options.map((option) => option.text);
   return post("answer", body, signal);

@@ -1,5 +1,6 @@
 // What the service found, as the body of a card: the answer, its evidence and the runners-up.
 import { element, phrase, say } from "./dom.js";
+import { extractedList, isExtraction, typedSpans } from "./extraction.js";
 import { marked } from "./marks.js";
 
 const LABELS = { SUPPORTS: "supported", REFUTES: "refuted" };
@@ -9,6 +10,7 @@ const percent = (p) => (p < 0.001 ? "<0.1%" : `${(100 * p).toFixed(1)}%`);
 const unsaid = (asked) => (asked.passage === null ? "undecided" : "unsaid");
 
 export function spansOf(found) {
+  if (isExtraction(found)) return { typed: typedSpans(found) };
   const whole = Number.isInteger(found.start) ? [found] : [];
   return { answer: found.parts?.length ? found.parts : whole, evidence: found.evidence };
 }
@@ -20,8 +22,10 @@ function withLabel(answer, asked) {
 
 function headline(found, asked) {
   const strong = (text) => element("strong", { lang: "zh" }, text);
-  if (found.parts?.length > 1) {
-    const items = found.parts.map((part) => element("li", {}, strong(part.text)));
+  const filled = found.parts?.length ? found.answer.split("；") : [];
+  const texts = filled.includes("") ? filled : (found.parts ?? []).map((part) => part.text);
+  if (texts.length > 1) {
+    const items = texts.map((text) => element("li", {}, text ? strong(text) : phrase(unsaid(asked))));
     return element("ol", { className: "parts" }, ...items);
   }
   if (found.answer) return strong(withLabel(found.answer, asked));
@@ -76,6 +80,7 @@ function runnersUp(found, asked) {
 }
 
 export function resultOf(found, asked) {
+  if (isExtraction(found)) return [extractedList(found)];
   const isUndecided = found.label && !found.evidence.length;
   return [
     element("div", { className: "result" }, headline(found, asked), probability(found.probability)),

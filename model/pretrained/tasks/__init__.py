@@ -9,6 +9,7 @@ import numpy as np
 from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.featuriser import Featuriser, Pair, collate
 from cmrc.model.runtime.session import Network
+from cmrc.model.training import Scored
 from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays
 
@@ -44,6 +45,14 @@ class TaskReader(ABC):
     def is_right(example: Example, answer: str) -> bool:
         """The metric of validation."""
         return answer == example.answer
+
+    @classmethod
+    def scored(cls, example: Example, prediction: Prediction) -> list[Scored]:
+        """For validation. If no candidate is right, a last one of no probability stands in."""
+        ranked = prediction.ranked()
+        marks = [*(cls.is_right(example, one.text) for one in ranked), True]
+        probabilities = np.array([*(one.probability for one in ranked), 0.0])
+        return [Scored(probabilities, marks.index(True), example.task)]
 
     def pair(self, example: Example) -> Pair:
         return self.featuriser.pair(example)

@@ -65,6 +65,9 @@ class Mixture(Dataset):
     def _groups(self, file: QuestionFile) -> Iterator[list[int]]:
         if file.task is Task.WORDS:
             return groups(file.groups, lambda _: self._settings.blanks_per_pass)
+        if file.task is Task.EXTRACTION:  # a long text stands about once for each of its windows
+            times = (max(round(n / self._featuriser.positions), 1) for n in file.lengths)
+            return ([index] for index, count in enumerate(times) for _ in range(count))
         return groups(file.groups, lambda own: _TWINS_TOKENS // max(self._length(file, own), 1))
 
     def load(

@@ -16,7 +16,7 @@ from cmrc.model.pretrained.tasks import Runtime
 from cmrc.model.pretrained.training.dataset import Validation
 from cmrc.model.runtime.train_step import TrainStep
 from cmrc.model.training import Learner, Scored
-from cmrc.preprocess.example import Task
+from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays
 from cmrc.support.processes import map_in_order
 
@@ -94,6 +94,8 @@ class Optimisation:
 
     def step(self, task: str, batch: Arrays) -> float:
         """Train on a batch, and return its mean loss."""
+        if (tags := batch["answers"]).ndim > 3:  # padded on every axis, and each a choice by itself
+            batch = batch | {"answers": tags.reshape(len(tags), -1)}
         loss = self._steps[task](batch, np.zeros((1, 1), np.float32))
         return loss / math.sqrt(np.count_nonzero(np.atleast_3d(batch["answers"])[:, :, 0]))
 
@@ -118,16 +120,11 @@ class PretrainedLearner(Learner):
         examples = [self._valid[item] for item in batch["items"]]
         runtimes = {task: self._runtime(task) for task in {one.task for one in examples}}
 
-        def score(index: int) -> Scored:
-            """If no candidate is right, a last one of no probability stands in."""
-            example = examples[index]
+        def score(example: Example) -> list[Scored]:
             task = TASKS[example.task](self._featuriser)
-            ranked = task.predict(example, runtimes[example.task]).ranked()
-            marks = [*(task.is_right(example, one.text) for one in ranked), True]
-            probabilities = np.array([*(one.probability for one in ranked), 0.0])
-            return Scored(probabilities, marks.index(True), example.task)
+            return task.scored(example, task.predict(example, runtimes[example.task]))
 
-        return list(map_in_order(score, range(len(examples))))
+        return [row for rows in map_in_order(score, examples) for row in rows]
 
     def weights(self) -> Arrays:
         return self._network.arrays()

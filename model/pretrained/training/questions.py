@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cmrc.model.pretrained.tasks.extraction import TAUGHT_TOKENS
 from cmrc.model.training import FileRecord
-from cmrc.preprocess.example import BLANK_KEY, Example, Span, Task, Text, Word
+from cmrc.preprocess.example import BLANK_KEY, Example, Prompt, Span, Task, Text, Word
 from cmrc.preprocess.formats.sources import Source, checksums, made_from, usable_examples
 from cmrc.preprocess.query import to_query
 from cmrc.preprocess.segmentation.unsegmented import why_too_long
@@ -17,7 +18,7 @@ from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
-_VERSION = 4  # raise this when a question is read otherwise, so that old caches are passed over
+_VERSION = 5  # raise this when a question is read otherwise, so that old caches are passed over
 _LINES, _INDEX = "questions.jsonl", "index.json"
 _BYTES_A_TOKEN = 4  # about, in Chinese and in English
 
@@ -56,13 +57,13 @@ def _write(source: Source, folder: Path) -> None:
     ):
         for one in usable(source, faults, left_out):
             text = "".join([one.passage.source, one.question.source, *one.options])
-            index.append(
-                [one.qid, stream.tell(), _group(one), len(text.encode()) // _BYTES_A_TOKEN]
-            )
+            asked = sum(len(p.text.encode()) // _BYTES_A_TOKEN + 2 for p in one.prompts)
+            length = len(text.encode()) // _BYTES_A_TOKEN + min(asked, TAUGHT_TOKENS)
+            index.append([one.qid, stream.tell(), _group(one), length])
             texts = [(text.source, text.cut) for text in (one.passage, one.question)]
             row = [*texts, one.answer, one.options, one.answer_span, one.answer_parts]
             row += [one.references, one.evidences]
-            stream.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
+            stream.write(json.dumps([*row, one.prompts], ensure_ascii=False).encode() + b"\n")
             bar.update()
     if not index:
         problem = f"has no labelled question for the task {source.task}. Leave it out, or add its "
@@ -109,7 +110,7 @@ class QuestionFile:
         with (self._folder / _LINES).open("rb") as stream:
             stream.seek(self._offsets[index])
             row = json.loads(stream.readline())
-        passage, question, answer, options, span, parts, references, evidences = row
+        passage, question, answer, options, span, parts, references, evidences, prompts = row
         return Example(
             str(index),
             _text(*passage),
@@ -121,4 +122,8 @@ class QuestionFile:
             answer_parts=tuple(Span(*part) for part in parts),
             references=tuple(references),
             evidences=tuple(evidences),
+            prompts=tuple(
+                Prompt(text, anchor and Span(*anchor), tuple(Span(*one) for one in spans))
+                for text, anchor, spans in prompts
+            ),
         )

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.pretrained.prepare import ENCODER, TokenTable, prepare
 from cmrc.model.pretrained.reader import TASKS, Encoder, adapters_of
@@ -111,8 +112,9 @@ class PretrainedTraining(Training):
     def usable(self, source: Source) -> Iterable[Example]:
         return usable(source, Faults(silent=True), [])
 
-    def is_right(self, example: Example, answer: str) -> bool:
-        return TASKS[example.task].is_right(example, answer)
+    def marks(self, found: Prediction) -> list[bool]:
+        rows = TASKS[found.example.task].scored(found.example, found)
+        return [bool(row.probabilities.argmax() == row.answer) for row in rows]
 
     def find_encoder(self) -> dict[str, str]:
         name = self._options.encoder_name

@@ -14,7 +14,7 @@ from cmrc.model.pretrained.featuriser import collate
 from cmrc.model.pretrained.reader import TASKS, Encoder
 from cmrc.model.runtime.session import Exported, input_name
 from cmrc.model.transformer.source import EncoderUnavailableError
-from cmrc.preprocess.example import Span, Task
+from cmrc.preprocess.example import Prompt, Span, Task
 from tests.helpers import example, toy_examples
 
 PASSAGE = "小熊 买 了 苹果 。\n兔子 画 了 风筝 。\n大家 都 说 小熊 买 了 XXXXX 。"
@@ -76,7 +76,7 @@ def test_a_batch_gives_each_sequence_what_it_gets_alone(encoder, network, task):
         groups[1][1] = replace(groups[1][1], passage=replace(CLOZE.passage, source=f"苹果 {other}"))
     else:
         options = ("苹果", "SUPPORTS"), ("苹果", "SUPPORTS", "小熊买了")
-        given = {"answer": "SUPPORTS", "answer_span": Span(0, 2)}
+        given = {"answer": "SUPPORTS", "answer_span": Span(0, 2), "prompts": (Prompt("问"),)}
         groups = [[replace(g[0], options=o, **given)] for g, o in zip(groups, options, strict=True)]
     together = np.array(network(batch_of(encoder, task, *groups), task=task)["probabilities"])
     shapes = set()

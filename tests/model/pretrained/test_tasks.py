@@ -91,7 +91,7 @@ def test_one_run_trains_all_four_tasks_on_one_adapter_and_keeps_its_best_step(ev
         "choices+claims+spans+words.npz"
     }
     (run,) = model.history
-    assert all(model.history_of(task) == [run] for task in Task)
+    assert all(model.history_of(task) == [run] for task in (Task.WORDS, *LATER))
     assert len(adapters_of(model.weights(Task.WORDS))) == 3 * 6 * 2
     with (every_task / "metrics.csv").open(encoding="utf-8") as stream:
         rows = [row for row in csv.DictReader(stream) if row["valid_loss"]]
@@ -113,7 +113,7 @@ def test_a_further_run_keeps_the_other_tasks(cmrc, every_task, tiny_roberta, tmp
     assert code == 2 and "--init has 3. Make it that or more" in err
     assert cmrc("train", *files, *options)[0] == 0
     model, start = open_model(str(tmp_path / "m")), open_model(str(every_task))
-    assert [len(model.history_of(task)) for task in Task] == [1, 1, 1, 2]
+    assert [len(model.history_of(task)) for task in Task] == [1, 1, 1, 2, 0]
     np.testing.assert_equal(model.weights(Task.SPANS), start.weights(Task.SPANS))
     for name, values in model.weights(Task.CLAIMS).items():
         assert 0 < np.abs(values - start.weights(Task.CLAIMS)[name]).max() < 0.01

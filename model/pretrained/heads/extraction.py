@@ -1,0 +1,50 @@
+"""For each prompt and character: whether a span starts there, ends there, or runs on from there.
+
+A prompt meets the text through its mask's attention, and through a low-rank product of their
+states. A token may hold several characters, so its state is read anew for each place in it.
+
+Axes: B sequences, N tokens, M prompts, U characters, H hidden, A attention heads, T the three tags.
+"""
+
+from keras import ops
+
+from cmrc.model.attention import Tensor, Tensors, take_rows
+from cmrc.model.pretrained.heads import Head, dense
+from cmrc.model.pretrained.prepare import TokenTable
+from cmrc.model.pretrained.settings import PretrainedSettings
+from cmrc.model.pretrained.tasks.extraction import NEARNESS, PLACES, TAGS
+
+_RANK = 32
+_ATTENTION_SCALE = 200  # about where attention stops being an even spread
+_PRIOR = -3.0  # log odds of a tag before training: few characters have one
+
+
+class ExtractionHead(Head):
+    def __init__(self, table: TokenTable, settings: PretrainedSettings) -> None:
+        super().__init__(table, settings)
+        width, heads = table.config.width, settings.feature_layers * table.config.heads
+        self.text_keys = dense("text_keys", width, _RANK, "glorot_uniform")
+        self.prompt_queries = dense("prompt_queries", width, _RANK, "glorot_uniform")
+        self.matches = dense("matches", heads + _RANK + NEARNESS, TAGS)
+        self.presence = dense("presence", width, TAGS)
+        self.edges = dense("edges", width, TAGS * PLACES)
+
+    def features(self, inputs: Tensors) -> dict[str, Tensor]:
+        return {
+            "mean_states": ops.mean(inputs["states"], axis=2),  # (B, N, H)
+            "attention": ops.log(1 + _ATTENTION_SCALE * inputs["mask_attention"]),  # (B, N, M, A)
+        }
+
+    def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
+        states = inputs["mean_states"]
+        asking = take_rows(states, inputs["masks"])  # (B, M, H)
+        products = self.text_keys(states)[:, :, None] * self.prompt_queries(asking)[:, None]
+        matches = ops.concatenate([inputs["attention"], products, inputs["nearness"]], axis=3)
+        by_token = self.matches(matches) + self.presence(asking)[:, None]  # (B, N, M, T)
+        by_place, logits = ops.split(self.edges(states), TAGS, axis=2), []
+        for tag, side in enumerate((0, 1, 1)):  # a start reads the first token, the others the last
+            tokens, places = inputs["unit_tokens"][:, :, side], inputs["unit_places"][:, :, side]
+            edge = ops.sum(take_rows(by_place[tag], tokens) * places, axis=2, keepdims=True)
+            logits.append(take_rows(by_token[:, :, :, tag], tokens) + edge)  # (B, U, M)
+        odds = ops.reshape(ops.stack(logits, axis=3) + _PRIOR, (ops.shape(states)[0], -1, 1))
+        return {"probabilities": ops.softmax(ops.concatenate([-odds, odds], axis=2) / 2)}
