@@ -82,7 +82,7 @@ def write_own_files(folder):
     """What docs/training.md supposes that a user has."""
     _write_questions(folder / "mine", "user", 5)
     generator = random.Random(0)
-    paragraphs, choices, pages, claims = [], ["文章,问题,A,B,答案"], [], []
+    paragraphs, choices, pages, claims, labelled = [], ["文章,问题,A,B,答案"], [], [], []
     for number, animal in enumerate(ANIMALS):
         verb, (thing, other) = generator.choice(VERBS), generator.sample(THINGS, 2)
         passage = f"{animal}{verb}了{thing}，{ANIMALS[number - 1]}画了{other}。"
@@ -91,11 +91,13 @@ def write_own_files(folder):
         paragraphs.append({"context": passage, "qas": [asked]})
         choices.append(f"{passage},{question},{thing},{other},A")
         pages.append({"id": animal, "text": passage})
+        labelled.append({"text": passage, "entities": [{"text": thing, "type": "东西"}]})
         claim = f"{animal}{verb}了{(thing, other)[number % 2]}。"
         evidence = [[[None, None, animal, 0]]]
         claims.append({"claim": claim, "label": LABELS[number % 2], "evidence": evidence})
     _write_lines(folder / "spans.json", [{"data": [{"paragraphs": paragraphs}]}])
     write(folder / "choices.csv", "\n".join(choices))
     _write_lines(folder / "claims.jsonl", claims)
+    _write_lines(folder / "labelled.jsonl", labelled)
     (folder / "pages").mkdir()
     _write_lines(folder / "pages" / "animals.jsonl", pages)

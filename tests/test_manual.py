@@ -1,7 +1,7 @@
 """The manual's examples run, and its two languages keep in step.
 
-Each page runs from top to bottom in a folder of its own. `large` is a tiny random model with all
-four tasks, and the contest's files and pip's wheels are stand-ins, so nothing needs a network.
+Each page runs from top to bottom in a folder of its own. `large` is a tiny random model with
+every task, and the contest's files and pip's wheels are stand-ins, so nothing needs a network.
 """
 
 import argparse
@@ -72,7 +72,7 @@ def promised_files(arguments):
             return [Path(f"{args.out}.jsonl")]
         case ["data", "make-cloze" | "make-questions", *_]:
             return [Path(f"{args.out}.{end}") for end in ("doc_query", "answer", "sources.json")]
-    return list(filter(None, [getattr(args, "out", None)]))
+    return [out] if (out := getattr(args, "out", None)) not in (None, Path("-")) else []
 
 
 def run_command(command, cmrc):
@@ -151,7 +151,8 @@ def every_task(tmp_path_factory):
     manifest = json.loads((model / "model.json").read_bytes())
     manifest["encoder"] |= {"repository": TINY_REPOSITORY, "revision": "0"}
     write(model / "model.json", json.dumps(manifest))
-    for name, out in (("spans.json", "a"), ("choices.csv", "b"), ("claims.jsonl", "large")):
+    files = "spans.json", "choices.csv", "labelled.jsonl", "claims.jsonl"
+    for name, out in zip(files, ("a", "b", "c", "large"), strict=True):
         documents = ["--documents", folder / "pages"] if name == "claims.jsonl" else []
         options = ["--init", model, "--out", model := folder / out, "--set=adapters=false"]
         assert main(["train", *map(str, ["--train", folder / name, *documents, *options])]) == 0
@@ -185,7 +186,7 @@ def tiny_default(every_task, monkeypatch):
     monkeypatch.setattr(
         model_folder, "shipped_folder", lambda n: every_task if n == "large" else shipped(n)
     )
-    assert Reader.load_default().tasks == {"words", "spans", "choices", "claims"}
+    assert Reader.load_default().tasks == {"words", "spans", "choices", "claims", "extraction"}
 
 
 @pytest.mark.slow

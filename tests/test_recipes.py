@@ -8,10 +8,11 @@ from cmrc.model.folder import open_model
 from cmrc.preprocess.example import Task
 from cmrc.support.errors import InputError
 from recipes.large.data import examples, sources
+from recipes.large.extracted import read_table, type_names, written_extractions
 from recipes.large.generated import generated
 from recipes.large.recipe import SHIPPED_RECIPE, Recipe
 from recipes.large.shortcuts import accuracy, bag_of_words, claim_alone
-from recipes.large.twins import _row, twins
+from recipes.large.twins import _row, _rows, twins
 from recipes.workspace import Workspace
 from tests.helpers import write
 
@@ -40,6 +41,33 @@ def test_each_version_of_a_twin_has_its_own_passage_and_answer():
     ]
     ask = {"row": "ask", "text": "阿康养了几只猫？", "answer": "一只", "evidence": "3‖1"}
     assert [_row(PASSAGE, ask, v)["answers"]["answer_start"] for v in (0, 1)] == [[16], [4]]
+
+
+def test_several_blanks_are_taught_one_at_a_time():
+    ask = {"row": "ask", "text": "____养了____和____。", "answer": "小雨；-；猫", "evidence": "1"}
+    assert [(row["question"], row["answers"]["text"]) for row in _rows(PASSAGE, ask, 0)] == [
+        ("____养了某某和某某。", ["小雨"]),
+        ("小雨养了____和某某。", []),
+        ("小雨养了某某和____。", ["猫"]),
+    ]
+
+
+def test_a_table_of_extractions_places_each_string(tmp_path):
+    lines = 'schema\t{"entities": ["动物"], "relations": ["对手"]}', "text\t猫睡了，狗追猫。"
+    lines += "entity\t动物\t猫@2", "relation\t对手\t狗\t猫"
+    (row,) = read_table(write(tmp_path / "t.tsv", "\n".join(lines)))
+    cat, dog = {"start": 6, "end": 7}, {"start": 4, "end": 5}
+    assert row["entities"] == [cat | {"type": "动物"}]
+    assert row["relations"] == [{"head": dog, "tail": cat, "type": "对手"}]
+
+
+def test_no_type_that_measures_extraction_is_trained_on():
+    train, tune, report = (list(written_extractions(None, p)) for p in ("train", "tune", "report"))
+    assert (len(tune), len(report)) == (150, 100) and len(train) > 900
+    trained, measured = (
+        {n for r in rows for n in type_names(r)} for rows in (train, tune + report)
+    )
+    assert measured and not trained & measured
 
 
 @pytest.mark.parametrize("rows", ["claim", "ask", "choose"])
@@ -81,7 +109,7 @@ def test_the_shipped_recipe_names_data_that_exists_and_settings_that_hold(tmp_pa
     recipe = Recipe(SHIPPED_RECIPE, Workspace(tmp_path))
     for run in recipe.runs.values():
         open_model("large").settings.changed(run["settings"], "the recipe")
-    runs = recipe.runs["claims"], recipe.runs["tasks"]
+    runs = map(recipe.runs.get, ("claims", "tasks", "extraction"))
     entries = [entry for run in runs for entry in (*run["train"], *run["valid"])]
     for entry in entries:
         (source,) = sources(recipe.workspace, **entry | {"questions": 5})

@@ -74,6 +74,9 @@ class Subwords:
         """A word has at least one token, so that every word has a state."""
         return self.encode(word[:_MOST_WORD_CHARACTERS])[:_MOST_WORD_TOKENS] or [self._unknown]
 
+    def is_cut_short(self, word: str) -> bool:
+        return len(self.cut(word)) == _MOST_WORD_TOKENS or len(word) > _MOST_WORD_CHARACTERS
+
     def lengths(self, word: str) -> list[int]:
         """About how many of a word's characters each of its tokens has."""
         spelling = self._tokenizer.id_to_token

@@ -88,7 +88,7 @@ def _fill_blanks(system: System, example: Example, must_answer: bool) -> Answer:
         text = with_one_blank(gaps, [part.text for part in parts], source[blank.start : blank.end])
         found = system.answer(with_typed_blanks(replace(example, question=Text(text))))
         ranked = found.ranked()
-        kept = [one for one in ranked if one.span or not (one.text or must_answer)]
+        kept = [one for one in ranked if one.span] if ranked[0].text or must_answer else ranked[:1]
         beside = (gaps[i] for i in (index, index + 1) if 0 < i < len(blanks))
         if any(map(_LIST_GAP.fullmatch, beside)):
             kept = [one for one in kept if _is_new_item(one, parts)] or kept

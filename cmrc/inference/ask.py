@@ -191,6 +191,6 @@ def ask(
     system, title, note, _ = load_system(systems, encoder_folder)
     assigned = [for_system(example, system, unit) for example in examples]
     answers = map_in_order(lambda one: with_pages(named_answer(system, one, top_k), page), assigned)
-    print_answers(questions, answers, as_json, "the passage does not say")
+    print_answers(questions, answers, as_json, "no answer was found in the passage")
     if note:
         say(f"answered with {title}.{note}")

@@ -10,6 +10,7 @@ from cmrc.inference.ask import for_system, to_example, with_pages
 from cmrc.inference.loading import name_of
 from cmrc.inference.system import System
 from cmrc.preprocess.example import Example, Task, Text
+from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS
 from cmrc.verification import premise
 from cmrc.verification.index import Index
 from cmrc.verification.selection import select
@@ -46,8 +47,11 @@ def _placed(index: Index, window: Window, found: Answer) -> Answer:
 
 def _sureness(found: Answer, task: Task) -> float:
     """That the window has an answer. A span's own probability is shared with its neighbours."""
-    if task is not Task.SPANS or not found.alternatives:
+    if task is not Task.SPANS:
         return found.probability
+    if not found.alternatives:  # as for several blanks, more of which another window may fill
+        filled = found.answer.split(BETWEEN_ANSWERS)
+        return found.probability * (sum(map(bool, filled)) / len(filled) if found.parts else 1)
     return 1 - sum(one.probability for one in found.alternatives if not one.answer)
 
 

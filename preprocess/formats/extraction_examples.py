@@ -1,5 +1,6 @@
 """A file of labelled texts, as the examples that teach extraction."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,8 +11,10 @@ from cmrc.preprocess.example import Example, Prompt, Span, Task, Text
 from cmrc.preprocess.extraction import Extraction, Mention
 from cmrc.preprocess.formats.extraction import read_labelled
 from cmrc.preprocess.schema import POLARITIES, Schema, Wanted
+from cmrc.preprocess.segmentation.unsegmented import MOST_RAW_PASSAGE_CHARACTERS
 from cmrc.support.errors import Faults, InputError
 
+_INSIDE_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]|(?<=\d)\d")
 # For each kind of item: its key in a schema, and its fields for an anchor, a role and its span.
 _FIELDS = {
     "entities": ("entities", "entity"),
@@ -32,13 +35,28 @@ class _Label(NamedTuple):
 
 def _places(passage: Text, mention: Mention | str) -> list[Span]:
     assert isinstance(mention, Mention)
-    if found := [mention.span] if mention.span else occurrences(passage, mention.text):
-        return found
-    raise InputError(f"{mention.text!r} is not in the text. Copy it from there")
+    if mention.span:
+        return [mention.span]
+    found = [
+        span
+        for span in occurrences(passage, mention.text)
+        if not any(_INSIDE_WORD.match(passage.source, edge) for edge in span)
+    ]
+    if not found:
+        raise InputError(f"{mention.text!r} is not in the text. Copy it from there")
+    return found
+
+
+def _distance(pair: tuple[Span, Span]) -> tuple[bool, int]:
+    """Two that overlap are the farthest."""
+    gap = max(pair[0].start - pair[1].end, pair[1].start - pair[0].end)
+    return gap < 0, gap
 
 
 def _labels(labelled: Extraction, passage: Text) -> Iterator[_Label]:
     """Of strings with no offsets, an entity is all its places, and a pair is the nearest."""
+    if len(labelled.text) > MOST_RAW_PASSAGE_CHARACTERS:
+        raise InputError(f"the text is over {MOST_RAW_PASSAGE_CHARACTERS:,} characters. Split it")
     for kind, items in labelled.items.items():
         key, anchor, *second = _FIELDS[kind]
         for item in items:
@@ -47,10 +65,11 @@ def _labels(labelled: Extraction, passage: Text) -> Iterator[_Label]:
             if str(item.get("polarity", "neutral")) not in POLARITIES:
                 raise InputError(f"a polarity is {item['polarity']}. Use: {', '.join(POLARITIES)}")
             name, anchors = str(item.get("type", "")), _places(passage, item[anchor])
-            anchors = anchors[:1] if key == "events" else anchors
+            if key == "events" and len(anchors) > 1:
+                raise InputError("a trigger stands in the text several times. Give its offsets")
             if second:
                 pairs = ((a, b) for a in anchors for b in _places(passage, item[second[1]]))
-                first, span = min(pairs, key=lambda pair: abs(pair[0].start - pair[1].start))
+                first, span = min(pairs, key=_distance)
                 yield _Label(key, name, first, str(item[second[0]]), span)
             else:
                 yield from (_Label(key, name, one) for one in anchors)

@@ -131,6 +131,7 @@ def test_a_text_file_is_one_text_whose_offsets_hold(cmrc, folder, tmp_path):
     ("content", "message"),
     [
         ("", "t.jsonl:1: has no text"),
+        ('// exported\n{"id": 1, "text": "甲"}', "t.jsonl:1: this is not JSON"),
         ('{"id": 1, "text": "甲"}\n{"id": 2, "body": "乙"}', 't.jsonl:2: has no "text"'),
         ('{"id": 1, "text": "甲"}\n{"id": 1, "text": "乙"}', "t.jsonl:2: its id is also at"),
         ('{"id": 1, "text": "\\ud83d"}', "t.jsonl:1: the text has half of a character"),

@@ -37,7 +37,7 @@ def test_no_answer_is_empty_and_said_in_words(reader, system, cmrc):
     assert reader.answer(PASSAGE, AGE, top_k=0) == Answer("", 0.8, (), ())
     _, out, _ = cmrc("ask", "--passage", PASSAGE, "--question", AGE, "--system", system)
     assert out.splitlines() == [
-        "answer:     none: the passage does not say (80.0%)",
+        "answer:     none: no answer was found in the passage (80.0%)",
         "runners-up: 春天 (15.0%), 灯塔 (5.0%)",
     ]
 
@@ -74,6 +74,7 @@ def test_several_blanks_are_filled_from_left_to_right(reader):
     assert found.parts == (Evidence("螃蟹", 23, 25), Evidence("海星", 26, 28))
     assert [one.start for one in found.evidence] == [21]
     assert reader.answer(PASSAGE, "____岁的海鸥有____。") == Answer("", 0.63, (), ())
+    assert reader.answer(PASSAGE, "它请____、____喝茶。").answer == "螃蟹；海星"
     found = reader.answer(PASSAGE, "____岁的海鸥住进____。")
     assert (found.answer, found.parts) == ("；灯塔", (Evidence("灯塔", 10, 12),))
     with pytest.raises(InputError, match="over 20 blanks"):

@@ -10,6 +10,8 @@ from tests.scripted import PASSAGE
 from tests.service.browsing import ask, marks, posts_of, press
 from tests.service.helpers import FALSE, MARKUP, TRUE, WHERE, WHY
 
+UNFOUND = "No answer was found in the passage"
+
 
 def test_lite_answers_every_example_that_it_is_offered(visit, serve, lite):
     page = visit(serve(lite), locale="zh-CN")
@@ -33,10 +35,10 @@ def test_each_kind_of_question_is_answered_and_marked(visit, shared):
     page.locator("#passage").fill(PASSAGE)
     card = ask(page, WHY["question"])
     expect(card.locator(".result")).to_have_text("因为那里很安静Probability 70.0%")
-    others = ["Runners-up", "The passage does not say 20.0%"]
+    others = ["Runners-up", f"{UNFOUND} 20.0%"]
     expect(card.locator(".others > span")).to_have_text(others)
     expect(page.locator("#marks mark")).to_have_text(["海鸥搬进了灯塔，", "因为那里很安静", "。"])
-    expect(ask(page, "海鸥几岁了？").locator(".unsaid")).to_have_text("The passage does not say")
+    expect(ask(page, "海鸥几岁了？").locator(".unsaid")).to_have_text(UNFOUND)
     expect(page.locator("#marks mark")).to_have_count(0)
     card = ask(page, WHERE["question"], "choice", "山洞\n\n灯塔\n")
     expect(card.locator("strong, .others b")).to_have_text(["B. 灯塔", "A. 山洞"])
@@ -201,4 +203,4 @@ def test_a_blank_that_the_passage_does_not_fill_keeps_its_place(visit, shared):
     page = visit(shared)
     page.locator("#passage").fill(PASSAGE)
     card = ask(page, "____岁的海鸥住进____。", "blank")
-    expect(card.locator(".parts li")).to_have_text(["The passage does not say", "灯塔"])
+    expect(card.locator(".parts li")).to_have_text([UNFOUND, "灯塔"])

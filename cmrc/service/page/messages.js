@@ -88,6 +88,7 @@ export const MESSAGES = {
   evidence: ["依据", "Evidence"],
   probability: ["概率", "Probability"],
   runnersUp: ["其他可能", "Runners-up"],
+  unfound: ["文中没有找到答案", "No answer was found in the passage"],
   unsaid: ["文中没有提到", "The passage does not say"],
   supported: ["✓ 正确：与原文相符", "✓ Supported"],
   refuted: ["✗ 错误：与原文矛盾", "✗ Refuted"],

@@ -7,7 +7,7 @@ const LABELS = { SUPPORTS: "supported", REFUTES: "refuted" };
 const LEAST_SHOWN = 0.01;
 
 const percent = (p) => (p < 0.001 ? "<0.1%" : `${(100 * p).toFixed(1)}%`);
-const unsaid = (asked) => (asked.passage === null ? "undecided" : "unsaid");
+const unsaid = ({ passage, kind }) => (passage === null ? "undecided" : kind === "claim" ? "unsaid" : "unfound");
 
 export function spansOf(found) {
   if (isExtraction(found)) return { typed: typedSpans(found) };

@@ -17,10 +17,11 @@ from cmrc.model.prediction import Prediction, Probabilities
 from cmrc.model.pretrained.featuriser import Featuriser, Passage, Window, simplified
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
 from cmrc.model.training import Scored
-from cmrc.preprocess.example import Example, Prompt, Span, Task, Text
+from cmrc.preprocess.example import Example, Prompt, Span, Task, Text, Word
 from cmrc.preprocess.segmentation.unsegmented import cut_finely
 from cmrc.support.arrays import Arrays
 from cmrc.vocab.script import to_simplified
+from cmrc.vocab.subwords import Subwords
 
 TAGS = 3
 PLACES = 5  # at a word's edge, at a token's edge, or one, two or more characters inside a token
@@ -28,21 +29,36 @@ NEARNESS = 5  # to the anchor: inside it, and close or far on each side
 TAUGHT_TOKENS = 200  # of prompts in a training sequence
 _READ_TOKENS = 512  # of prompts in one call, since attention grows with the square
 _REACHES = (4, 30)  # tokens, for close and far
-_LONGEST = 96  # units of a span
 _UNIT = re.compile(r"[A-Za-zÀ-ɏ]+|\d+|\S")
 
 
 def tagged_spans(tags: Probabilities) -> dict[tuple[int, int], float]:
-    """The first and last units of the spans in (U, T). Each is as likely as its weakest tag."""
-    found = {}
-    for first in np.flatnonzero(tags[:, 0] > 0.5).tolist():
-        weakest = float(tags[first, 0])
-        for last, (_, ends, runs_on) in enumerate(tags[first : first + _LONGEST].tolist(), first):
-            if ends > 0.5:
-                found[first, last] = min(weakest, ends)
-            if (weakest := min(weakest, runs_on)) <= 0.5:
-                break
+    """The first and last units of the spans in (U, T). Each is as likely as its weakest tag.
+
+    A stretch that runs on is one span. Any further start or end in it pairs with the nearest.
+    """
+    found, stops = {}, np.flatnonzero(tags[:-1, 2] <= 0.5) + 1
+    every_start, every_end = (np.flatnonzero(tags[:, tag] > 0.5) for tag in (0, 1))
+    stretches = (np.split(one, one.searchsorted(stops)) for one in (every_start, every_end))
+    for starts, ends in zip(*stretches, strict=True):
+        if len(starts) and len(ends) and starts[0] <= ends[-1]:
+            pairs = [(starts[0], ends[-1])]
+            pairs += [(one, ends[ends >= one][0]) for one in starts[1:] if one <= ends[-1]]
+            pairs += [(starts[starts <= one][-1], one) for one in ends[:-1] if one >= starts[0]]
+            for first, last in np.array(pairs).tolist():
+                found[first, last] = float(min(tags[first, 0], tags[last, 1], *tags[first:last, 2]))
     return found
+
+
+def _read_whole(text: Text, subwords: Subwords) -> Text:
+    """A word that has too many tokens, such as an address, is parted into its units."""
+    words = []
+    for word, spelling in zip(text.clean_words, text.spellings, strict=True):
+        units = _UNIT.finditer(text.folded, word.start, word.end)
+        words += (
+            [Word(u[0], *u.span()) for u in units] if subwords.is_cut_short(spelling) else [word]
+        )
+    return text.with_words(words)
 
 
 class _Encoded:
@@ -50,7 +66,7 @@ class _Encoded:
 
     def __init__(self, featuriser: Featuriser, example: Example) -> None:
         self._featuriser, subwords = featuriser, featuriser.subwords
-        text = cut_finely(example).passage
+        text = _read_whole(cut_finely(example).passage, subwords)
         words, said = simplified(text), [to_simplified(one.text) for one in example.prompts]
         stand_ins = subwords.stand_ins("".join([*words, *said]))
         self.passage = Passage(featuriser.spaced_pieces(text, stand_ins))

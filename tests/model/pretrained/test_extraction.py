@@ -35,6 +35,30 @@ def test_spans_nest_and_touch_and_each_is_as_likely_as_its_weakest_tag():
     runs_on = [0.85, 0.75, 0.2, 0.6, 0]
     found = tagged_spans(np.transpose([starts, ends, runs_on]))
     assert found == {(0, 1): 0.85, (0, 2): 0.7, (3, 4): 0.6}
+    inside = np.transpose([[1, 0, 1, 0, 0], [0, 0, 0, 1, 1], [1, 1, 1, 1, 0]])
+    assert tagged_spans(inside) == {(0, 4): 1, (2, 3): 1}
+
+
+def test_every_character_of_a_very_long_word_has_its_token(task):
+    example = asking("他 说 了 " + "小熊" * 10 + " 。 他 走 了 。" * 9, Prompt("问"))
+    (arrays,) = task.for_training([example], 512, np.random.default_rng(0))
+    assert len(set(arrays["unit_tokens"][:, 0])) == len(arrays["unit_tokens"])
+
+
+def test_strings_are_placed_apart_as_whole_words_or_else_reported(tmp_path):
+    rows = [
+        {
+            "text": "北京大学在北京",
+            "relations": [{"head": "北京大学", "tail": "北京", "type": "址"}],
+        },
+        {"text": "The party saw art", "entities": [{"text": "art", "type": "topic"}]},
+        {"text": "甲买乙，丙买丁。", "events": [{"trigger": "买", "type": "收购"}]},
+    ]
+    warnings = []
+    path, faults = jsonl(tmp_path / "l.jsonl", rows), Faults(show=warnings.append)
+    relation, entity, event = extraction_examples(path, faults, None)
+    assert (relation.prompts[1].spans, entity.prompts[0].spans) == (((5, 7),), ((14, 17),))
+    assert not event.readable and "several times. Give its offsets" in warnings[0]
 
 
 def test_a_label_may_end_inside_a_token_and_no_prompt_is_seen(task):
