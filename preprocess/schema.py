@@ -18,7 +18,12 @@ KEYS = ("entities", "relations", "events", "opinions")
 POLARITIES = {"positive": "好评", "negative": "差评", "neutral": "中性评价"}
 MOST_NAMES = 200  # in one list
 MOST_NAME_CHARACTERS = 60
-_FIRST_LEVEL = {"entities": "{}", "relations": "谁的{}", "events": "{}事件", "opinions": "评价对象"}
+_FIRST_LEVEL = {
+    "entities": "{}",
+    "relations": "谁的{}",
+    "events": "事件:{}",
+    "opinions": "评价对象",
+}
 _ANCHOR_CHARACTERS = 30
 
 

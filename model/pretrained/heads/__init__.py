@@ -3,10 +3,13 @@
 from typing import Any, ClassVar
 
 import keras
+from keras import ops
 
 from cmrc.model.attention import Tensor, Tensors
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
+
+_LEAST_ATTENTION = 1e-4
 
 
 class Head(keras.layers.Layer):
@@ -32,3 +35,11 @@ def dense(name: str, inputs: int, outputs: int, initializer: Any = "zeros") -> k
     layer = keras.layers.Dense(outputs, use_bias=False, kernel_initializer=initializer, name=name)
     layer.build((None, inputs))
     return layer
+
+
+def log_attention(inputs: Tensors) -> Tensor:
+    """(B, N, M, heads), centred on the passage and 0 outside it, so that length moves nothing."""
+    attention = ops.log(inputs["mask_attention"] + _LEAST_ATTENTION)
+    inside = ops.cast(inputs["word_ids"] > 0, "float32")[:, :, None, None]
+    total, count = (ops.sum(x, axis=1, keepdims=True) for x in (attention * inside, inside))
+    return (attention - total / ops.maximum(count, 1.0)) * inside

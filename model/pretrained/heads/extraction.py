@@ -1,7 +1,7 @@
 """For each prompt and character: whether a span starts there, ends there, or runs on from there.
 
-A prompt meets the text through its mask's attention, and through a low-rank product of their
-states. A token may hold several characters, so its state is read anew for each place in it.
+A prompt meets the text through its last word's attention, and a low-rank product of their states.
+A token may hold several characters, so its state is read anew for each place in it.
 
 Axes: B sequences, N tokens, M prompts, U characters, H hidden, A attention heads, T the three tags.
 """
@@ -9,13 +9,12 @@ Axes: B sequences, N tokens, M prompts, U characters, H hidden, A attention head
 from keras import ops
 
 from cmrc.model.attention import Tensor, Tensors, take_rows
-from cmrc.model.pretrained.heads import Head, dense
+from cmrc.model.pretrained.heads import Head, dense, log_attention
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.tasks.extraction import NEARNESS, PLACES, TAGS
 
 _RANK = 32
-_ATTENTION_SCALE = 200  # about where attention stops being an even spread
 _PRIOR = -3.0  # log odds of a tag before training: few characters have one
 
 
@@ -32,7 +31,7 @@ class ExtractionHead(Head):
     def features(self, inputs: Tensors) -> dict[str, Tensor]:
         return {
             "mean_states": ops.mean(inputs["states"], axis=2),  # (B, N, H)
-            "attention": ops.log(1 + _ATTENTION_SCALE * inputs["mask_attention"]),  # (B, N, M, A)
+            "attention": log_attention(inputs),  # (B, N, M, A)
         }
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:

@@ -12,12 +12,10 @@ from typing import ClassVar
 from keras import ops
 
 from cmrc.model.attention import EXCLUDED, Tensor, Tensors, take_rows
-from cmrc.model.pretrained.heads import dense
+from cmrc.model.pretrained.heads import dense, log_attention
 from cmrc.model.pretrained.heads.evidence import EvidenceHead
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
-
-_LEAST_ATTENTION = 1e-4
 
 
 class SpanHead(EvidenceHead):
@@ -30,13 +28,9 @@ class SpanHead(EvidenceHead):
         self.several = dense("several", table.config.width, 2)
 
     def features(self, inputs: Tensors) -> dict[str, Tensor]:
-        attention = ops.log(inputs["mask_attention"][:, :, 0] + _LEAST_ATTENTION)  # (B, N, A)
-        # Centred on the passage, and 0 outside it, so that its length does not move no answer.
-        inside = ops.cast(inputs["word_ids"] > 0, "float32")[:, :, None]
-        total, count = (ops.sum(x, axis=1, keepdims=True) for x in (attention * inside, inside))
         return super().features(inputs) | {
             "last_states": inputs["states"][:, :, -1],  # (B, N, H)
-            "attention": (attention - total / ops.maximum(count, 1.0)) * inside,
+            "attention": log_attention(inputs)[:, :, 0],  # (B, N, A)
         }
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:

@@ -71,8 +71,9 @@ class _Encoded:
         stand_ins = subwords.stand_ins("".join([*words, *said]))
         self.passage = Passage(featuriser.spaced_pieces(text, stand_ins))
         most = featuriser.positions // 8  # tokens of a prompt
+        ending = subwords.cut("?")[-1], subwords.mask  # as a question ends
         self.prompts = {
-            prompt: featuriser.prompted(subwords.encode(one.translate(stand_ins))[-most:])
+            prompt: [*subwords.encode(one.translate(stand_ins))[-most:], *ending]
             for prompt, one in zip(example.prompts, said, strict=True)
         }
         self.windows = list(self.passage.windows(featuriser.positions - most - 8))
@@ -110,7 +111,9 @@ class _Encoded:
         sequence = featuriser.sequence(self.passage.pieces[slice(*window)], [])
         end, tokens = range(sequence.size, sequence.size), self._tokens + 1
         tokens -= self.passage.ends[window.start]
-        masks = [sequence.branch(self.prompts[one], end)[-1] for one in prompts]
+        # The head reads a prompt's last word. Untrained, that attends to things of its own kind,
+        # and the mask after it does not.
+        masks = [sequence.branch(self.prompts[one], end)[:-2][-1] for one in prompts]
         nearness = np.zeros((len(sequence.tokens), len(prompts), NEARNESS), np.float32)
         for column, prompt in enumerate(prompts):
             if prompt.anchor and (own := self.units_of(prompt.anchor)):

@@ -18,7 +18,7 @@ from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
-_VERSION = 5  # raise this when a question is read otherwise, so that old caches are passed over
+_VERSION = 6  # raise this when a question is read otherwise, so that old caches are passed over
 _LINES, _INDEX = "questions.jsonl", "index.json"
 _BYTES_A_TOKEN = 4  # about, in Chinese and in English
 

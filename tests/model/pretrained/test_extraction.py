@@ -104,7 +104,7 @@ def test_a_labelled_file_asks_each_text_its_schema_or_the_files_types(tmp_path):
     examples = list(extraction_examples(jsonl(tmp_path / "l.jsonl", rows), faults, None))
     assert [one.prompts for one in examples] == [
         (Prompt("动物", None, ((3, 5), (6, 8))),),
-        (Prompt("寻找事件", None, ((8, 9),)), Prompt("寻找:找的目标", (8, 9), ((9, 11),))),
+        (Prompt("事件:寻找", None, ((8, 9),)), Prompt("寻找:找的目标", (8, 9), ((9, 11),))),
         (Prompt("动物"),),
         (Prompt("乐器"),),
         (),
