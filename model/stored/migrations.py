@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-# The manifest of the `large` that shipped in format 3, and today's, which has the same for words.
+# The manifest of the `large` that shipped in format 3, and today's, which differs only in claims.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
     "47b6de41b4f63f5bca088b19ea080b1e5f4806b0a56cd2b94568d52ab50f6507",
@@ -83,7 +83,7 @@ def migrate_checkpoint(state: Json) -> Json:
 
 def is_released_start(begun: object, now: object, task: object) -> bool:
     """Tell whether these manifests, by their checksums, ship the same weights for a run's task."""
-    return (begun, now) == _SAME_WEIGHTS and task in (None, "words")
+    return (begun, now) == _SAME_WEIGHTS and task != "claims"
 
 
 def finish_stored_run(checkpoint: Any, training: Any, parent: Any) -> "TrainedModel":
