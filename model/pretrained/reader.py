@@ -11,7 +11,7 @@ from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.featuriser import Featuriser
 from cmrc.model.pretrained.prepare import ENCODER, TokenTable, adapter_shapes
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
-from cmrc.model.pretrained.tasks.extraction import Extraction
+from cmrc.model.pretrained.tasks.extraction import Extractor
 from cmrc.model.pretrained.tasks.labels import Choices, Claims
 from cmrc.model.pretrained.tasks.spans import Spans
 from cmrc.model.pretrained.tasks.words import Words
@@ -25,7 +25,7 @@ TASKS: dict[Task, type[TaskReader]] = {
     Task.SPANS: Spans,
     Task.CHOICES: Choices,
     Task.CLAIMS: Claims,
-    Task.EXTRACTION: Extraction,
+    Task.EXTRACTION: Extractor,
 }
 _Weight = TypeVar("_Weight")
 

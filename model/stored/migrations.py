@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-# The manifest of the `large` that shipped in format 3, and today's, which differs only in claims.
+# The manifest of the `large` of format 3, and today's, which has new claims and extraction.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "47b6de41b4f63f5bca088b19ea080b1e5f4806b0a56cd2b94568d52ab50f6507",
+    "2fd8ab7726c5388ea0514ca11b6955611703bfc27445c3ba141cd9a91bfbdb3b",
 )
 
 

@@ -6,6 +6,7 @@ import json
 import pytest
 from huggingface_hub import try_to_load_from_cache
 
+from cmrc import Reader
 from cmrc.model.folder import open_model
 from cmrc.preprocess.formats.doc_query import read_questions, write_labelled
 from cmrc.preprocess.formats.examples import read_examples
@@ -73,3 +74,10 @@ def test_the_default_system_keeps_its_accuracy_on_every_task(
     given = [json.loads(line)["answer"] for line in out.read_text(encoding="utf-8").splitlines()]
     right = [a in (e.answer, *e.references) for a, e in zip(given, examples, strict=True)]
     assert sum(right) >= floor
+
+
+@pytest.mark.usefixtures("_large_encoder")
+def test_the_default_system_extracts_what_is_named_and_nothing_else():
+    found = Reader.load().extract("王老师在北京吃了午饭。", {"entities": ["人物", "地点", "乐器"]})
+    listed = [(one["text"], one["type"]) for one in found["entities"]]
+    assert listed == [("王老师", "人物"), ("北京", "地点")]

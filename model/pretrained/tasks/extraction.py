@@ -29,6 +29,8 @@ NEARNESS = 5  # to the anchor: inside it, and close or far on each side
 TAUGHT_TOKENS = 200  # of prompts in a training sequence
 _READ_TOKENS = 512  # of prompts in one call, since attention grows with the square
 _REACHES = (4, 30)  # tokens, for close and far
+# A span needs all its tags, so each is given these odds in its favour. Chosen on `tune`.
+_FAVOUR = np.array([3, 7])
 _UNIT = re.compile(r"[A-Za-zÀ-ɏ]+|\d+|\S")
 
 
@@ -140,7 +142,7 @@ def _nearness(first: int, last: int, count: int) -> NDArray[np.floating]:
     return np.asarray(10 * np.stack([(before <= 0) & (after <= 0), *sides], axis=1))
 
 
-class Extraction(TaskReader):
+class Extractor(TaskReader):
     """The head gives a row for each unit, prompt and tag: no, and yes."""
 
     STARTS_FROM = Task.SPANS
@@ -156,7 +158,8 @@ class Extraction(TaskReader):
             asked = sorted(encoded.prompts_in(window), key=lambda one: (one.text, one.anchor or ()))
             for prompts in encoded.calls(asked, _READ_TOKENS):
                 rows = runtime.outputs(encoded.arrays(window, prompts))["probabilities"]
-                tags = rows[:, 1].reshape(len(units), len(prompts), TAGS).swapaxes(0, 1)
+                favoured = rows[:, 1] * _FAVOUR[1] / (rows @ _FAVOUR)
+                tags = favoured.reshape(len(units), len(prompts), TAGS).swapaxes(0, 1)
                 for prompt, own in zip(prompts, tags, strict=True):
                     for (first, last), probability in tagged_spans(own).items():
                         if cuts.isdisjoint((first := units[first], last := units[last])):

@@ -10,7 +10,7 @@ from cmrc import Reader
 from cmrc.model.folder import open_model
 from cmrc.model.pretrained.reader import Encoder
 from cmrc.model.pretrained.tasks import Runtime
-from cmrc.model.pretrained.tasks.extraction import Extraction, tagged_spans
+from cmrc.model.pretrained.tasks.extraction import Extractor, tagged_spans
 from cmrc.preprocess.example import Example, Prompt, Span, Task, Text
 from cmrc.preprocess.formats.extraction_examples import extraction_examples
 from cmrc.support.errors import Faults
@@ -19,7 +19,7 @@ from tests.helpers import ANIMALS, THINGS, TINY_LARGE, write
 
 @pytest.fixture(scope="module")
 def task(tiny_large):
-    return Extraction(Encoder.exported(open_model(str(tiny_large)).prepared(None)).featuriser)
+    return Extractor(Encoder.exported(open_model(str(tiny_large)).prepared(None)).featuriser)
 
 
 def asking(text, *prompts):
