@@ -40,7 +40,9 @@ def test_the_public_names_are_few_and_import_nothing_heavy():
     names = "Alternative Answer Citation Documents Evidence InputError Problem Reader Verdict"
     assert package.__all__ == [*names.split(), "extract_text"]
     names = [name for name in dir(Reader) if name[0] != "_"]
-    assert names == "answer answer_file answer_many load load_default name tasks verify".split()
+    assert " ".join(names) == (
+        "answer answer_file answer_many extract load load_default name tasks verify"
+    )
     script = "import sys, cmrc; print({'numpy', 'opencc', 'jieba', 'tqdm'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"set()\n"
 

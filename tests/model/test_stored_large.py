@@ -22,6 +22,7 @@ from tests.helpers import ROOT, STORY, STORY_ANSWERS, write
 
 STORED = ROOT / "tests" / "stored" / "3"
 ENCODER, EVERY_TASK, MID_RUN = STORED / "roberta", STORED / "every-task", STORED / "mid-run"
+TASKS = Task.WORDS, Task.SPANS, Task.CHOICES, Task.CLAIMS  # those of format 3
 PINNED = list(map(json.loads, (STORED / "every-task.jsonl").read_bytes().splitlines()))
 # The pins are in float32, so that int8 may round afresh.
 BOTH_RUNTIMES = pytest.mark.parametrize(("in_keras", "tolerance"), [(False, 0.15), (True, 0.001)])
@@ -31,7 +32,7 @@ OPTIONS = [
 ]
 
 
-def assert_pinned_answers(folder, in_keras, tolerance, tasks=tuple(Task)):
+def assert_pinned_answers(folder, in_keras, tolerance, tasks=TASKS):
     system = System([open_model(str(folder))], ENCODER, in_keras)
     for pin in (pin for pin in PINNED if pin["task"] in tasks):
         asked = to_example(pin["passage"], pin["question"], pin["options"])
@@ -51,7 +52,7 @@ def test_words_on_the_first_graphs_give_the_same_probabilities(keras, in_keras, 
 
 @BOTH_RUNTIMES
 def test_every_task_gives_the_same_answers(keras, in_keras, tolerance):
-    assert {pin["task"] for pin in PINNED} == set(Task)
+    assert {pin["task"] for pin in PINNED} == set(TASKS)
     assert_pinned_answers(EVERY_TASK, in_keras, tolerance)
 
 
@@ -86,7 +87,7 @@ def test_so_is_such_a_claim_and_such_a_question_of_the_contest(cmrc, tmp_path):
 
 def test_each_task_keeps_its_own_history():
     model = open_model(str(EVERY_TASK))
-    trained = [[run["settings"]["task"] for run in model.history_of(task)] for task in Task]
+    trained = [[run["settings"]["task"] for run in model.history_of(task)] for task in TASKS]
     assert trained == [["words"], ["spans"], ["claims", "choices"], ["claims"]]
 
 
@@ -104,7 +105,7 @@ def test_a_run_on_words_resumes_to_the_pinned_weights_and_keeps_the_other_tasks(
     assert len(actual) == len(pinned)
     for name, expected in pinned.items():
         np.testing.assert_allclose(actual[name.replace("head.", "words.")], expected, 0, 0.002)
-    assert_pinned_answers(folder, True, 0.001, set(Task) - {Task.WORDS})
+    assert_pinned_answers(folder, True, 0.001, set(TASKS) - {Task.WORDS})
 
 
 @pytest.mark.slow

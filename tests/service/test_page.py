@@ -96,7 +96,7 @@ def test_it_works_by_keyboard_and_keeps_its_language(visit, shared):
 
     hit("Tab", "Tab", "Enter", "Tab", "Tab", "Tab", "Enter")  # 中文, and then Clear
     page.keyboard.insert_text(PASSAGE)
-    hit("Tab", "ArrowLeft", "Tab")  # round to the last kind
+    hit("Tab", "ArrowLeft", "ArrowLeft", "Tab")  # round to the last kind but one
     page.keyboard.insert_text(TRUE)
     hit("Enter")
     expect(page.locator("article strong")).to_have_text("✓ 正确：与原文相符")

@@ -185,7 +185,11 @@ def test_health_says_when_it_is_ready_and_what_it_can_do(serve, scripted, librar
     assert loading("/").status == 200
     health = serve(scripted, library)("/health").json
     assert health.pop("limits")["passage_characters"] == 30_000
-    stated = {"system": "scripted", "tasks": ["choices", "claims", "spans"], "documents": 1}
+    stated = {
+        "system": "scripted",
+        "tasks": ["choices", "claims", "extraction", "spans"],
+        "documents": 1,
+    }
     assert health == {"status": "ready", "version": __version__, **stated}
 
 
@@ -193,7 +197,7 @@ def test_the_description_is_true(serve, lite, scripted, library):
     call = serve(scripted, library)
     described = call("/openapi.json").json
     paths, schemas = described["paths"], described["components"]["schemas"]
-    assert set(paths) == {"/answer", "/verify", "/predict", "/answer-file", "/text", "/health"}
+    assert set(paths) == set("/answer /verify /extract /predict /answer-file /text /health".split())
     assert "422" not in json.dumps(described) and "security" not in paths["/answer"]["post"]
     assert serve(lite, token=TOKEN)("/openapi.json").json["paths"]["/answer"]["post"]["security"]
 
@@ -213,6 +217,8 @@ def test_the_description_is_true(serve, lite, scripted, library):
             assert names[type(value)] in [one["type"] for one in schema.get("anyOf", [schema])]
 
     bodies = {"/answer": WHY, "/verify": {"claim": TRUE}, "/predict": {"instances": [TRUE]}}
+    wanted = {"entities": ["动物"], "relations": ["住处"], "events": {"搬家": ["新居"]}}
+    bodies["/extract"] = {"text": PASSAGE, "schema": wanted | {"opinions": True}}
     for path, body in [
         *bodies.items(),
         *((path, {}) for path in paths if path != "/health"),
