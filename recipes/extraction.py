@@ -39,7 +39,7 @@ def _rows(data: Path, name: str, part: str, most: int | None) -> list[Row]:
 
 
 def score(workspace: Workspace, name: str, args: argparse.Namespace) -> None:
-    rows, found = _rows(workspace.data, name, args.part, args.texts), []
+    rows, found = _rows(workspace.data, name, args.part, args.texts), list[Row]()
     print(f"\n{name}.{args.part}", flush=True)
     for schema, own in groupby(rows, lambda row: row["schema"]):
         texts, out = workspace.json_lines("texts", own), workspace.work / "extracted.jsonl"
