@@ -18,6 +18,12 @@ def occurrences(passage: Text, answer: str) -> list[Span]:
     return [Span(*passage.cleaned.to_source(*match.span())) for match in matches]
 
 
+def distance(one: Span, other: Span) -> tuple[bool, int]:
+    """A key that sorts the nearest first. Two that overlap are the farthest."""
+    gap = max(one.start - other.end, other.start - one.end)
+    return gap < 0, gap
+
+
 def locate(example: Example, answer: str, start: int | None = None) -> Span | None:
     """The occurrence nearest to `start`, or without one, that which best fits the question."""
     source, question = example.passage.source, example.question.source

@@ -9,7 +9,6 @@ import argparse
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from cmrc.cli.main import main as cmrc
 from cmrc.evaluation.claims import ClaimScore, mark
 from cmrc.preprocess.formats.fever import NOT_ENOUGH_INFO, ClaimPrediction, read_claims
 from cmrc.preprocess.text.sentences import split_sentences
@@ -17,7 +16,7 @@ from cmrc.verification.selection import select
 from cmrc.verification.sources import index_of
 from recipes.tasks import training_sets
 from recipes.tasks.measuring_sets import spans_file
-from recipes.workspace import Workspace, run_recipe
+from recipes.workspace import Workspace, run_command, run_recipe
 
 PARTS = ("tune", "report")
 
@@ -66,9 +65,8 @@ def _score_evidence(claims_path: Path, documents: Path) -> None:
 def _verify(claims: Path, out: Path, *options: object) -> None:
     print(f"\n{claims.name}", flush=True)
     verify = ["verify", "--claims", claims, "--out", out, *options]
-    for arguments in (verify, ["evaluate", out, claims]):
-        if code := cmrc(list(map(str, arguments))):
-            raise SystemExit(code)
+    run_command(*verify)
+    run_command("evaluate", out, claims)
 
 
 def main(workspace: Workspace, args: argparse.Namespace) -> None:

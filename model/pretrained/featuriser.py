@@ -161,15 +161,15 @@ class Featuriser:
         tokens = [self.subwords.start, *chain.from_iterable(pieces), *asked, self.subwords.end]
         return PackedSequence(tokens, pieces)
 
-    def prompted(self, said: list[int]) -> list[int]:
-        mark = self.subwords.cut("?")
-        return [*said, *([] if said[-len(mark) :] == mark else mark), self.subwords.mask]
-
     def pair(self, example: Example, options: Sequence[str] = ()) -> Pair:
         """A mask stands for the answer: in the blank, or after the question or each option."""
 
         def tokens(text: Text) -> list[int]:
             return list(chain.from_iterable(self.spaced_pieces(text, stand_ins)))
+
+        def prompted(said: list[int]) -> list[int]:
+            mark = self.subwords.cut("?")
+            return [*said, *([] if said[-len(mark) :] == mark else mark), self.subwords.mask]
 
         example = cut_finely(example)
         options = list(map(to_simplified, options))
@@ -180,8 +180,8 @@ class Featuriser:
             blank = self.subwords.cut("_")[-1]
             asked = [blank if token == self.subwords.mask else token for token in asked]
         if not options and self.subwords.mask not in asked:
-            asked = self.prompted(asked)
-        offered = [self.prompted(self.subwords.encode(o.translate(stand_ins))) for o in options]
+            asked = prompted(asked)
+        offered = [prompted(self.subwords.encode(one.translate(stand_ins))) for one in options]
         most = self.positions * 3 // 4
         if (excess := len(asked) + sum(map(len, offered)) - most) > 0:
             asked, *offered = (

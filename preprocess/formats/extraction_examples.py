@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cmrc.preprocess.answer_spans import occurrences
+from cmrc.preprocess.answer_spans import distance, occurrences
 from cmrc.preprocess.example import Example, Prompt, Span, Task, Text
 from cmrc.preprocess.extraction import Extraction, Mention
 from cmrc.preprocess.formats.extraction import read_labelled
@@ -47,12 +47,6 @@ def _places(passage: Text, mention: Mention | str) -> list[Span]:
     return found
 
 
-def _distance(pair: tuple[Span, Span]) -> tuple[bool, int]:
-    """Two that overlap are the farthest."""
-    gap = max(pair[0].start - pair[1].end, pair[1].start - pair[0].end)
-    return gap < 0, gap
-
-
 def _labels(labelled: Extraction, passage: Text) -> Iterator[_Label]:
     """Of strings with no offsets, an entity is all its places, and a pair is the nearest."""
     if len(labelled.text) > MOST_RAW_PASSAGE_CHARACTERS:
@@ -69,7 +63,7 @@ def _labels(labelled: Extraction, passage: Text) -> Iterator[_Label]:
                 raise InputError("a trigger stands in the text several times. Give its offsets")
             if second:
                 pairs = ((a, b) for a in anchors for b in _places(passage, item[second[1]]))
-                first, span = min(pairs, key=_distance)
+                first, span = min(pairs, key=lambda pair: distance(*pair))
                 yield _Label(key, name, first, str(item[second[0]]), span)
             else:
                 yield from (_Label(key, name, one) for one in anchors)

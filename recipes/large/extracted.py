@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cmrc.preprocess.answer_spans import distance
+from cmrc.preprocess.example import Span
 from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.schema import KEYS, POLARITIES, Schema
 
@@ -30,11 +32,7 @@ def _places(text: str, written: str) -> list[dict[str, int]]:
 
 
 def _nearest(text: str, written: str, anchor: dict[str, int]) -> dict[str, int]:
-    def distance(one: dict[str, int]) -> tuple[bool, int]:
-        gap = max(one["start"] - anchor["end"], anchor["start"] - one["end"])
-        return gap < 0, gap
-
-    return min(_places(text, written), key=distance)
+    return min(_places(text, written), key=lambda one: distance(Span(**one), Span(**anchor)))
 
 
 def _asked(name: str, names: Any) -> str:
