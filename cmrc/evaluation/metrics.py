@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+from cmrc.preprocess.example import Text
+from cmrc.preprocess.text.blanks import split_answer
+
 _MARKS = "-:_*^/\\~`+=，。：？！“”；’《》·、「」（）－～『』"
 _DROPPED = str.maketrans("", "", _MARKS)
 _ALONE = re.compile(f"([\u4e00-\u9fa5{re.escape(_MARKS)}])")
@@ -44,6 +47,14 @@ def expmrc_tokens(text: str) -> list[str]:
 
 def _f1(shared: int, first: Sequence[str], second: Sequence[str]) -> float:
     return 2 * shared / (len(first) + len(second)) if first or second else 1.0
+
+
+def by_blank(question: Text, answer: str, reference: str) -> list[tuple[str, str]]:
+    """What to compare. Without its marks, a whole answer would not show which blank is empty."""
+    given, right = split_answer(question, answer), split_answer(question, reference)
+    if len(given) == len(right) and not all(given + right):
+        return list(zip(given, right, strict=True))
+    return [(answer, reference)]
 
 
 def exact_match(answer: str, reference: str) -> float:

@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from cmrc.evaluation.lead import OUTCOMES, Rivals, missing_from_other
-from cmrc.evaluation.metrics import bag_f1, contiguous_f1, exact_match
+from cmrc.evaluation.metrics import bag_f1, by_blank, contiguous_f1, exact_match
 from cmrc.evaluation.score import bare, check_ids, id_lines
 from cmrc.evaluation.statistics import interval_by_story, paired_test, wilson_interval
 from cmrc.preprocess.example import LABELS, Example, Task
@@ -308,10 +309,11 @@ def _marks(
         marks = {"accuracy": (credit := float(answer in references))}
     else:
         answer, references = _as_seen(answer), tuple(map(_as_seen, references))
-        credit = max(bag_f1(answer, reference) for reference in references)
+        compared = [by_blank(example.question, answer, one) for one in references]
+        credit = max(fmean(starmap(bag_f1, pairs)) for pairs in compared)
         marks = {
-            "em": max(exact_match(answer, reference) for reference in references),
-            "f1": max(contiguous_f1(answer, reference) for reference in references),
+            "em": max(min(starmap(exact_match, pairs)) for pairs in compared),
+            "f1": max(fmean(starmap(contiguous_f1, pairs)) for pairs in compared),
         }
     if may_refuse and _is_span(example, layout):
         marks["refused_answerable" if any(references) else "refused_unanswerable"] = float(

@@ -231,3 +231,14 @@ def test_what_looks_the_same_scores_the_same(scores):
     rows = [{"passage": "Zo\xeb来了。", "question": "谁来了？", "answer": "Zo\u200b\xeb"}]
     assert scores({0: "Zoe\u0308"}, rows)["em"] == 1
     assert "mine:1: holds no answers" in scores({}, rows)
+
+
+@pytest.mark.parametrize(
+    ("answer", "scores"), [("灯塔；", (1, 1)), ("；灯塔", (0, 0)), ("灯塔；船", (0, 0.5))]
+)
+def test_an_answer_counts_only_in_its_own_blank(cmrc, tmp_path, answer, scores):
+    row = {"id": "q", "context": "海边有灯塔和船。", "question": "海边有____，山上有____。"}
+    reference = write(tmp_path / "r.jsonl", json.dumps(row | {"answer": "灯塔；"}))
+    given = write(tmp_path / "p.json", json.dumps({"q": answer}))
+    found = json.loads(cmrc("evaluate", given, reference, "--json")[1])
+    assert (found["em"], found["f1"]) == scores
