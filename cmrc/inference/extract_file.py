@@ -49,6 +49,21 @@ def _is_own_line(row: dict[str, Any]) -> bool:
     return bool(is_shaped) and all(is_scored(item) for items in lists for item in items)
 
 
+def _is_own(file: Path, texts: Sequence[dict[str, Any]]) -> bool:
+    """One with only empty lists may be texts that wait for labels, unless they are these."""
+    given = {one["text"] for one in texts}
+
+    def is_empty(row: dict[str, Any]) -> bool:
+        return not any(row.get(key) for key in KEYS)
+
+    def is_given(row: dict[str, Any]) -> bool:
+        return isinstance(text := row.get("text"), str) and text in given
+
+    return every_object(file, _is_own_line) and (
+        not every_object(file, is_empty) or every_object(file, is_given)
+    )
+
+
 def extract_file(
     path: Path,
     out: Path,
@@ -59,14 +74,14 @@ def extract_file(
     device: Device = CPU,
     force: bool = False,
 ) -> None:
+    texts = read_texts(path, encoding)
     check_replaceable(
         out,
         [path],
         kind="an earlier output of cmrc extract",
-        is_own=lambda file: every_object(file, _is_own_line),
+        is_own=lambda file: _is_own(file, texts),
         force=force,
     )
-    texts = read_texts(path, encoding)
     names = able_systems(systems, Task.EXTRACTION)
     system, title, _, device = load_system(names, encoder_folder, device)
     say(f"extracting with {title} on {device}.")

@@ -148,10 +148,20 @@ def test_labels_texts_and_the_schema_are_not_overwritten(cmrc, folder, tmp_path)
     entities = [{"start": 5, "end": 7, "type": "动物"}]
     labelled = texts_file(tmp_path / "l.jsonl", {"id": 1, "text": PASSAGE, "entities": entities})
     schema = texts_file(tmp_path / "s.json", SCHEMA)
-    for given, out in ((texts, labelled), (labelled, texts), (texts, texts), (texts, schema)):
+    waiting = texts_file(tmp_path / "w.jsonl", {"id": 1, "text": "还没标注。", "entities": []})
+    outs = labelled, texts, schema, waiting
+    for given, out in ((labelled, texts), *((texts, out) for out in outs)):
         before = out.read_bytes()
         assert cmrc("extract", given, out, "--schema", schema, "--system", folder)[0] == 2
         assert out.read_bytes() == before
+
+
+def test_a_run_that_found_nothing_can_be_made_again(cmrc, folder, tmp_path):
+    row = {"id": 1, "text": PASSAGE}
+    texts = texts_file(tmp_path / "t.jsonl", row)
+    out = texts_file(tmp_path / "o.jsonl", row | {"entities": []})
+    assert cmrc("extract", texts, out, "--entity", "动物", "--system", folder)[0] == 0
+    assert lines_of(out)[0]["entities"]
 
 
 def test_an_interrupted_run_resumes_only_for_its_own_schema(cmrc, folder, tmp_path, monkeypatch):
