@@ -13,6 +13,7 @@ from cmrc.preprocess.example import Example, Text, Word
 from cmrc.preprocess.query import Query, to_query
 from cmrc.preprocess.segmentation.gaps import Counts, log_odds, runs_of
 from cmrc.preprocess.text.blanks import with_typed_blanks
+from cmrc.preprocess.text.grids import grids
 from cmrc.preprocess.text.terms import NUMBER, UNIT, inside_dotted_names, shape
 from cmrc.preprocess.text.words import Run
 from cmrc.support.errors import Problem
@@ -120,11 +121,13 @@ def cut(example: Example) -> Cut:
 
 
 def cut_finely(example: Example) -> Example:
-    """For spans, whose ends must be those of words: cut dates too, and every doubtful gap."""
+    """For spans, whose ends must be those of words: cut dates, cells and doubtful gaps."""
     example, odds = cut(example)
     passage = example.passage
     gaps = {offset for offset, value in (odds or {}).items() if value > _DOUBTFUL}
     gaps |= {match.start() for match in _INSIDE_DATE.finditer(passage.cleaned.text)}
+    cells = (cell for rows in grids(passage.cleaned.text) for row in rows for cell in row)
+    gaps |= {edge for cell in cells for edge in (cell.start, cell.end)}
     parts = (
         part
         for word in passage.clean_words

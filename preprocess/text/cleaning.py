@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cmrc.preprocess.text.dictionary import HAN, is_inside_word
+from cmrc.preprocess.text.grids import row_breaks
 from cmrc.vocab.characters import ACCENTS, INVISIBLE, LOOK_ALIKES, as_character
 
 _LINE_BREAKS = "\r\v\f\x85\u2029"  # besides the line feed
@@ -106,7 +107,12 @@ def clean(source: str) -> Cleaned:
             cleaned = cleaned.replacing(_LINE_SEPARATOR, lambda _: "\n")
     if "\n" in cleaned.text and cleaned.is_unsegmented:
         width = max(map(len, cleaned.text.split("\n")))
-        cleaned = cleaned.replacing(_WRAP, lambda match: _unwrapped(match, width))
+        kept = row_breaks(cleaned.text)
+
+        def unwrapped(gap: re.Match[str]) -> str:
+            return _unwrapped(gap, width) if kept.isdisjoint(range(*gap.span())) else gap[0]
+
+        cleaned = cleaned.replacing(_WRAP, unwrapped)
     return cleaned
 
 
