@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from cmrc.preprocess.example import BLANK, Example, Span, Task, Text
 from cmrc.preprocess.segmentation.unsegmented import cut_finely
 from cmrc.preprocess.text.dictionary import HAN
+from cmrc.preprocess.text.grids import named_cells
 from cmrc.preprocess.text.sentences import split_sentences
 from cmrc.support.arrays import Arrays
 from cmrc.vocab.script import to_simplified
@@ -120,6 +121,7 @@ class Pair(NamedTuple):
 
     example: Example  # cut into words
     passage: Passage
+    leads: NDArray[np.integer]  # how many of each word's tokens only stand before it
     asked: list[int]
     options: list[list[int]]
     room: int  # for the passage's tokens in one sequence
@@ -157,6 +159,21 @@ class Featuriser:
                 pieces[index] = self.subwords.space_before(words[index]) + pieces[index]
         return pieces
 
+    def with_column_names(self, text: Text, stand_ins: Mapping[int, int]) -> list[list[int]]:
+        """As `spaced_pieces`, with its column's name before each cell of a table.
+
+        The encoder cannot count columns, so a table is read as 姓名:甲,年龄:9。姓名:乙,年龄:8.
+        """
+        pieces, source = self.spaced_pieces(text, stand_ins), text.cleaned.text
+        places = {word.start: index for index, word in enumerate(text.clean_words)}
+        for cell, name, is_first in named_cells(source):
+            if index := places.get(cell.start):
+                is_apart = text.keys[index - 1] in "|｜,，"
+                mark = "。" if is_first else "" if is_apart else ","
+                lead = mark + (name and f"{to_simplified(name)}:").translate(stand_ins)
+                pieces[index] = self.subwords.encode(lead) + pieces[index]
+        return pieces
+
     def sequence(self, pieces: Sequence[list[int]], asked: list[int]) -> PackedSequence:
         tokens = [self.subwords.start, *chain.from_iterable(pieces), *asked, self.subwords.end]
         return PackedSequence(tokens, pieces)
@@ -188,14 +205,13 @@ class Featuriser:
                 self._cut(one, most // (1 + len(offered))) for one in (asked, *offered)
             )
         room = self.positions - len(asked) - sum(map(len, offered)) - 4
-        passage, source = (
-            Passage(self.spaced_pieces(example.passage, stand_ins)),
-            example.passage.source,
-        )
+        passage = Passage(self.with_column_names(example.passage, stand_ins))
+        own = self.pieces([word.translate(stand_ins) for word in simplified(example.passage)])
+        leads, source = np.diff(passage.ends) - list(map(len, own)), example.passage.source
         sentences = example.sentences or split_sentences(source) or [Span(0, len(source))]
         starts = [word.start for word in example.passage.words]
         ids = np.searchsorted([one.end for one in sentences[:-1]], starts, "right")
-        return Pair(example, passage, asked, offered, room, excess, sentences, ids)
+        return Pair(example, passage, leads, asked, offered, room, excess, sentences, ids)
 
     def _cut(self, tokens: list[int], size: int) -> list[int]:
         """Keep so many, with the mask among them."""
@@ -210,6 +226,7 @@ class Featuriser:
         masks = [sequence.branch(option, end, seen=True)[-1] for option in pair.options]
         own = sequence.starts[-1]  # the passage may have a blank too
         arrays = sequence.arrays(masks or [sequence.tokens.index(self.subwords.mask, own)])
+        arrays["word_tokens"][:, 0] += pair.leads[slice(*window)]
         ids = pair.sentence_ids[slice(*window)]
         by_word = np.array([0, *(ids - ids[0] + 1)], np.int32)
         return arrays | {"sentence_ids": by_word[arrays["word_ids"]]}  # (N,), from 1, or else 0

@@ -34,6 +34,7 @@ class PretrainedSettings(Settings):
     task: str = "auto"  # what a run trains, as in spans,claims: by default, what its files ask
     mixture: str = ""  # how often an epoch has each question of a task, as in spans:0.5,claims:2
     adapters: bool = True  # train them as well as the heads
+    frozen_layers: int = 0  # from the bottom, whose adapters stay as they are, to save time
     new_head: bool = False  # of the starting model, keep the adapters alone
     adapters_from: str = ""  # a fine-tuned copy of the encoder, whose changes they start as
     learning_rate: float = 2e-4
@@ -57,6 +58,8 @@ class PretrainedSettings(Settings):
             return None if fits else "weights above 0 and under 100, as in spans:0.5,claims:2"
         if name == "adapters_from":
             return None if isinstance(value, str) else "a folder, or REPOSITORY[@REVISION]"
+        if name == "frozen_layers":
+            return None if type(value) is int and value >= 0 else "a whole number, or 0"
         if name == "blanks_per_pass":
             return unless_whole(value, _MOST_BLANKS)
         return super().requirement(name, value)

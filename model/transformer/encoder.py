@@ -141,6 +141,13 @@ class Transformer(keras.layers.Layer):
                 self.learn(f"{name}.down", (shape[0], rank), spread)
                 self.learn(f"{name}.up", (rank, shape[1]), "zeros")
 
+    def freeze(self, layers: int) -> None:
+        """Keep the adapters of so many layers, from the bottom. No gradient then goes there."""
+        frozen = tuple(f"encoder.layer.{index}." for index in range(layers))
+        for name, variable in self.named.items():
+            if name.startswith(frozen):
+                variable.trainable = False
+
     def learn(self, name: str, shape: tuple[int, int], initializer: Any) -> None:
         self.named[name] = self.add_weight(shape, initializer, name=name)
 

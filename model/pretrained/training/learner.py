@@ -83,6 +83,7 @@ class Optimisation:
 
     def __init__(self, network: Network, settings: PretrainedSettings, batches: int) -> None:
         network.encoder.trainable = settings.adapters
+        network.encoder.freeze(settings.frozen_layers)
         optimizer, self._steps = _optimizer(settings, batches), {}
         optimizer.build(network.trainable_variables)
         for task in network.heads:

@@ -124,7 +124,7 @@ class PretrainedTraining(Training):
         else:
             self._source, self._checkpoint = identify(name or DEFAULT_ENCODER)
         self._config = BertConfig.read(self._checkpoint / CONFIG)
-        for setting in ("upper_layers", "feature_layers"):
+        for setting in ("upper_layers", "feature_layers", "frozen_layers"):
             if getattr(self.settings, setting) > (layers := self._config.layers):
                 if setting in self._options.changes:
                     raise InputError(

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmrc.model.pretrained.featuriser import Featuriser, collate
+from cmrc.model.pretrained.featuriser import Featuriser, Window, collate
 from cmrc.model.pretrained.lexical import LEXICAL_FEATURES, lexical_features
 from cmrc.model.pretrained.tasks import Runtime
 from cmrc.model.pretrained.tasks.evidence import cited
 from cmrc.model.pretrained.tasks.labels import Choices, Claims
-from cmrc.model.pretrained.tasks.spans import Spans
+from cmrc.model.pretrained.tasks.spans import LONGEST, Spans
 from cmrc.model.pretrained.tasks.words import Question, Words
 from cmrc.preprocess.example import Example, Span, Task, Text
 from cmrc.vocab.subwords import Subwords, from_wordpieces, prune
@@ -185,7 +185,8 @@ def test_too_long_a_question_has_an_excess_and_still_fits_with_its_masks(featuri
 
 
 def answer_tokens(featuriser, arrays):
-    first, last = arrays["word_tokens"][arrays["answers"][:, 0] - 2]
+    start, length = divmod(arrays["answers"].item() - 2, LONGEST)
+    first, last = arrays["word_tokens"][[start, start + length]]
     return spelt(featuriser.subwords, arrays["tokens"][first[0] : last[2] + 1])
 
 
@@ -207,17 +208,33 @@ def test_an_answer_longer_than_the_window_is_still_taught_and_none_is_the_first(
     asked = [asking(passage, "什么？", answer_span=span) for span in (Span(14, 63), None)]
     long, none = taught(task, asked, 16)
     assert answer_tokens(task.featuriser, long) == ("兔子画了风筝。" * 7)[:-1]
-    assert none["answers"].tolist() == [[1], [1]]
-    assert [one["is_list"].tolist() for one in (long, none)] == [[1], [0]]
+    assert none["answers"].tolist() == [[1]]
+    assert [one["further_answers"].tolist() for one in (long, none)] == [[1], [0]]
+
+
+def test_each_item_of_a_list_is_taught_with_the_others_taken(featuriser):
+    asked = asking("小熊 画了 兔子", "谁 ？", answer_parts=(Span(0, 2), Span(6, 8)))
+    (arrays,) = taught(Spans(featuriser), [asked])
+    items = [2, 2 + 2 * LONGEST]
+    assert arrays["answers"].tolist() == [items]
+    assert arrays["further_answers"].tolist() == [1, *items]
+    assert arrays["taken"].tolist() == [[1, 0, 1], [0, 0, 1], [1, 0, 0]]
+
+
+def head_that_gives(words, odds, further, evidence=((1, 1),)):
+    """`odds` are by a span's first and last word. Times `further`, they are against stopping."""
+    table = np.zeros((words, LONGEST))
+    for (first, last), value in odds.items():
+        table[first, last - first] = value
+    rows = (np.append(1, table * factor) for factor in (1, further))
+    first, second = (row[None, None] / row.sum() for row in rows)
+    outputs = {"probabilities": first, "further": second, "evidence": np.array([evidence])}
+    return Runtime(lambda batch: {}, lambda batch: outputs)
 
 
 def test_spans_that_read_alike_are_pooled_and_count_against_no_answer(featuriser):
-    # The odds against no answer: 小熊 2 × 1 and 1 × 3, 兔子 0, and any longer span 0 but one.
-    starts, ends = [1, 2, 0, 1], [2, 2, 0, 6]
-    rows = np.array([[starts, ends]]) / np.array([[[4], [10]]])
-    outputs = {"probabilities": rows, "evidence": np.ones((1, 1, 2)), "several": np.eye(1, 2)[None]}
-    runtime = Runtime(lambda batch: {}, lambda batch: outputs)
-    found = Spans(featuriser).predict(asking("小熊 兔子 小熊", "谁 ？"), runtime).ranked(3)
+    runtime = head_that_gives(3, {(0, 0): 2, (2, 2): 3, (0, 2): 6}, further=0)
+    found = Spans(featuriser).predict(asking("小熊 兔子 小熊", "谁 ？"), runtime).ranked()
     assert [(one.text, one.span) for one in found] == [
         ("小熊 兔子 小熊", (0, 8)),
         ("小熊", (6, 8)),
@@ -227,17 +244,31 @@ def test_spans_that_read_alike_are_pooled_and_count_against_no_answer(featuriser
 
 
 def test_a_list_takes_its_share_of_the_odds_and_cites_the_sentence_of_each_item(featuriser):
-    # Against no answer, 小熊 and 兔子 each have odds of 2 as a start and as an end.
-    rows = np.array([[[1, 2, 0, 0, 0, 2]] * 2]) / 5
-    evidence, several = np.array([[[0.9, 0.1], [0.1, 0.9], [0.9, 0.1]]]), np.array([[[0.25, 0.75]]])
-    outputs = {"probabilities": rows, "evidence": evidence, "several": several}
-    asked = asking("小熊 。\n大家 。\n兔子", "谁 ？")
-    found = Spans(featuriser).predict(asked, Runtime(lambda batch: {}, lambda batch: outputs))
-    best, one, *_ = found.ranked()
-    # The list has 4 × 4 × 0.75, each of three spans 4 × 0.25, and no answer 1.
-    assert best == ("小熊；兔子", pytest.approx(12 / 16), None, ((0, 2), (10, 12)))
+    evidence = [[0.9, 0.1], [0.1, 0.9], [0.9, 0.1]]
+    runtime = head_that_gives(5, {(0, 0): 3, (4, 4): 3}, 1, evidence)
+    found = Spans(featuriser).predict(asking("小熊 。\n大家 。\n兔子", "谁 ？"), runtime)
+    best, _, one, _ = found.ranked()
+    # Either comes first at odds of 3, and the other follows three times in four.
+    assert best == ("小熊；兔子", pytest.approx(4.5 / 7), None, ((0, 2), (10, 12)))
     assert found.evidence(best) == [(0, 4), (10, 12)]
-    assert (one.text, found.evidence(one)) == ("小熊", [(0, 4), (5, 9)])
+    assert (one.text, one.probability) == ("小熊", pytest.approx(0.75 / 7))
+    assert found.evidence(one) == [(0, 4), (5, 9)]
+
+
+def test_a_list_names_nothing_twice(featuriser):
+    runtime = head_that_gives(3, {(0, 0): 9, (1, 1): 9, (2, 2): 9}, 1)
+    found = Spans(featuriser).predict(asking("小熊 兔子 小熊", "谁 ？"), runtime)
+    assert found.ranked()[0].parts == ((0, 2), (3, 5))
+
+
+def test_a_cell_follows_its_columns_name_and_starts_at_its_own_token(featuriser):
+    pair = featuriser.pair(asking("大家\t苹果\t风筝\n兔子\t12\t95", "什么？"))
+    arrays = featuriser.encode(pair, Window(0, len(pair.passage.pieces)))
+    assert pair.example.passage.spellings[-2:] == ["12", "95"]
+    first, _, last = arrays["word_tokens"][-1]
+    lead = arrays["tokens"][first - pair.leads[-1] : first]
+    assert arrays["tokens"][first : last + 1].tolist() == featuriser.subwords.cut("95")
+    assert "风筝" in spelt(featuriser.subwords, lead)
 
 
 @pytest.mark.parametrize(

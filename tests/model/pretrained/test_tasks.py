@@ -14,7 +14,6 @@ from cmrc.inference.system import System
 from cmrc.model.folder import open_model
 from cmrc.model.pretrained.reader import Encoder, adapters_of
 from cmrc.model.pretrained.settings import PretrainedSettings
-from cmrc.model.pretrained.tasks.spans import list_items
 from cmrc.model.pretrained.training.dataset import Mixture
 from cmrc.model.pretrained.training.questions import QuestionFile
 from cmrc.preprocess.example import LABELS, Example, Task, Text
@@ -111,12 +110,13 @@ def test_a_further_run_keeps_the_other_tasks(cmrc, every_task, tiny_roberta, tmp
     options = "--init", every_task, "--encoder", tiny_roberta, "--out", tmp_path / "m"
     code, _, err = cmrc("train", *files, *options, "--set=upper_layers=2")
     assert code == 2 and "--init has 3. Make it that or more" in err
-    assert cmrc("train", *files, *options)[0] == 0
+    assert cmrc("train", *files, *options, "--set=frozen_layers=1")[0] == 0
     model, start = open_model(str(tmp_path / "m")), open_model(str(every_task))
     assert [len(model.history_of(task)) for task in Task] == [1, 1, 1, 2, 0]
     np.testing.assert_equal(model.weights(Task.SPANS), start.weights(Task.SPANS))
     for name, values in model.weights(Task.CLAIMS).items():
-        assert 0 < np.abs(values - start.weights(Task.CLAIMS)[name]).max() < 0.01
+        change = np.abs(values - start.weights(Task.CLAIMS)[name]).max()
+        assert change == 0 if name.startswith("encoder.layer.0.") else 0 < change < 0.01
 
 
 @pytest.mark.slow
@@ -147,13 +147,6 @@ def test_a_list_has_its_parts_and_a_verdict_cites_what_decides_it(every_task):
         verdicts = [reader.verify(claim, {"d": text}) for claim in ANIMALS[:3]]
         assert [one.label for one in verdicts] == list(LABELS)
         assert [[c.sentence for c in v.evidence] for v in verdicts] == [[number], [number], []]
-
-
-def test_a_lists_items_are_its_likely_ends_each_with_its_start():
-    starts, ends = np.array([[0.3, 0.1, 0, 0.01, 0.3, 0.29], [0, 0.3, 0.1, 0.01, 0.3, 0.29]])
-    # The third word is a likely end too, but no item starts after the second.
-    assert list_items(starts, ends) == [(0, 1), (4, 4), (5, 5)]
-    assert list_items(starts[:2], ends[:2]) == [(0, 1)]
 
 
 @pytest.mark.slow
