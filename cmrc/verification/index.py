@@ -17,7 +17,7 @@ from cmrc.verification.search_terms import expected_share, normalised, terms
 from cmrc.verification.sections import Context, Section, Sentence
 
 # Raise it with any change to the tables, the sentences or the terms.
-FORMAT = 3
+FORMAT = 4
 SCHEMA = """
 CREATE TABLE documents (
     key INTEGER PRIMARY KEY, id TEXT UNIQUE, title TEXT, source TEXT, place TEXT, digest BLOB,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, dropwhile, groupby, starmap
 from typing import NamedTuple
 
 from cmrc.preprocess.text.dictionary import HAN
@@ -13,9 +13,10 @@ _BARS = "|｜"
 # Prose has the later ones too, so they need more signs.
 _CLEAR_GAPS = (re.compile(f"[{_BARS}]"), re.compile("\t"))
 _DOUBTFUL_GAPS = (re.compile("[,，]"), re.compile(r"(?<=\S)[^\S\t]+(?=\S)"))
-_RULE = re.compile(rf"[{_BARS}\s:+]*+[-—=][-—={_BARS}\s:+]*")
-_STOP = re.compile("[。！？；]")
-_CHINESE, _DIGIT = re.compile(HAN), re.compile(r"\d")
+_RULE = re.compile(rf"[-—={_BARS}\s:+]*")  # or an empty line
+_STOP, _QUOTED, _CHINESE = re.compile("[。！？；]"), re.compile('"[^"]*"'), re.compile(HAN)
+_NUMBER = re.compile(r'[-+约¥￥$"]?\d[\d.,:/~-]*\D{0,3}')  # with its unit
+_PERIOD = re.compile(r"(?:19|20)\d\d年?|\d+(?:月|日|号|年级|季度)")  # which may name a column
 
 
 class Cell(NamedTuple):
@@ -31,7 +32,11 @@ Row = list[Cell]
 
 
 def _row(line: Cell, gap: re.Pattern[str]) -> Row:
-    gaps = [edge for found in gap.finditer(line.text) for edge in found.span()]
+    """Nothing, if the line can be no row."""
+    if (gap in _DOUBTFUL_GAPS and _STOP.search(line.text)) or not gap.search(line.text):
+        return []
+    unquoted = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), line.text)
+    gaps = [edge for found in gap.finditer(unquoted) for edge in found.span()]
     row = []
     for start, end in zip([0, *gaps[1::2]], [*gaps[::2], len(line.text)], strict=True):
         text = line.text[start:end].lstrip()
@@ -39,20 +44,30 @@ def _row(line: Cell, gap: re.Pattern[str]) -> Row:
     return row
 
 
+def _is_value(cell: Cell) -> bool:
+    return bool(_NUMBER.fullmatch(cell.text)) and not _PERIOD.fullmatch(cell.text)
+
+
 def _is_evident(rows: Sequence[Row]) -> bool:
-    """Of rows cut at commas or spaces, as verses and segmented sentences can be."""
-    header, *body = rows
-    if len(body) < 2 or any(_STOP.search(cell.text) for row in rows for cell in row):
-        return False
-    has_numbers = any(
-        not _DIGIT.search(name.text) and all(_DIGIT.search(cell.text) for cell in cells)
-        for name, *cells in zip(*rows, strict=True)
-    )
-    return has_numbers and any(_CHINESE.search(name.text) for name in header)
+    """Of rows cut at commas or spaces, as verses and wrapped prose can be."""
+
+    def has_numbers(name: Cell, *cells: Cell) -> bool:
+        filled = [cell.text for cell in cells if cell.text.strip("-—/")]
+        return bool(filled) and not _is_value(name) and all(map(_NUMBER.fullmatch, filled))
+
+    is_chinese = any(_CHINESE.search(name.text) for name in rows[0])
+    return is_chinese and any(starmap(has_numbers, zip(*rows, strict=True)))
+
+
+def _trimmed(rows: Sequence[Row]) -> list[Row]:
+    """Without a title above it, and the columns that are empty throughout."""
+    rows = list(dropwhile(lambda row: sum(bool(cell.text) for cell in row) < 2, rows))
+    columns = (column for column in zip(*rows, strict=True) if any(cell.text for cell in column))
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def grids(text: str) -> Iterator[list[Row]]:
-    """Each table's rows, of which the first is its header."""
+    """Each table's rows, in the order of the text for each kind of gap."""
     if "\n" not in text:
         return
     written = text.split("\n")
@@ -62,15 +77,16 @@ def grids(text: str) -> Iterator[list[Row]]:
     for gap in (*_CLEAR_GAPS, *_DOUBTFUL_GAPS):
         cut = ((line, [] if line in taken else _row(line, gap)) for line in lines)
         for width, group in groupby(cut, lambda one: len(one[1])):
-            own, rows = zip(*group, strict=True)
-            if width < _FEWEST_COLUMNS or len(rows) < 2:
+            if width < _FEWEST_COLUMNS or len(own := dict(group)) < 2:
                 continue
-            header = [name.text for name in rows[0]]
+            rows = _trimmed(list(own.values()))
+            if len(rows) < 2 or len(header := [name.text for name in rows[0]]) < _FEWEST_COLUMNS:
+                continue
             is_numbered = header[0].rstrip(".、").isdigit()  # a list
-            is_header = max(map(len, header)) <= _LONGEST_NAME and not is_numbered
-            if is_header and (gap in _CLEAR_GAPS or _is_evident(rows)):
+            is_short = max(map(len, header)) <= _LONGEST_NAME
+            if is_short and not is_numbered and (gap in _CLEAR_GAPS or _is_evident(rows)):
                 taken.update(own)
-                yield list(rows)
+                yield rows
 
 
 def row_breaks(text: str) -> set[int]:
@@ -81,8 +97,12 @@ def row_breaks(text: str) -> set[int]:
 
 def named_cells(text: str) -> Iterator[tuple[Cell, str, bool]]:
     """Each cell below a header, with its column's name and whether it is the first of its row."""
-    for header, *body in grids(text):
-        for row in body:
+    header: Row = []
+    for rows in grids(text):
+        if not any(map(_is_value, rows[0])):
+            header, *rows = rows
+        elif len(header) != len(rows[0]):  # or else it goes on, after a subheading
+            continue
+        for row in rows:
             filled = [(cell, name) for cell, name in zip(row, header, strict=True) if cell.text]
-            if sum(bool(name.text) for name in header) >= _FEWEST_COLUMNS - 1:
-                yield from ((cell, name.text, not n) for n, (cell, name) in enumerate(filled))
+            yield from ((cell, name.text, not n) for n, (cell, name) in enumerate(filled))

@@ -24,6 +24,30 @@ def test_each_cell_has_its_columns_name_and_no_row_is_taken_for_a_wrapped_line(t
     assert found == [(row[n], ROWS[0][n], n == 0) for row in ROWS[1:] for n in range(3)]
 
 
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("姓名\t年龄\t城市\n\n周舟\t13\t上海", ("上海", "城市")),
+        (
+            "姓名\t年龄\t城市\n方圆\t12\t北京\n二班\n周舟\t13\t上海\n米粒\t14\t广州",
+            ("广州", "城市"),
+        ),
+        ("名单\t\t\n姓名\t年龄\t城市\n周舟\t13\t上海", ("上海", "城市")),
+        ("姓名,年龄,城市\n方圆,12,北京\n周舟,,上海\n以上是名单，请核对，谢谢。", ("上海", "城市")),
+        ("城市,2022年,2023年\n北京,120,130\n上海,140,150", ("150", "2023年")),
+        ('品名,单价,库存\n钢琴,"5,000",3', ("3", "库存")),
+    ],
+)
+def test_tables_as_people_paste_them(text, last):
+    *_, (cell, name, _) = named_cells(text)
+    assert (cell.text, name) == last and clean(text).text == text
+
+
+def test_a_table_with_no_header_keeps_its_rows_and_gets_no_names():
+    text = "方圆\t12\t北京市海淀区学院路\n周舟\t13\t上海市"
+    assert clean(text).text == text and not list(named_cells(text))
+
+
 def test_an_empty_cell_keeps_the_later_ones_in_their_columns():
     found = named_cells("\t一月\t二月\n甲店\t\t31")
     assert [(cell.text, name) for cell, name, _ in found] == [("甲店", ""), ("31", "二月")]
@@ -37,6 +61,8 @@ def test_an_empty_cell_keeps_the_later_ones_in_their_columns():
         "The fleet had\nonly 12 ships\nand 300 men",
         "1.\t带伞\t别忘了\n2.\t关窗\t要记得",
         "姓名\t周舟\n年龄\t九岁",
+        "| 姓名 | 周舟 |\n| 年龄 | 九岁 |",
+        "入秋以来，全县的粮食收成不错，其中水\n稻增产5.2%，玉米增产6.1%，各类蔬\n菜增产4.8%，水果增产3%，农民收",
     ],
 )
 def test_verses_prose_lists_and_forms_are_no_tables(text):
