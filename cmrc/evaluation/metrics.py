@@ -5,6 +5,7 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import zip_longest
 
 from cmrc.preprocess.example import Text
 from cmrc.preprocess.text.blanks import split_answer
@@ -52,8 +53,8 @@ def _f1(shared: int, first: Sequence[str], second: Sequence[str]) -> float:
 def by_blank(question: Text, answer: str, reference: str) -> list[tuple[str, str]]:
     """What to compare. Without its marks, a whole answer would not show which blank is empty."""
     given, right = split_answer(question, answer), split_answer(question, reference)
-    if len(given) == len(right) and not all(given + right):
-        return list(zip(given, right, strict=True))
+    if len(right) > 1 and not all(right if len(given) == 1 else given + right):
+        return [pair for pair in zip_longest(given, right, fillvalue="") if any(pair)]
     return [(answer, reference)]
 
 

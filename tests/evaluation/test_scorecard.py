@@ -234,7 +234,14 @@ def test_what_looks_the_same_scores_the_same(scores):
 
 
 @pytest.mark.parametrize(
-    ("answer", "scores"), [("灯塔；", (1, 1)), ("；灯塔", (0, 0)), ("灯塔；船", (0, 0.5))]
+    ("answer", "scores"),
+    [
+        ("灯塔；", (1, 1)),
+        ("；灯塔", (0, 0)),
+        ("灯塔；船", (0, 0.5)),
+        ("船；", (0, 0)),
+        ("灯塔", (1, 1)),
+    ],
 )
 def test_an_answer_counts_only_in_its_own_blank(cmrc, tmp_path, answer, scores):
     row = {"id": "q", "context": "海边有灯塔和船。", "question": "海边有____，山上有____。"}
