@@ -89,10 +89,12 @@ class SpanHead(EvidenceHead):
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
         """`taken` (B, K, D) has the words of the items that each further choice has already."""
-        edges, question = self.boundaries(inputs["token_features"]), inputs["question_state"]
+        edges = self.boundaries(inputs["token_features"])
         spans = self._scores(inputs, edges)[:, None]  # (B, 1, D, L)
         # The first token stands for no answer.
-        nothing = ops.sum(edges[:, :1], axis=2, keepdims=True) + self.nothing(question)
+        nothing = ops.sum(edges[:, :1], axis=2, keepdims=True) + self.nothing(
+            inputs["question_state"]
+        )
         taken = ops.transpose(_sums(ops.swapaxes(inputs["taken"], 1, 2)), (0, 3, 1, 2))
         return super().call(inputs) | {
             "probabilities": _softmax(nothing[:, :, :1], spans),

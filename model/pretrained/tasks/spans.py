@@ -44,9 +44,12 @@ def answer_odds(first: Probabilities, further: Probabilities) -> dict[tuple[Word
     def odds(items: Sequence[Words]) -> float:
         """One item comes first, each other is a further one, and none is left."""
         places = [(start, last - start) for start, last in items]
-        total = sum(first[place] for place in places) / (1 + left(items).sum())
+        rest = left(items).sum()
+        excused = rest if len(items) == _MOST_ITEMS else 0.0  # a list that can hold no more
+        total = sum(first[place] for place in places) / (1 + rest - excused)
         for index, place in enumerate(places[1:], 1):
-            total *= further[place] / (1 + left([*items[:index], *items[index + 1 :]]).sum())
+            rivals = left([*items[:index], *items[index + 1 :]]).sum()
+            total *= further[place] / (1 + max(rivals - excused, further[place]))
         return float(total)
 
     best = np.argsort(-first, axis=None, kind="stable")[: min(_KEPT, np.count_nonzero(first))]

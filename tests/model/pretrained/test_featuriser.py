@@ -255,6 +255,12 @@ def test_a_list_takes_its_share_of_the_odds_and_cites_the_sentence_of_each_item(
     assert found.evidence(one) == [(0, 4), (5, 9)]
 
 
+def test_too_long_a_list_gives_as_many_items_as_it_can(featuriser):
+    runtime = head_that_gives(30, {(n, n): 100 for n in range(30)}, 1)
+    asked = asking(" ".join(map(str, range(30))), "谁 ？")
+    assert len(Spans(featuriser).predict(asked, runtime).ranked()[0].parts) == 20
+
+
 def test_a_list_names_nothing_twice(featuriser):
     runtime = head_that_gives(3, {(0, 0): 9, (1, 1): 9, (2, 2): 9}, 1)
     found = Spans(featuriser).predict(asking("小熊 兔子 小熊", "谁 ？"), runtime)
