@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from cmrc.preprocess.example import LABELS
+from cmrc.preprocess.text.grids import named_cells
 from recipes.large.generated import KINDS, generated
+from recipes.large.generated.figures import figures
 from recipes.large.generated.numerals import chinese, written
 
 
@@ -69,3 +71,11 @@ def test_answers_stand_in_the_evidence_where_they_are_said_to():
         (text,), (start,) = row["answers"].values()
         assert row["context"].startswith(text, start)
         assert any(text in sentence for sentence in row["evidences"])
+
+
+def test_a_figure_is_the_cell_of_the_column_that_is_asked_for():
+    rows = [row for row in islice(figures(Path()), 200) if row["answers"]["text"]]
+    assert 150 < len(rows) < 200
+    for row in rows:
+        names = {cell.start: name for cell, name, _ in named_cells(row["context"])}
+        assert names[row["answers"]["answer_start"][0]] in row["question"]

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-# The manifest of the `large` of format 3, and today's, which has new claims and extraction.
+# The manifest of the `large` of format 3, and today's, which has the same words.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "2fd8ab7726c5388ea0514ca11b6955611703bfc27445c3ba141cd9a91bfbdb3b",
+    "db38e961069f4dea6c51987ea449fc302a197113f8f9ae277b976121ab68ec37",
 )
 
 
@@ -83,7 +83,7 @@ def migrate_checkpoint(state: Json) -> Json:
 
 def is_released_start(begun: object, now: object, task: object) -> bool:
     """Tell whether these manifests, by their checksums, ship the same weights for a run's task."""
-    return (begun, now) == _SAME_WEIGHTS and task != "claims"
+    return (begun, now) == _SAME_WEIGHTS and task in (None, "words")
 
 
 def finish_stored_run(checkpoint: Any, training: Any, parent: Any) -> "TrainedModel":

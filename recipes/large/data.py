@@ -11,6 +11,7 @@ from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
 from recipes.large.extracted import public_extractions, written_extractions
 from recipes.large.generated import generated
+from recipes.large.generated.figures import figures
 from recipes.large.twins import twins
 from recipes.large.written import written_questions
 from recipes.tasks import training_sets as sets
@@ -64,7 +65,7 @@ _ROWS: dict[str, Callable[..., Iterable[sets.Row]]] = {
         *(sets.public_spans, sets.near_pairs, sets.without_answers, sets.as_blanks),
         *(sets.written_spans, sets.one_sentence, sets.public_claims, sets.written_claims),
         *(sets.written_yes_no, sets.public_choices, sets.written_choices, twins, generated),
-        *(written_extractions, public_extractions),
+        *(figures, written_extractions, public_extractions),
     )
 }
 

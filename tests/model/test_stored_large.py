@@ -138,5 +138,5 @@ def test_a_run_that_began_from_the_released_large_may_resume_from_the_shipped_on
     released = "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394"
     shipped = sha256(shipped_folder("large") / MANIFEST)
     assert is_released_start(released, shipped, "words")
-    assert not is_released_start(released, shipped, "claims")
+    assert not any(is_released_start(released, shipped, task) for task in TASKS[1:])
     assert not is_released_start(released, sha256(EVERY_TASK / MANIFEST), "words")
