@@ -50,8 +50,8 @@ def _large_encoder(request):
     [
         ("cmrc2017/cloze.tune.doc_query", 16, 26),
         ("cmrc2017/user.tune.doc_query", 16, 28),
-        ("spans/cmrc2018.tune.json.gz", 27, 17),
-        ("choice/expmrc.tune.json.gz", 5, 19),
+        ("spans/cmrc2018.tune.json.gz", 25, 23),
+        ("choice/expmrc.tune.json.gz", 4, 20),
         ("claims/ocnli.tune.jsonl.gz", 12, 30),
     ],
 )
