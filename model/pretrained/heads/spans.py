@@ -76,14 +76,13 @@ class SpanHead(EvidenceHead):
         words = (words - mean(words)) * real
         words = words / ops.sqrt(mean(ops.square(words)) + 1e-4) * _STATE_SCALE
         looks = [by_word(attention[:, :, side]) for side in (0, 1)]
+        last = inputs["states"][:, :, -1]
         return (
             super().features(inputs)
             | {
-                "token_features": ops.concatenate(
-                    [inputs["states"][:, :, -1], attention[:, :, 0]], 2
-                ),
+                "token_features": ops.concatenate([last, attention[:, :, 0]], axis=2),
                 "word_features": ops.concatenate([words, *looks], axis=2),  # (B, D, H + 2A)
-                "question_state": take_rows(inputs["states"][:, :, -1], inputs["masks"][:, :1]),
+                "question_state": take_rows(last, inputs["masks"][:, :1]),  # (B, 1, H)
             }
         )
 
@@ -91,10 +90,8 @@ class SpanHead(EvidenceHead):
         """`taken` (B, K, D) has the words of the items that each further choice has already."""
         edges = self.boundaries(inputs["token_features"])
         spans = self._scores(inputs, edges)[:, None]  # (B, 1, D, L)
-        # The first token stands for no answer.
-        nothing = ops.sum(edges[:, :1], axis=2, keepdims=True) + self.nothing(
-            inputs["question_state"]
-        )
+        first_token = ops.sum(edges[:, :1], axis=2, keepdims=True)  # which stands for no answer
+        nothing = first_token + self.nothing(inputs["question_state"])
         taken = ops.transpose(_sums(ops.swapaxes(inputs["taken"], 1, 2)), (0, 3, 1, 2))
         return super().call(inputs) | {
             "probabilities": _softmax(nothing[:, :, :1], spans),
