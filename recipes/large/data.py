@@ -65,7 +65,7 @@ _ROWS: dict[str, Callable[..., Iterable[sets.Row]]] = {
         *(sets.public_spans, sets.near_pairs, sets.without_answers, sets.as_blanks),
         *(sets.written_spans, sets.one_sentence, sets.public_claims, sets.written_claims),
         *(sets.written_yes_no, sets.public_choices, sets.written_choices, twins, generated),
-        *(figures, written_extractions, public_extractions),
+        *(sets.written_misses, figures, written_extractions, public_extractions),
     )
 }
 

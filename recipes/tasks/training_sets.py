@@ -137,6 +137,16 @@ def near_pairs(data: Path, file: str, characters: int = 100_000) -> Iterator[Row
             yield span_row(before[0] + before[-2] + before[-1] + after[0], question, None) | twins
 
 
+def written_misses(data: Path, file: str, characters: int) -> Iterator[Row]:
+    """A person's question, and a model-written twin that the same excerpt does not answer."""
+    misses = {row["question_id"]: row["question"] for row in written_table("misses.train")}
+    for example in _shuffled(_find(data, file)):
+        if example.qid in misses and example.answer_span:
+            row, twins = _excerpt(example, example.answer_span, characters), {"group": example.qid}
+            yield row | twins
+            yield span_row(row["context"], misses[example.qid], None) | twins
+
+
 def as_blanks(data: Path, file: str) -> Iterator[Row]:
     """Questions with a short answer, turned into sentences with a blank."""
     for example, span in _answered(data, file, 2):
@@ -206,5 +216,7 @@ def written_choices(data: Path, table: str = "choices") -> Iterator[Row]:
         # A row with no passage and no story is on the passage above it.
         passage = _stretch(data, row) if "story" in row else row["passage"] or passage
         options, answer = row["options"].split("|"), LETTERS.index(row["answer"])
-        rows.append(_choice_row(passage, row["question"], options, answer))
+        spans = (span.split("-") for span in row.get("evidence", "").split("+") if span)
+        evidence = {"evidences": [passage[int(start) : int(end)] for start, end in spans]}
+        rows.append(_choice_row(passage, row["question"], options, answer) | evidence)
     yield from random.Random(0).sample(rows, len(rows))
