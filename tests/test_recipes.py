@@ -6,6 +6,7 @@ import pytest
 
 from cmrc.model.folder import open_model
 from cmrc.preprocess.example import Task
+from cmrc.preprocess.text.sentences import split_sentences
 from cmrc.support.errors import InputError
 from recipes.large.data import examples, sources
 from recipes.large.extracted import read_table, type_names, written_extractions
@@ -13,6 +14,7 @@ from recipes.large.generated import generated
 from recipes.large.recipe import SHIPPED_RECIPE, Recipe
 from recipes.large.shortcuts import accuracy, bag_of_words, claim_alone
 from recipes.large.twins import _row, _rows, twins
+from recipes.tasks.training_sets import written_choices, written_misses, written_table
 from recipes.workspace import Workspace
 from tests.helpers import write
 
@@ -77,6 +79,24 @@ def test_no_held_out_twin_is_trained_on(rows):
     assert len(train) > 15 * len(held) > 0 and not train & held
 
 
+def test_a_written_choice_has_whole_sentences_of_its_passage_as_evidence():
+    rows = [row for row in written_choices(None, "exam_choices") if row["evidences"]]
+    assert len(rows) > 1400
+    for row in rows:
+        sentences = {row["context"][slice(*one)] for one in split_sentences(row["context"])}
+        assert sentences.issuperset(row["evidences"])
+
+
+@pytest.mark.data
+def test_a_near_miss_is_asked_of_the_same_excerpt_as_the_persons_question(tmp_path):
+    rows = list(written_misses(Workspace(tmp_path).data, "cmrc2018_train", 110))
+    assert len(rows) == 2 * len(written_table("misses.train"))
+    for asked, missed in zip(rows[::2], rows[1::2], strict=True):
+        assert (asked["context"], asked["group"]) == (missed["context"], missed["group"])
+        assert asked["question"] != missed["question"]
+        assert asked["answers"]["text"] and not missed["answers"]["text"]
+
+
 def test_a_bag_of_words_finds_a_telling_word_and_nothing_in_generated_twins():
     claims = list(islice(generated(None, "claim"), 300))
     assert accuracy(claims, bag_of_words) < 0.42
@@ -109,7 +129,7 @@ def test_the_shipped_recipe_names_data_that_exists_and_settings_that_hold(tmp_pa
     recipe = Recipe(SHIPPED_RECIPE, Workspace(tmp_path))
     for run in recipe.runs.values():
         open_model("large").settings.changed(run["settings"], "the recipe")
-    runs = map(recipe.runs.get, ("claims", "tasks", "extraction"))
+    runs = map(recipe.runs.get, ("claims", "together", "extraction"))
     entries = [entry for run in runs for entry in (*run["train"], *run["valid"])]
     for entry in entries:
         (source,) = sources(recipe.workspace, **entry | {"questions": 5})

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +102,7 @@ class QuestionFile:
         self._offsets, self.groups, self.lengths = ([row[i] for row in kept] for i in (1, 2, 3))
         made = made_from(source.questions, record["sha256"])
         self.record: FileRecord = {"file": source.questions.name, **record, **made}
-        self.record["questions"] = len(kept)
+        self.record["questions"], self.usable = len(kept), len(index)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -127,3 +128,17 @@ class QuestionFile:
                 for text, anchor, spans in prompts
             ),
         )
+
+
+def question_files(sources: Sequence[Source]) -> list[QuestionFile]:
+    """A file that serves several tasks has what it leaves out, and its faults, counted once."""
+    files = list(map(QuestionFile, sources))
+    by_task: dict[Source, dict[Task, QuestionFile]] = {}
+    for source, file in zip(sources, files, strict=True):
+        own = by_task.setdefault(replace(source, task=Task.WORDS), {})
+        if own and file.task not in own:
+            next(iter(own.values())).record["left_out"] -= file.usable
+        if own:
+            file.record.update(left_out=0, faults=0)
+        own.setdefault(file.task, file)
+    return files

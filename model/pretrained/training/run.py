@@ -23,7 +23,7 @@ from cmrc.model.pretrained.settings import (
 from cmrc.model.pretrained.tasks import Runtime
 from cmrc.model.pretrained.training import saving
 from cmrc.model.pretrained.training.dataset import Mixture, Validation, cached
-from cmrc.model.pretrained.training.questions import QuestionFile, usable
+from cmrc.model.pretrained.training.questions import question_files, usable
 from cmrc.model.runtime.backend import has_bfloat16
 from cmrc.model.runtime.cpu_process import export_on_cpu
 from cmrc.model.runtime.devices import Device
@@ -106,7 +106,7 @@ class PretrainedTraining(Training):
     ) -> tuple[list[FileRecord], list[FileRecord]]:
         if lacking := set(self._tasks) - {source.task for source in train}:
             raise InputError(f"--set task: no --train file has {min(lacking)}. Leave it out.")
-        self._train, self._valid = list(map(QuestionFile, train)), list(map(QuestionFile, valid))
+        self._train, self._valid = question_files(train), question_files(valid)
         return [file.record for file in self._train], [file.record for file in self._valid]
 
     def usable(self, source: Source) -> Iterable[Example]:

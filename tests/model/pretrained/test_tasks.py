@@ -15,7 +15,7 @@ from cmrc.model.folder import open_model
 from cmrc.model.pretrained.reader import Encoder, adapters_of
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.training.dataset import Mixture
-from cmrc.model.pretrained.training.questions import QuestionFile
+from cmrc.model.pretrained.training.questions import QuestionFile, question_files
 from cmrc.preprocess.example import LABELS, Example, Task, Text
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source
@@ -211,6 +211,15 @@ def test_twins_are_in_one_batch_and_each_task_comes_as_often_as_its_weight(
     assert sum(map(len, answers[Task.CLAIMS])) == 2 * len(rows)
     assert all(own.tolist() == [1, 2, 3] * (len(own) // 3) for own in answers[Task.CLAIMS])
     assert 150 < sum(map(len, answers[Task.SPANS])) < 250
+
+
+def test_a_question_for_another_task_of_the_run_is_not_counted_as_left_out(tmp_path):
+    claim, asked = {"claim": "猫睡了。", "label": LABELS[0]}, {"question": "谁睡了？"}
+    rows = [claim, claim, asked | {"answer": "猫"}, asked | {"answer": "狗"}]
+    lines = (json.dumps(row | {"context": "猫睡了。"}) for row in rows)
+    path = write(tmp_path / "mixed.jsonl", "\n".join(lines))
+    files = question_files([Source(path, None, task=task) for task in (Task.CLAIMS, Task.SPANS)])
+    assert [(f.record["questions"], f.record["left_out"]) for f in files] == [(2, 1), (1, 0)]
 
 
 @pytest.mark.parametrize(("most", "sizes"), [(8, [1, 3]), (2, [1, 1, 2])])
