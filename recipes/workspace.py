@@ -74,7 +74,7 @@ class Workspace:
             out.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
         return path
 
-    def _make(self, name: str, command: str, paths: Sequence[Path], **options: Any) -> Source:
+    def make(self, name: str, command: str, paths: Sequence[Path], **options: Any) -> Source:
         source = Source(*labelled_paths(self.work / "data" / name))
         note = sources_path(source.questions)
         made = json.loads(note.read_text(encoding="utf-8"))["made"] if note.exists() else {}
@@ -86,7 +86,7 @@ class Workspace:
         """Questions on stories that are in neither `tune` nor `report`."""
         paths = [self.data / "stories" / f"{file}.jsonl.gz" for file in files]
         exclude = [s.questions for part in ("tune", "report") for s in self.official(part)]
-        return self._make(name, command, paths, exclude=exclude, **options)
+        return self.make(name, command, paths, exclude=exclude, **options)
 
     def from_tune(self, name: str, command: str, **options: Any) -> list[Source]:
         """Questions on the passages of `tune`, without the stories of fold 0."""
@@ -102,7 +102,7 @@ class Workspace:
         )
         exclude = [labelled_paths(held_out)[0], *(s.questions for s in self.official("report"))]
         return [
-            self._make(
+            self.make(
                 f"{track}.tune.{name}",
                 command,
                 [source.questions],

@@ -13,6 +13,7 @@ from recipes.large.extracted import read_table, type_names, written_extractions
 from recipes.large.generated import generated
 from recipes.large.recipe import SHIPPED_RECIPE, Recipe
 from recipes.large.shortcuts import accuracy, bag_of_words, claim_alone
+from recipes.large.stories import stories
 from recipes.large.twins import _row, _rows, twins
 from recipes.tasks.training_sets import written_choices, written_misses, written_table
 from recipes.workspace import Workspace
@@ -66,6 +67,7 @@ def test_a_table_of_extractions_places_each_string(tmp_path):
 def test_no_type_that_measures_extraction_is_trained_on():
     train, tune, report = (list(written_extractions(None, p)) for p in ("train", "tune", "report"))
     assert (len(tune), len(report)) == (150, 100) and len(train) > 900
+    train += written_extractions(None, tables="links")
     trained, measured = (
         {n for r in rows for n in type_names(r)} for rows in (train, tune + report)
     )
@@ -77,6 +79,18 @@ def test_no_held_out_twin_is_trained_on(rows):
     parts = (twins(None, rows, held_out=part) for part in (False, True))
     train, held = ({row["context"] for row in part} for part in parts)
     assert len(train) > 15 * len(held) > 0 and not train & held
+
+
+def test_no_held_out_story_is_trained_on():
+    train, held = ({story.text for story in stories(part)} for part in (False, True))
+    assert len(train) > len(held) > 100 and not train & held
+
+
+def test_each_question_on_a_written_story_has_a_word_of_it_as_its_answer(tmp_path, monkeypatch):
+    monkeypatch.setenv("CMRC_DATA", str(tmp_path))
+    asked = examples(sources(Workspace(tmp_path), "story_questions", held_out=True))
+    assert len(asked) == sum(len(story.questions) for story in stories(True))
+    assert all(one.answer in one.passage.spellings and not one.is_cloze for one in asked)
 
 
 def test_a_written_choice_has_whole_sentences_of_its_passage_as_evidence():

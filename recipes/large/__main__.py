@@ -7,6 +7,7 @@ Each run is kept in --work, so a stopped command continues where it was.
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from cmrc.support.processes import map_in_order
 from recipes.large.data import examples
 from recipes.large.recipe import SHIPPED_RECIPE, Recipe
 from recipes.large.shortcuts import shortcuts
+from recipes.large.stories import story_cloze, story_questions
 from recipes.workspace import FOLDS, Workspace, row, run_recipe
 
 _PARTS = {"over_attention": "No attention over attention", "rerank": "No re-ranking"}
@@ -84,6 +86,14 @@ def hard(recipe: Recipe) -> None:
         row(title, len(chosen), _accuracy(chosen))
 
 
+def held_out(recipe: Recipe) -> None:
+    """The shipped model on stories that no run trains on."""
+    tracks = (make(recipe.workspace, held_out=True) for make in (story_cloze, story_questions))
+    asked = examples(chain.from_iterable(tracks))
+    row("Model-written stories", "Cloze", "User")
+    row(len(asked), *_scores(list(map_in_order(System([open_model("large")]).answer, asked))))
+
+
 def precision(recipe: Recipe) -> None:
     """What int8 costs the shipped model, whose head has trained on these questions."""
     load_keras()
@@ -104,7 +114,8 @@ def ship(recipe: Recipe) -> None:
 
 
 WORK: dict[str, Callable[[Recipe], object]] = {
-    work.__name__: work for work in (train, ship, steps, parts, hard, precision, shortcuts)
+    work.__name__: work
+    for work in (train, ship, steps, parts, hard, held_out, precision, shortcuts)
 }
 
 

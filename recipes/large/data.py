@@ -12,6 +12,7 @@ from cmrc.support.errors import Faults, InputError
 from recipes.large.extracted import public_extractions, written_extractions
 from recipes.large.generated import generated
 from recipes.large.generated.figures import figures
+from recipes.large.stories import story_cloze, story_questions
 from recipes.large.twins import twins
 from recipes.large.written import written_questions
 from recipes.tasks import training_sets as sets
@@ -54,6 +55,7 @@ def tune_file(workspace: Workspace, path: str, every: int = 1) -> list[Source]:
 
 _FILES: dict[str, Callable[..., list[Source]]] = {
     **{make.__name__: make for make in (synthetic_cloze, one_word_questions, tune_file)},
+    **{make.__name__: make for make in (story_questions, story_cloze)},
     "written_questions": lambda workspace: [written_questions(workspace)],
     "tune": lambda workspace: workspace.official("tune"),
     "tune_without": lambda workspace, fold: workspace.fold(fold)[0],

@@ -16,7 +16,7 @@ from cmrc.preprocess.formats.json_text import read_objects
 from cmrc.preprocess.schema import KEYS, POLARITIES, Schema
 
 TABLES = Path(__file__).parent / "model_written" / "extraction"
-_TRAINING = "stories", "school", "notices", "everyday"
+_TRAINING = "stories+school+notices+everyday"
 
 Row = dict[str, Any]
 
@@ -100,13 +100,13 @@ def _without(row: Row, names: set[str]) -> Row:
     return row
 
 
-def written_extractions(data: Path, part: str = "train") -> Iterator[Row]:
+def written_extractions(data: Path, part: str = "train", tables: str = _TRAINING) -> Iterator[Row]:
     """Those of `train` come in random order, and lack every type of `tune` and of `report`."""
     if part != "train":
         yield from _rows(part)
         return
     held_out = {name for row in _rows("tune", "report") for name in type_names(row)}
-    rows = _rows(*_TRAINING)
+    rows = _rows(*tables.split("+"))
     yield from (_without(row, held_out) for row in random.Random(0).sample(rows, len(rows)))
 
 

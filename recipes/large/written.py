@@ -33,6 +33,16 @@ def with_word(sentence: list[str], word: str) -> list[str]:
     return [text[start:end] for start, end in pairwise(sorted(cuts))]
 
 
+def user_question(number: int, story: str, question: str, answer: str) -> Example:
+    """Segmented as the contest's are, so that the answer is a word."""
+    passage = segment(story)
+    if not any(answer in sentence for sentence in passage):
+        passage = [with_word(sentence, answer) for sentence in passage]
+    asked = [word for sentence in segment(question) for word in sentence]
+    texts = Text.from_lines(passage), Text.from_lines([asked])
+    return Example(f"<qid_{number}>", *texts, answer=answer)
+
+
 def _examples(story_files: Iterable[Path]) -> Iterator[Example]:
     stories: dict[str, str] = {}
     for path in story_files:
@@ -40,12 +50,8 @@ def _examples(story_files: Iterable[Path]) -> Iterator[Example]:
             stories |= {story["id"]: story["text"] for story in map(json.loads, lines)}
     with TABLE.open(encoding="utf-8", newline="") as table:
         for number, row in enumerate(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)):
-            passage = segment(stories[row["story"]][int(row["start"]) : int(row["end"])])
-            if not any(row["answer"] in sentence for sentence in passage):
-                passage = [with_word(sentence, row["answer"]) for sentence in passage]
-            question = [word for sentence in segment(row["question"]) for word in sentence]
-            texts = Text.from_lines(passage), Text.from_lines([question])
-            yield Example(f"<qid_{number}>", *texts, answer=row["answer"])
+            story = stories[row["story"]][int(row["start"]) : int(row["end"])]
+            yield user_question(number, story, row["question"], row["answer"])
 
 
 def written_questions(workspace: Workspace) -> Source:
