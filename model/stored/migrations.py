@@ -14,7 +14,7 @@ Json = dict[str, Any]
 # The manifest of the `large` of format 3, and today's, which has the same words.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "db38e961069f4dea6c51987ea449fc302a197113f8f9ae277b976121ab68ec37",
+    "f887ca397c7ce0cf68a039ebd39b37e6058170fec0a8c17cfa8bf2cd3ac7a390",
 )
 
 

@@ -10,7 +10,7 @@ from cmrc.preprocess.example import Span
 from cmrc.support.arrays import Arrays
 
 _MOST_SENTENCES = 2
-_LEAST_PROBABILITY = 0.3  # of a further sentence; chosen on the model-written claims of `tune`
+_LEAST_PROBABILITY = 0.5  # of a further sentence; chosen on `tune`, over all three tasks
 
 
 def _overlaps(sentence: Span, spans: Iterable[Span]) -> bool:
