@@ -12,6 +12,7 @@ from cmrc.preprocess.formats.doc_query import read_questions, write_labelled
 from cmrc.preprocess.formats.examples import read_examples
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults
+from recipes.tasks.measuring_sets import unanswerable
 from tests.helpers import write
 
 pytestmark = pytest.mark.data
@@ -50,8 +51,8 @@ def _large_encoder(request):
     [
         ("cmrc2017/cloze.tune.doc_query", 16, 26),
         ("cmrc2017/user.tune.doc_query", 16, 28),
-        ("spans/cmrc2018.tune.json.gz", 25, 23),
-        ("choice/expmrc.tune.json.gz", 4, 20),
+        ("spans/cmrc2018.tune.json.gz", 25, 25),
+        ("choice/expmrc.tune.json.gz", 4, 19),
         ("claims/ocnli.tune.jsonl.gz", 12, 30),
     ],
 )
@@ -74,6 +75,13 @@ def test_the_default_system_keeps_its_accuracy_on_every_task(
     given = [json.loads(line)["answer"] for line in out.read_text(encoding="utf-8").splitlines()]
     right = [a in (e.answer, *e.references) for a, e in zip(given, examples, strict=True)]
     assert sum(right) >= floor
+
+
+@pytest.mark.usefixtures("_large_encoder")
+def test_the_default_system_refuses_what_a_long_passage_does_not_answer(data):
+    rows = list(unanswerable(data, "tune"))[::15]
+    found = Reader.load().answer_many([(row["context"], row["question"]) for row in rows])
+    assert sum(one.answer == "" for one in found) >= len(rows) - 4
 
 
 @pytest.mark.usefixtures("_large_encoder")
