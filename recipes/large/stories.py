@@ -3,7 +3,6 @@
 model_written/stories/README.md describes the tables.
 """
 
-import csv
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source
 from recipes.large.written import user_question
+from recipes.tasks.training_sets import read_tsv
 from recipes.workspace import Workspace
 
 TABLES = Path(__file__).parent / "model_written" / "stories"
@@ -30,12 +30,11 @@ class Story(NamedTuple):
 def stories(held_out: bool) -> list[Story]:
     found: list[Story] = []
     for path in sorted(TABLES.glob("*.tsv")):
-        with path.open(encoding="utf-8", newline="") as table:
-            for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE):
-                if row["row"] == "story":
-                    found.append(Story(row["text"], []))
-                else:
-                    found[-1].questions.append((row["text"], row["answer"]))
+        for row in read_tsv(path):
+            if row["row"] == "story":
+                found.append(Story(row["text"], []))
+            else:
+                found[-1].questions.append((row["text"], row["answer"]))
     kept = (story for story in found if (story.number % _HELD_OUT == 0) == held_out)
     return sorted(kept, key=lambda story: story.number)
 

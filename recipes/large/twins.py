@@ -3,7 +3,6 @@
 model_written/twins/README.md describes the tables.
 """
 
-import csv
 import random
 import re
 import zlib
@@ -15,7 +14,7 @@ from typing import NamedTuple
 from cmrc.preprocess.example import LABELS
 from cmrc.preprocess.formats.layouts.record import LETTERS
 from cmrc.preprocess.text.blanks import BETWEEN_ANSWERS, with_one_blank
-from recipes.tasks.training_sets import Row, span_row
+from recipes.tasks.training_sets import Row, read_tsv, span_row
 
 TABLES = Path(__file__).parent / "model_written" / "twins"
 _ALTERNATIVES = re.compile(r"\{([^{}‖]*)‖([^{}‖]*)\}")
@@ -37,12 +36,11 @@ class _Block(NamedTuple):
 def _blocks(tables: str) -> list[_Block]:
     blocks: list[_Block] = []
     for path in sorted(path for name in tables.split("+") for path in TABLES.glob(f"{name}.*.tsv")):
-        with path.open(encoding="utf-8", newline="") as table:
-            for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE, restval=""):
-                if row["row"] == "passage":
-                    blocks.append(_Block(row["text"], row["answer"], []))
-                else:
-                    blocks[-1].rows.append(row)
+        for row in read_tsv(path):
+            if row["row"] == "passage":
+                blocks.append(_Block(row["text"], row["answer"], []))
+            else:
+                blocks[-1].rows.append(row)
     return blocks
 
 

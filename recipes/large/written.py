@@ -4,7 +4,6 @@ A language model wrote them, in the style of `user.tune`, and no person checked 
 the table names a stretch of a story by its offsets, so it holds none of the story's text.
 """
 
-import csv
 import gzip
 import json
 import re
@@ -20,6 +19,7 @@ from cmrc.preprocess.segmentation.segment import segment
 from cmrc.preprocess.text.overlap import StoryIndex
 from cmrc.support.errors import Faults
 from cmrc.support.files import sha256
+from recipes.tasks.training_sets import read_tsv
 from recipes.workspace import CHILDREN, Workspace
 
 TABLE = Path(__file__).with_name("model_written_questions.tsv")
@@ -48,10 +48,9 @@ def _examples(story_files: Iterable[Path]) -> Iterator[Example]:
     for path in story_files:
         with gzip.open(path) as lines:
             stories |= {story["id"]: story["text"] for story in map(json.loads, lines)}
-    with TABLE.open(encoding="utf-8", newline="") as table:
-        for number, row in enumerate(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)):
-            story = stories[row["story"]][int(row["start"]) : int(row["end"])]
-            yield user_question(number, story, row["question"], row["answer"])
+    for number, row in enumerate(read_tsv(TABLE)):
+        story = stories[row["story"]][int(row["start"]) : int(row["end"])]
+        yield user_question(number, story, row["question"], row["answer"])
 
 
 def written_questions(workspace: Workspace) -> Source:

@@ -25,9 +25,13 @@ _LEAD = 24  # characters
 _FILLED_KINDS = ("who", "what", "where", "when", "number")
 
 
+def read_tsv(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as table:
+        return list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE, restval=""))
+
+
 def written_table(name: str) -> list[dict[str, str]]:
-    with (WRITTEN / f"{name}.tsv").open(encoding="utf-8", newline="") as table:
-        return list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return read_tsv(WRITTEN / f"{name}.tsv")
 
 
 @cache
