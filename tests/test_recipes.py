@@ -143,7 +143,7 @@ def test_the_shipped_recipe_names_data_that_exists_and_settings_that_hold(tmp_pa
     recipe = Recipe(SHIPPED_RECIPE, Workspace(tmp_path))
     for run in recipe.runs.values():
         open_model("large").settings.changed(run["settings"], "the recipe")
-    runs = map(recipe.runs.get, ("claims", "together", "extraction"))
+    runs = map(recipe.runs.get, ("claims", "tasks", "together", "extraction"))
     entries = [entry for run in runs for entry in (*run["train"], *run["valid"])]
     for entry in entries:
         (source,) = sources(recipe.workspace, **entry | {"questions": 5})

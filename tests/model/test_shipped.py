@@ -18,7 +18,7 @@ from tests.helpers import write
 pytestmark = pytest.mark.data
 
 
-# Each floor is three answers under what the weights give, which leaves room for near ties.
+# Each floor is two or three answers under what the weights give, which leaves room for near ties.
 @pytest.mark.parametrize(
     ("system", "track", "every", "floor"),
     [
@@ -52,7 +52,7 @@ def _large_encoder(request):
         ("cmrc2017/cloze.tune.doc_query", 16, 26),
         ("cmrc2017/user.tune.doc_query", 16, 28),
         ("spans/cmrc2018.tune.json.gz", 25, 25),
-        ("choice/expmrc.tune.json.gz", 4, 19),
+        ("choice/expmrc.tune.json.gz", 4, 20),
         ("claims/ocnli.tune.jsonl.gz", 12, 30),
     ],
 )
