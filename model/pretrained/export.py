@@ -94,7 +94,7 @@ def export_head(
 
     for example in _SAMPLES:
         runtime = encoder.runtime(weights, recording(0), recording(1))
-        TASKS[task](encoder.featuriser).predict(example, runtime)
+        TASKS[task](encoder.featuriser(settings)).predict(example, runtime)
     graphs = [convert(parts[i], _signature(given[i][0])).SerializeToString() for i in given]
     for index, graph in enumerate(graphs):
         check_export(graph, given[index], on_arrays(parts[index]))

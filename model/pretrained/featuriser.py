@@ -9,6 +9,7 @@ Axes: N tokens, D words of a window, M mask tokens.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
@@ -80,6 +81,14 @@ class PackedSequence:
         self._positions = list(range(self.size))
         self._branches: list[tuple[slice, slice, bool]] = []
 
+    def crowd(self, most: int) -> None:
+        """Fit it into so many positions: tokens that are spread evenly over the passage each take
+        the position of the one before. Call this before any branch is added."""
+        steps = np.ones(self.size, int)
+        if (excess := self.size - most) > 0:
+            steps[np.linspace(1, self.starts[-1], excess + 2, dtype=int)[1:-1]] = 0
+        self._positions = (steps.cumsum() - 1).tolist()
+
     def branch(self, tokens: list[int], replaced: range, seen: bool = False) -> range:
         """Add tokens that stand for a stretch of the main sequence, and return their places.
 
@@ -87,7 +96,8 @@ class PackedSequence:
         """
         first = len(self.tokens)
         self.tokens = self.tokens + tokens
-        self._positions += range(replaced.start, replaced.start + len(tokens))
+        start = self._positions[replaced.start - 1] + 1 if replaced.start else 0
+        self._positions += range(start, start + len(tokens))
         places = slice(first, len(self.tokens))
         self._branches.append((places, slice(replaced.start, replaced.stop), seen))
         return range(first, len(self.tokens))
@@ -134,11 +144,14 @@ class Pair(NamedTuple):
         return self.sentences[first : last + 1]
 
 
+@dataclass(frozen=True)
 class Featuriser:
-    """For an encoder with these tokens and this many positions."""
+    """For an encoder with these tokens and this many positions. The rest are settings of words."""
 
-    def __init__(self, subwords: Subwords, positions: int) -> None:
-        self.subwords, self.positions = subwords, positions
+    subwords: Subwords
+    positions: int
+    stand_ins: bool = True
+    crowding: float = 0.0
 
     def pieces(self, words: Sequence[str]) -> list[list[int]]:
         return [[self.subwords.mask] if w == BLANK else self.subwords.cut(w) for w in words]

@@ -10,6 +10,7 @@ import numpy as np
 from cmrc.model.prediction import Prediction
 from cmrc.model.pretrained.featuriser import Featuriser
 from cmrc.model.pretrained.prepare import ENCODER, TokenTable, adapter_shapes
+from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
 from cmrc.model.pretrained.tasks.extraction import Extractor
 from cmrc.model.pretrained.tasks.labels import Choices, Claims
@@ -52,9 +53,9 @@ class Encoder(NamedTuple):
 
         return cls(table, adapted)
 
-    @property
-    def featuriser(self) -> Featuriser:
-        return Featuriser(self.table.subwords, self.table.config.positions)
+    def featuriser(self, settings: PretrainedSettings) -> Featuriser:
+        positions = self.table.config.positions
+        return Featuriser(self.table.subwords, positions, settings.stand_ins, settings.crowding)
 
     def runtime(self, weights: Arrays, features: Network, head: Network) -> Runtime:
         encode = self.adapted(adapters_of(weights))

@@ -30,6 +30,10 @@ class PretrainedSettings(Settings):
     over_attention: bool = True  # without it, the prior alone weighs the words
     rerank: bool = True
 
+    # How words are read
+    stand_ins: bool = False  # keep unknown characters apart, as the other tasks always do
+    crowding: float = 0.0  # the share by which a passage may overfill one window, and not get two
+
     # Its training
     task: str = "auto"  # what a run trains, as in spans,claims: by default, what its files ask
     mixture: str = ""  # how often an epoch has each question of a task, as in spans:0.5,claims:2
@@ -37,6 +41,7 @@ class PretrainedSettings(Settings):
     frozen_layers: int = 0  # from the bottom, whose adapters stay as they are, to save time
     new_head: bool = False  # of the starting model, keep the adapters alone
     adapters_from: str = ""  # a fine-tuned copy of the encoder, whose changes they start as
+    deepen_from: str = ""  # a task of the starting model, whose adapters fill the layers with none
     learning_rate: float = 2e-4
     epochs: int = 1
     dropout: float = 0.1
@@ -58,6 +63,8 @@ class PretrainedSettings(Settings):
             return None if fits else "weights above 0 and under 100, as in spans:0.5,claims:2"
         if name == "adapters_from":
             return None if isinstance(value, str) else "a folder, or REPOSITORY[@REVISION]"
+        if name == "deepen_from":
+            return None if value in ("", *Task) else f"one of {', '.join(Task)}"
         if name == "frozen_layers":
             return None if type(value) is int and value >= 0 else "a whole number, or 0"
         if name == "blanks_per_pass":
@@ -72,4 +79,6 @@ class PretrainedSettings(Settings):
 
 # All tasks of a folder share these, so training from a model cannot change them.
 NETWORK_SETTINGS = ("rank", "feature_layers", "attention_width", "over_attention", "rerank")
-PRESETS = {"large": PretrainedSettings()}
+# A run takes these from its starting model, unless it sets them.
+READING_SETTINGS = ("stand_ins", "crowding")
+PRESETS = {"large": PretrainedSettings(stand_ins=True, crowding=0.3)}

@@ -68,7 +68,9 @@ class StoredHeadsModel(PretrainedModel):
         if self.tasks[task].graphs:
             return super().load_task(encoder, options, task)
         weights = self.weights(task)
-        reader = _HEADS[task](encoder.featuriser, weights, self.tasks[task].temperature)
+        reader = _HEADS[task](
+            encoder.featuriser(self.settings), weights, self.tasks[task].temperature
+        )
         return reader, encoder.runtime(weights, features, dict)
 
 
@@ -116,11 +118,13 @@ class TwoStageModel(StoredHeadsModel):
             return outputs | {"word_attention": outputs["attention_on_words"]}
 
         if not options.in_keras:
-            return Words(encoder.featuriser), encoder.runtime(weights, dict, head)
+            return Words(encoder.featuriser(self.settings)), encoder.runtime(weights, dict, head)
         from cmrc.model.pretrained.heads.word_features import word_features
         from cmrc.model.pretrained.network import on_arrays
 
-        return Words(encoder.featuriser), encoder.runtime(weights, on_arrays(word_features), head)
+        return Words(encoder.featuriser(self.settings)), encoder.runtime(
+            weights, on_arrays(word_features), head
+        )
 
 
 def _unbatched(batch: Arrays) -> Arrays:

@@ -10,12 +10,20 @@ Axes: D words, K questions that share a sequence, Q query tokens.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from cmrc.model.prediction import Prediction
-from cmrc.model.pretrained.featuriser import Passage, Window, collate, simplified, split_like
+from cmrc.model.pretrained.featuriser import (
+    Featuriser,
+    Passage,
+    Window,
+    collate,
+    simplified,
+    split_like,
+)
 from cmrc.model.pretrained.lexical import lexical_features
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
 from cmrc.preprocess.candidates import number_candidates
@@ -29,13 +37,14 @@ MASKS = 7  # for each question: one, two, three, and that of the question as ask
 QUERY_TOKENS = 21  # around the blank, for the attention over attention
 _BRANCH_REACH = 4  # tokens on each side of a longer blank
 _STATEMENT_REACH = 28  # and on each side of the blank of a query that follows the passage
+_RESERVED = 4  # positions, for the two ends and a longer blank's two masks
 _OVERLAP = 32  # tokens of the blank's window that a short further one repeats
 _BY_WORD = ("attention", "similarity", "language", "passage_states")  # of the head's features
 
 
 @dataclass(frozen=True)
 class Question:
-    """`keys` and `query` are folded, for comparing. The other words are in simplified script."""
+    """`keys` and `query` are folded, for comparing. The other words are for the encoder."""
 
     keys: list[str]
     words: list[str]
@@ -46,8 +55,12 @@ class Question:
     answer: str  # folded; for training only
 
     @classmethod
-    def of(cls, example: Example) -> Self:
-        query, asked = to_query(example), simplified(example.question)
+    def of(cls, example: Example, featuriser: Featuriser) -> Self:
+        query = to_query(example)
+        texts = simplified(example.passage), simplified(example.question)
+        every = "".join(chain(*texts))
+        stand_ins = featuriser.subwords.stand_ins(every) if featuriser.stand_ins else {}
+        words, asked = ([word.translate(stand_ins) for word in text] for text in texts)
         # The query is cut from the question's folded text, which has the same length.
         text = "".join(asked)
         before, after = query.keys[: query.blank], query.keys[query.blank + 1 :]
@@ -55,8 +68,7 @@ class Question:
         if not example.is_cloze:
             after = ["。" if word in "?？" else word for word in after]
         around = split_like(text, before), after, [] if example.is_cloze else asked
-        passage = example.passage
-        return cls(passage.keys, simplified(passage), query, *around, fold(example.answer or ""))
+        return cls(example.passage.keys, words, query, *around, fold(example.answer or ""))
 
     def has_blank_in(self, window: Window) -> bool:
         return self.query.passage_blank in range(*window)
@@ -83,7 +95,7 @@ def _head_inputs(keys: list[str], questions: Sequence[Question], window: Window)
 class Words(TaskReader):
     def predict(self, example: Example, runtime: Runtime) -> Prediction:
         """The head sees all words at once, each with the features of the first window it is in."""
-        question = Question.of(example)
+        question = Question.of(example, self.featuriser)
         size = len(question.keys)
         whole = collate([_head_inputs(question.keys, [question], Window(0, size))])
         for window in reversed(self.windows(question)):
@@ -101,7 +113,7 @@ class Words(TaskReader):
         self, examples: Sequence[Example], most_tokens: int, generator: np.random.Generator
     ) -> list[Arrays]:
         """One window, with those of the questions that have their blank and their answer in it."""
-        questions = list(map(Question.of, examples))
+        questions = [Question.of(one, self.featuriser) for one in examples]
         middle = questions[len(questions) // 2]
         window = self.windows(middle, middle.keys.index(middle.answer))[0]
         if middle.query.passage_blank is not None:
@@ -127,12 +139,13 @@ class Words(TaskReader):
         """Windows that cover the passage. The first is around the blank, or else this word.
 
         All are full, unless the passage has the blank: what lies far from that matters less.
+        Without it, a passage that is only a little too long is crowded into one.
         """
         passage = Passage(self.featuriser.pieces(question.words))
-        room = self.featuriser.positions - 4  # less the two ends, and a longer blank's two masks
-        asked = self._as_asked(question) if question.asked else []
-        beside_query = room - max(len(self._statement(question)[0]), len(asked))
+        room, beside_query = self.featuriser.positions - _RESERVED, self._beside_query(question)
         blank, ends = question.query.passage_blank, passage.ends
+        if blank is None and ends[-1] <= beside_query * (1 + self.featuriser.crowding):
+            return [Window(0, len(question.words))]
         size = beside_query if blank is None else room
         middle = ends[centre if blank is None else blank]
         windows = [passage.window(passage.word_at(middle - size // 2), size)]
@@ -153,6 +166,7 @@ class Words(TaskReader):
         else:
             statement, blank = self._statement(questions[0])
             sequence = self.featuriser.sequence(pieces, statement)
+            sequence.crowd(self._beside_query(questions[0]) + len(statement) + 2)
             query = range(sequence.starts[-1], sequence.size - 1)
             blanks = [query[blank]]
 
@@ -171,6 +185,12 @@ class Words(TaskReader):
         around -= QUERY_TOKENS // 2
         inside = around.clip(query.start, query.stop - 1)  # (K, Q)
         return sequence.arrays(masks) | {"query": inside, "real_query": inside == around}
+
+    def _beside_query(self, question: Question) -> int:
+        """The positions that are left for the passage."""
+        asked = self._as_asked(question) if question.asked else []
+        longest = max(len(self._statement(question)[0]), len(asked))
+        return self.featuriser.positions - _RESERVED - longest
 
     def _statement(self, question: Question) -> tuple[list[int], int]:
         """The query's tokens, and which of them is the blank."""

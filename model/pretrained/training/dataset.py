@@ -45,7 +45,7 @@ class Mixture(Dataset):
         frozen: Mapping[Task, Network],  # each task's features, if the heads alone are trained
     ) -> None:
         self._settings, self._frozen = settings, frozen
-        self._featuriser, self._table = encoder.featuriser, encoder.table
+        self._featuriser, self._table = encoder.featuriser(settings), encoder.table
         self._items = [(file, members) for file in files for members in self._groups(file)]
         self.questions = np.array([len(members) for _, members in self._items])
         tasks = [file.task for file, _ in self._items]

@@ -18,6 +18,7 @@ from cmrc.model.pretrained.settings import (
     DEFAULT_ENCODER,
     NETWORK_SETTINGS,
     PRESETS,
+    READING_SETTINGS,
     PretrainedSettings,
 )
 from cmrc.model.pretrained.tasks import Runtime
@@ -53,10 +54,12 @@ class PretrainedTraining(Training):
         self._parent = parent = (
             options.parent if isinstance(options.parent, PretrainedModel) else None
         )
-        fixed = (
-            {name: getattr(parent.settings, name) for name in NETWORK_SETTINGS} if parent else {}
+        fixed, inherited = (
+            {name: getattr(parent.settings, name) for name in names} if parent else {}
+            for names in (NETWORK_SETTINGS, READING_SETTINGS)
         )
-        self.settings = PRESETS[options.preset].adapted(options.changes, fixed)
+        preset = PRESETS[options.preset].changed(inherited, "--init")
+        self.settings = preset.adapted(options.changes, fixed)
 
     def assign(
         self, train: Sequence[Source], valid: Sequence[Source]
@@ -70,6 +73,9 @@ class PretrainedTraining(Training):
         if unused := self.settings.task_weights.keys() - tasks:
             raise InputError(f"--set mixture: this run does not train {min(unused)}. Leave it out.")
         self.settings = replace(self.settings, task=",".join(tasks))
+        lender = self.settings.deepen_from
+        if lender and not (self._parent and lender in self._parent.tasks):
+            raise InputError(f"--set deepen_from: pass --init with a model that has {lender}.")
         if self._parent:
             self._continue_from(self._parent)
         return _for_tasks(train, tasks), _for_tasks(valid, tasks)
@@ -89,6 +95,8 @@ class PretrainedTraining(Training):
                 if not self.settings.new_head:
                     own = (name for name in weights if name.startswith(f"{origin}."))
                     self.start |= {name.replace(origin, task, 1): weights[name] for name in own}
+        if lender := self.settings.deepen_from:
+            self.start = adapters_of(parent.weights(Task(lender))) | self.start
         if downs := [name for name in self.start if name.endswith(".down")]:
             depth = sum("intermediate" in name for name in downs)
             if sum("query" in name for name in downs) > depth:
@@ -198,7 +206,7 @@ class PretrainedTraining(Training):
     def learner(self, steps: int) -> Learner:
         from cmrc.model.pretrained.training.learner import Optimisation, PretrainedLearner
 
-        validation = self._validation, self._encoder.featuriser, self._runtime
+        validation = self._validation, self._encoder.featuriser(self.settings), self._runtime
         return PretrainedLearner(
             self._network, Optimisation(self._network, self.settings, steps), *validation
         )
@@ -211,12 +219,14 @@ class PretrainedTraining(Training):
         samples: Sequence[Arrays],
     ) -> tuple[PretrainedModel, dict[str, bytes]]:
         """The starting model's other tasks are kept as they are."""
-        model = saving.with_run(self._model, run, temperatures, self.earlier_runs())
-        return model, saving.contents(model, self._graph, weights, self._parent)
+        shared, kept = saving.unchanged_file(self._parent, self._tasks, weights)
+        model = saving.with_run(self._model, run, temperatures, self.earlier_runs(), shared)
+        return model, saving.contents(model, self._graph, kept | weights, self._parent)
 
     def earlier_runs(self) -> list[int]:
         """Those behind the weights that this run starts from."""
-        origins = filter(None, map(self._origin, self._tasks))
+        lenders = [Task(name)] if (name := self.settings.deepen_from) else []
+        origins = [*filter(None, map(self._origin, self._tasks)), *lenders]
         return sorted(
             {run for one in origins if self._parent for run in self._parent.tasks[one].runs}
         )

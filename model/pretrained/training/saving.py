@@ -1,12 +1,15 @@
 """The files of a folder that has some tasks newly trained, and its starting model's others."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cmrc.model.pretrained.model import PretrainedModel, TrainedTask
 from cmrc.model.pretrained.prepare import ENCODER, prepared_folder
+from cmrc.model.pretrained.reader import adapters_of
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.runtime.cpu_process import export_on_cpu
 from cmrc.model.transformer.checkpoints import BertConfig
@@ -35,14 +38,28 @@ def graph_names(task: Task) -> list[str]:
     return [f"{task}.features.onnx", f"{task}.head.onnx"]
 
 
+def unchanged_file(
+    parent: PretrainedModel | None, tasks: Sequence[Task], weights: Arrays
+) -> tuple[str | None, Arrays]:
+    """The starting model's file, and its content, if these tasks have changed only their heads."""
+    if not parent or not all(task in parent.tasks and parent.tasks[task].graphs for task in tasks):
+        return None, {}
+    names, before = {parent.tasks[task].weights for task in tasks}, parent.weights(tasks[0])
+    adapters = adapters_of(weights).items()
+    if len(names) == 1 and all(np.array_equal(x, before.get(name, ())) for name, x in adapters):
+        return names.pop(), before
+    return None, {}
+
+
 def with_run(
     model: PretrainedModel,
     run: dict[str, Any],
     temperatures: Mapping[Task, float],
     earlier: list[int],
+    file: str | None = None,  # of their weights, if not a new one
 ) -> PretrainedModel:
     """These tasks are now those of a run, whose weights went on from the `earlier` runs'."""
-    name, runs = f"{'+'.join(sorted(temperatures))}.npz", [*earlier, len(model.history)]
+    name, runs = file or f"{'+'.join(sorted(temperatures))}.npz", [*earlier, len(model.history)]
     tasks = {t: TrainedTask(name, graph_names(t), runs, heat) for t, heat in temperatures.items()}
     temperature = temperatures.get(Task.WORDS, model.temperature)
     history, tasks = [*model.history, run], model.tasks | tasks
@@ -57,7 +74,8 @@ def contents(
     for task, trained in model.tasks.items():
         kept = parent if parent and parent.tasks.get(task) == trained else None
         own = kept.weights(task) if kept else weights
-        files[trained.weights] = archive(own)
+        if not kept or trained.weights not in files:
+            files[trained.weights] = archive(own)
         if kept and set(trained.graphs) <= set(kept.files()):
             files |= {name: (kept.path / name).read_bytes() for name in trained.graphs}
         elif trained.graphs:

@@ -19,7 +19,8 @@ from tests.helpers import ANIMALS, THINGS, TINY_LARGE, write
 
 @pytest.fixture(scope="module")
 def task(tiny_large):
-    return Extractor(Encoder.exported(open_model(str(tiny_large)).prepared(None)).featuriser)
+    model = open_model(str(tiny_large))
+    return Extractor(Encoder.exported(model.prepared(None)).featuriser(model.settings))
 
 
 def asking(text, *prompts):

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -25,7 +27,7 @@ def subwords(tiny_roberta, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def featuriser(subwords):
-    return Featuriser(subwords, 128)
+    return Featuriser(subwords, 128, crowding=0.3)
 
 
 def asking(passage, question, task=Task.SPANS, **fields):
@@ -41,8 +43,8 @@ def spelt(subwords, tokens):
     return "".join(pieces).replace("<mask>", "_")
 
 
-def question(passage, asked):
-    return Question.of(example(passage, asked))
+def question(subwords, passage, asked):
+    return Question.of(example(passage, asked), Featuriser(subwords, 128))
 
 
 def test_words_are_cut_alone_and_only_latin_ones_get_a_space(subwords):
@@ -65,14 +67,19 @@ def test_a_berts_vocabulary_serves_too(tiny_bert, tmp_path):
 
 
 def test_the_encoder_sees_simplified_text_that_folding_would_damage():
-    assert question("这 是 著名 的 著作", "谁 的 著作 ？").words[2:] == ["著名", "的", "著作"]
-    assert question("这 是 著名 的 著作", "谁 的 著作 ？").after == ["的", "著作", "。"]
-    assert question("他 看 著 蘋果", "誰 看 蘋果").words == ["他", "看", "着", "苹果"]
+    subwords = SimpleNamespace(stand_ins=lambda text: {})
+    assert question(subwords, "这 是 著名 的 著作", "谁 的 著作 ？").words[2:] == [
+        "著名",
+        "的",
+        "著作",
+    ]
+    assert question(subwords, "这 是 著名 的 著作", "谁 的 著作 ？").after == ["的", "著作", "。"]
+    assert question(subwords, "他 看 著 蘋果", "誰 看 蘋果").words == ["他", "看", "着", "苹果"]
 
 
 def test_a_persons_question_follows_as_a_statement_with_three_branches(subwords):
     asked, words = (
-        question("小熊 买 了 苹果 。", "小熊 买 了 什么 ？"),
+        question(subwords, "小熊 买 了 苹果 。", "小熊 买 了 什么 ？"),
         Words(Featuriser(subwords, 128)),
     )
     arrays = words.encode([asked], words.windows(asked)[0])
@@ -98,7 +105,10 @@ def test_windows_cover_every_word_and_fit_the_encoder(subwords, size, blank, clo
     asked = ["狐狸"] * asked_size + ["XXXXX" if cloze else "什么"] + ["买"] * asked_size
     if cloze:
         words.insert(blank, "XXXXX")
-    posed, task = question(" ".join(words), " ".join(asked)), Words(Featuriser(subwords, 128))
+    posed, task = (
+        question(subwords, " ".join(words), " ".join(asked)),
+        Words(Featuriser(subwords, 128, crowding=0.3)),
+    )
     windows = task.windows(posed)
     assert {word for window in windows for word in range(*window)} == set(range(len(words)))
     assert posed.has_blank_in(windows[0]) == cloze
@@ -106,6 +116,25 @@ def test_windows_cover_every_word_and_fit_the_encoder(subwords, size, blank, clo
         arrays = task.encode([posed], window)
         assert arrays["positions"].max() < 128
         assert (arrays["tokens"][arrays["masks"]] == subwords.mask).all()
+
+
+def test_a_passage_a_little_too_long_for_a_persons_question_is_read_at_once(featuriser):
+    task, subwords = Words(featuriser), featuriser.subwords
+    posed = question(subwords, "小熊 买 苹果 。 " * 27, "小熊 买 了 什么 ？")
+    (window,) = task.windows(posed)
+    arrays = task.encode([posed], window)
+    steps = np.diff(arrays["positions"][: 1 + 135 + 6 + 1])
+    assert arrays["positions"].max() < 128 and set(steps) == {0, 1}
+    assert steps[135:].all() and (steps[1:] + steps[:-1]).all()  # no three share a position
+    blank = arrays["positions"][arrays["masks"][0]]
+    assert (arrays["positions"][arrays["masks"][:6]] - blank).tolist() == [0, 0, 1, 0, 1, 2]
+    assert len(task.windows(question(subwords, "小熊 买 苹果 。 " * 30, "小熊 买 了 什么 ？"))) == 2
+
+
+def test_words_that_the_encoder_lacks_stay_different(featuriser):
+    posed = question(featuriser.subwords, "蝈 买 了 鸬 。", "蝈 买 了 什么 ？")
+    tokens = Words(featuriser).encode([posed], Window(0, 5))["tokens"]
+    assert tokens[1] == tokens[6] != tokens[4] and posed.keys[0] == "蝈"
 
 
 def test_blanks_share_a_sequence_unless_that_hides_their_answer(featuriser):
@@ -121,8 +150,8 @@ def test_blanks_share_a_sequence_unless_that_hides_their_answer(featuriser):
     assert taught(Words(featuriser), list(map(blanked, (0, 4)))) == []
 
 
-def test_lexical_features_of_a_word_with_the_blanks_neighbours():
-    asked = question("小熊 买 苹果 。\n大家 买 XXXXX 。", "大家 买 XXXXX 。")
+def test_lexical_features_of_a_word_with_the_blanks_neighbours(subwords):
+    asked = question(subwords, "小熊 买 苹果 。\n大家 买 XXXXX 。", "大家 买 XXXXX 。")
     features = lexical_features(asked.keys, [asked.query])
     assert features.shape == (8, 1, LEXICAL_FEATURES)
     # Once in the passage, two characters, first met at 2 of 8, four words before the blank.

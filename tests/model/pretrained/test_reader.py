@@ -12,6 +12,7 @@ from cmrc.model.folder import open_model
 from cmrc.model.pretrained import prepare
 from cmrc.model.pretrained.featuriser import collate
 from cmrc.model.pretrained.reader import TASKS, Encoder
+from cmrc.model.pretrained.settings import PRESETS
 from cmrc.model.runtime.session import Exported, input_name
 from cmrc.model.transformer.source import EncoderUnavailableError
 from cmrc.preprocess.example import Prompt, Span, Task
@@ -47,7 +48,7 @@ def network(keras, model, encoder, tiny_roberta):
 
 
 def batch_of(encoder, task, *groups):
-    reader, generator = TASKS[task](encoder.featuriser), np.random.default_rng(0)
+    reader, generator = TASKS[task](encoder.featuriser(PRESETS["large"])), np.random.default_rng(0)
     batch = collate([one for group in groups for one in reader.for_training(group, 512, generator)])
     return batch | encoder.table.look_up(batch["tokens"])
 

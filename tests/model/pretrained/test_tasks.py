@@ -20,6 +20,7 @@ from cmrc.preprocess.example import LABELS, Example, Task, Text
 from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.training.batches import Batches
+from cmrc.training.train import train
 from tests.helpers import ANIMALS, STORY, THINGS, TINY_LARGE, example, write
 
 LATER = (Task.SPANS, Task.CHOICES, Task.CLAIMS)
@@ -117,6 +118,37 @@ def test_a_further_run_keeps_the_other_tasks(cmrc, every_task, tiny_roberta, tmp
     for name, values in model.weights(Task.CLAIMS).items():
         change = np.abs(values - start.weights(Task.CLAIMS)[name]).max()
         assert change == 0 if name.startswith("encoder.layer.0.") else 0 < change < 0.01
+
+
+@pytest.mark.slow
+def test_a_head_that_trains_alone_stays_in_its_adapters_file(every_task, tiny_roberta, tmp_path):
+    files = [Source(toy_file(tmp_path, "spans", n, n == 3), None) for n in (40, 3)]
+    options = {"init": str(every_task), "encoder_name": str(tiny_roberta), "keep_start": False}
+    model = train(files[:1], files[1:], tmp_path / "m", changes={"adapters": False}, **options)
+    start = open_model(str(every_task))
+    assert model.files() == start.files()
+    before, after = (one.weights(Task.CLAIMS) for one in (start, model))
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert {name.split(".")[0] for name in changed} == {"spans"}
+
+
+@pytest.mark.slow
+def test_a_task_goes_deeper_on_the_adapters_of_another(
+    cmrc, tiny_large, tiny_roberta, toy, tmp_path
+):
+    options = "--encoder", tiny_roberta, "--init", tiny_large, "--out", tmp_path / "spans"
+    code, _, err = cmrc("train", *toy, *options, "--set=deepen_from=spans")
+    assert code == 2 and "pass --init with a model that has spans" in err
+    spans = toy_file(tmp_path, "spans", 40)
+    assert cmrc("train", "--train", spans, *options, "--set=upper_layers=3")[0] == 0
+    options = "--encoder", tiny_roberta, "--init", tmp_path / "spans", "--out", tmp_path / "words"
+    assert cmrc("train", *toy, *options, "--set=deepen_from=spans", "--set=adapters=false")[0] == 0
+    start, better = open_model(str(tmp_path / "spans")), tmp_path / "words" / "trained"
+    model = open_model(str(better if better.exists() else better.parent))
+    own, lent = (adapters_of(start.weights(task)) for task in (Task.WORDS, Task.SPANS))
+    assert own.keys() < lent.keys()
+    np.testing.assert_equal(adapters_of(model.weights(Task.WORDS)), lent | own)
+    assert model.history_of(Task.WORDS) == model.history and len(model.history) == 3
 
 
 @pytest.mark.slow
