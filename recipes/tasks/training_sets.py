@@ -9,10 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cmrc.preprocess.example import BLANK_KEY, Example, Span
+from cmrc.preprocess.example import Example, Span
 from cmrc.preprocess.formats.examples import read_examples
 from cmrc.preprocess.formats.layouts.record import LETTERS
-from cmrc.preprocess.query import has_question_word, to_query
 from cmrc.support.errors import Faults
 from cmrc.support.files import read_text
 
@@ -22,7 +21,7 @@ WRITTEN = Path(__file__).with_name("model_written")
 _SENTENCE = re.compile("[^。！？]+[。！？]*[”’」]?")
 _CLAUSE = re.compile(".+?(?:[，；。！？]+[”’」]?|$)", re.DOTALL)
 _LEAD = 24  # characters
-_FILLED_KINDS = ("who", "what", "where", "when", "number")
+_WHY = re.compile("为什么|为何|原因|如何|怎么|怎样")
 
 
 def read_tsv(path: Path) -> list[dict[str, str]]:
@@ -151,15 +150,11 @@ def written_misses(data: Path, file: str, characters: int) -> Iterator[Row]:
             yield span_row(row["context"], misses[example.qid], None) | twins
 
 
-def as_blanks(data: Path, file: str) -> Iterator[Row]:
-    """Questions with a short answer, turned into sentences with a blank."""
+def why_questions(data: Path, file: str, characters: int) -> Iterator[Row]:
+    """Those that ask for a reason or a manner, whose answers are long and have no sharp ends."""
     for example, span in _answered(data, file, 2):
-        source, query = example.question.source.rstrip("？?"), to_query(example)
-        before, _, after = "".join(query.keys).rstrip("?").partition(BLANK_KEY)
-        sentence = f"{source[: len(before)]}____{source[len(source) - len(after) :]}。"
-        is_plain = source.isalnum() and not has_question_word(before + after)
-        if is_plain and query.kind in _FILLED_KINDS and span.end - span.start <= 10:
-            yield span_row(example.passage.source, sentence, span)
+        if _WHY.search(example.question.source):
+            yield _excerpt(example, span, characters)
 
 
 def written_spans(data: Path) -> Iterator[Row]:
