@@ -14,7 +14,7 @@ from cmrc.model.presets import DEFAULT_PRESET, PRESETS
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import explaining_memory, load_keras
 from cmrc.model.runtime.devices import CPU, Device
-from cmrc.model.stored.migrations import finish_stored_run, may_differ
+from cmrc.model.stored.migrations import finish_stored_run, is_released_start
 from cmrc.model.training import FileRecord, TrainingOptions, Tuning
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.cache import in_use
@@ -201,8 +201,8 @@ def _starting_point(out: Path, run: dict[str, Any]) -> Checkpoint:
     before, now = _identity(checkpoint.run), _identity(run)
     # A setting that is newer than the checkpoint keeps its default, which is the old behaviour.
     differing = [name for name in before if before[name] != now[name]]
-    if now["--init"]:
-        differing = [name for name in differing if name not in may_differ(checkpoint)]
+    if is_released_start(before["--init"], now["--init"], before.get("task")):
+        differing.remove("--init")
     if "--init" in differing:
         raise InputError(
             f"{out}: this run began with a different --init. If an upgrade has replaced that "

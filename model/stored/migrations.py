@@ -11,8 +11,11 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-# The checksum of the manifest of the `large` that was shipped in format 3.
-_RELEASED_LARGE = "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394"
+# The manifest of the `large` of format 3, and today's, which has the same words.
+_SAME_WEIGHTS = (
+    "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
+    "92b4a37e1ad6e393bfd2e703312bad062f34c886c2b26069cdd1487dd8739270",
+)
 
 
 def _settings(stated: Json) -> Json:
@@ -78,15 +81,9 @@ def migrate_checkpoint(state: Json) -> Json:
     return state
 
 
-def may_differ(checkpoint: Any) -> set[str]:
-    """What a resumed run need not repeat, since an upgrade has replaced its shipped start.
-
-    A checkpoint that trains the adapters and the head of words has all the weights that it needs.
-    """
-    run, settings = checkpoint.run, checkpoint.run["settings"]
-    is_whole = checkpoint.variables and settings.get("adapters") and not run.get("stored_head")
-    is_released = run["init_sha256"] == _RELEASED_LARGE
-    return {"--init", "upper_layers"} if is_released and is_whole else set()
+def is_released_start(begun: object, now: object, task: object) -> bool:
+    """Tell whether these manifests, by their checksums, ship the same weights for a run's task."""
+    return (begun, now) == _SAME_WEIGHTS and task in (None, "words")
 
 
 def finish_stored_run(checkpoint: Any, training: Any, parent: Any) -> "TrainedModel":

@@ -10,17 +10,15 @@ from cmrc import InputError, Reader
 from cmrc.inference.answers import answer
 from cmrc.inference.ask import for_system, to_example
 from cmrc.inference.system import System
-from cmrc.model.folder import MANIFEST, open_model
+from cmrc.model.folder import MANIFEST, open_model, shipped_folder
 from cmrc.model.pretrained.reader import adapters_of
-from cmrc.model.stored import migrations
+from cmrc.model.stored.migrations import is_released_start
 from cmrc.preprocess.example import Task
-from cmrc.preprocess.formats.doc_query import labelled_paths, read_questions, write_labelled
-from cmrc.preprocess.formats.sources import Source
+from cmrc.preprocess.formats.doc_query import read_questions
 from cmrc.support.arrays import read_archive
 from cmrc.support.errors import Faults
 from cmrc.support.files import sha256
-from cmrc.training.train import train
-from tests.helpers import ROOT, STORY, STORY_ANSWERS, example, write
+from tests.helpers import ROOT, STORY, STORY_ANSWERS, write
 
 STORED = ROOT / "tests" / "stored" / "3"
 ENCODER, EVERY_TASK, MID_RUN = STORED / "roberta", STORED / "every-task", STORED / "mid-run"
@@ -93,42 +91,21 @@ def test_each_task_keeps_its_own_history():
     assert trained == [["words"], ["spans"], ["claims", "choices"], ["claims"]]
 
 
-WORD_FILES = [
-    *("--train", STORY, STORY, STORY, "--answers", STORY_ANSWERS),
-    *("--valid", STORY, "--valid-answers", STORY_ANSWERS),
-]
-
-
-def assert_pinned_words(folder):
-    actual = open_model(str(folder)).weights(Task.WORDS)
-    pinned = read_archive(MID_RUN / "words.npz")
-    assert len(actual) == len(pinned)
-    for name, expected in pinned.items():
-        np.testing.assert_allclose(actual[name.replace("head.", "words.")], expected, 0, 0.002)
-
-
 @pytest.mark.slow
 def test_a_run_on_words_resumes_to_the_pinned_weights_and_keeps_the_other_tasks(cmrc, tmp_path):
     folder = shutil.copytree(MID_RUN / "words", tmp_path / "m")
-    code, _, err = cmrc("train", *WORD_FILES, *OPTIONS, "--set=epochs=1", "--out", folder)
+    files = ["--train", *[STORY] * 3, "--answers", STORY_ANSWERS]
+    files += ["--valid", STORY, "--valid-answers", STORY_ANSWERS]
+    code, _, err = cmrc("train", *files, *OPTIONS, "--set=epochs=1", "--out", folder)
     assert code == 0 and "resuming after step 5" in err  # amid an accumulation
-    assert_pinned_words(folder)
+    actual, pinned = (
+        open_model(str(folder)).weights(Task.WORDS),
+        read_archive(MID_RUN / "words.npz"),
+    )
+    assert len(actual) == len(pinned)
+    for name, expected in pinned.items():
+        np.testing.assert_allclose(actual[name.replace("head.", "words.")], expected, 0, 0.002)
     assert_pinned_answers(folder, True, 0.001, set(TASKS) - {Task.WORDS})
-
-
-@pytest.mark.slow
-def test_a_run_from_the_released_large_resumes_from_a_deeper_one(cmrc, tmp_path, monkeypatch):
-    files, start = [Source(STORY, STORY_ANSWERS)], {"init": str(EVERY_TASK), "keep_start": False}
-    changes, other = {"upper_layers": 3}, [Source(*labelled_paths(tmp_path / "other"))]
-    write_labelled(tmp_path / "other", [example("兔子 画 了 风筝 。", "谁 画 了 风筝 ？", "兔子")])
-    train(files, other, tmp_path / "new", encoder_name=str(ENCODER), changes=changes, **start)
-    folder = shutil.copytree(MID_RUN / "words", tmp_path / "m")
-    options = "--init", tmp_path / "new", *OPTIONS[2:], "--set=epochs=1", "--out", folder
-    code, _, err = cmrc("train", *WORD_FILES, *options)
-    assert code == 2 and "began with a different --init" in err
-    monkeypatch.setattr(migrations, "_RELEASED_LARGE", sha256(EVERY_TASK / MANIFEST))
-    assert cmrc("train", *WORD_FILES, *options)[0] == 0
-    assert_pinned_words(folder / "trained" if (folder / "trained").exists() else folder)
 
 
 @pytest.mark.slow
@@ -155,3 +132,11 @@ def test_a_run_on_a_replaced_head_becomes_a_model_with_all_its_weights(cmrc, tmp
     assert further.tasks[task].graphs and len(further.history_of(task)) == 3
     for name, expected in adapters_of(pinned).items():
         np.testing.assert_allclose(further.weights(task)[name], expected, 0, 1e-5)
+
+
+def test_a_run_that_began_from_the_released_large_may_resume_from_the_shipped_one():
+    released = "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394"
+    shipped = sha256(shipped_folder("large") / MANIFEST)
+    assert is_released_start(released, shipped, "words")
+    assert not any(is_released_start(released, shipped, task) for task in TASKS[1:])
+    assert not is_released_start(released, sha256(EVERY_TASK / MANIFEST), "words")
