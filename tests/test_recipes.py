@@ -15,8 +15,7 @@ from recipes.large.recipe import SHIPPED_RECIPE, Recipe
 from recipes.large.shortcuts import accuracy, bag_of_words, claim_alone
 from recipes.large.stories import stories
 from recipes.large.twins import _row, _rows, twins
-from recipes.large.written import one_word_rows
-from recipes.tasks.training_sets import span_row, written_choices, written_misses, written_table
+from recipes.tasks.training_sets import written_choices, written_misses, written_table
 from recipes.workspace import Workspace
 from tests.helpers import write
 
@@ -149,10 +148,3 @@ def test_the_shipped_recipe_names_data_that_exists_and_settings_that_hold(tmp_pa
     for entry in entries:
         (source,) = sources(recipe.workspace, **entry | {"questions": 5})
         assert len(examples([replace(source, task=Task.SPANS)])) == 5, entry
-
-
-def test_only_span_questions_that_one_word_answers_become_user_questions():
-    spans = (0, 2), (2, 7), None
-    rows = [span_row("松鼠请刺猬来做客。", "谁请客？", span) for span in spans]
-    (found,) = one_word_rows([*rows, span_row("松鼠请刺猬来做客。", "____请客。", (0, 2))])
-    assert found.answer == found.passage.keys[0] == "松鼠"

@@ -111,9 +111,8 @@ class PretrainedModel(TrainedModel):
     ) -> tuple[TaskReader, Runtime]:
         """A head costs little, so it runs as its export even beside a GPU."""
         features, head = (Exported(self.path / name) for name in self.tasks[task].graphs)
-        return TASKS[task](encoder.featuriser(self.settings)), encoder.runtime(
-            self.weights(task), features, head
-        )
+        reader = TASKS[task](encoder.featuriser(self.settings))
+        return reader, encoder.runtime(self.weights(task), features, head)
 
     def prepared(self, encoder_folder: Path | None) -> Path:
         graphs = {name: (self.path / name).read_bytes() for name in self.encoder_files()}

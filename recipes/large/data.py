@@ -7,7 +7,6 @@ from typing import Any
 
 from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.example import Example, Task
-from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
 from recipes.large.extracted import public_extractions, written_extractions
@@ -15,7 +14,7 @@ from recipes.large.generated import generated
 from recipes.large.generated.figures import figures
 from recipes.large.stories import story_cloze, story_questions
 from recipes.large.twins import twins
-from recipes.large.written import one_word_rows, written_questions
+from recipes.large.written import written_questions
 from recipes.tasks import training_sets as sets
 from recipes.workspace import CHILDREN, Workspace
 
@@ -79,7 +78,6 @@ def sources(
     questions: int | None = None,
     skip: int = 0,
     times: int = 1,
-    as_words: bool = False,
     **arguments: Any,
 ) -> list[Source]:
     """Those of one entry of a recipe."""
@@ -89,12 +87,8 @@ def sources(
         stated = (key if value is True else value for key, value in arguments.items())
         parts = arguments.get("file", "model_written"), data, *stated, skip, questions
         name = ".".join(map(str, dict.fromkeys(filter(None, parts))))
-        rows = _ROWS[data](workspace.data, **arguments)
-        if as_words:
-            prefix = workspace.work / "data" / f"{name}.words"
-            write_labelled(prefix, islice(one_word_rows(rows), skip, stop))
-            return [Source(*labelled_paths(prefix))] * times
-        return [Source(workspace.json_lines(name, islice(rows, skip, stop)), None)] * times
+        rows = islice(_ROWS[data](workspace.data, **arguments), skip, stop)
+        return [Source(workspace.json_lines(name, rows), None)] * times
     if data not in _FILES:
         raise InputError(f"there is no data {data!r}. Use: {', '.join([*_FILES, *_ROWS])}.")
     found = _FILES[data](workspace, **arguments)

@@ -98,16 +98,19 @@ def test_a_persons_question_follows_as_a_statement_with_three_branches(subwords)
     assert np.flatnonzero(visible[18]).tolist() == [*range(7), 13, *range(14, 21)]
 
 
+@pytest.mark.parametrize("crowding", [0.0, 0.3])
 @settings(max_examples=60)
 @given(st.integers(1, 400), st.integers(0, 400), st.booleans(), st.integers(1, 60))
-def test_windows_cover_every_word_and_fit_the_encoder(subwords, size, blank, cloze, asked_size):
+def test_windows_cover_every_word_and_fit_the_encoder(
+    subwords, crowding, size, blank, cloze, asked_size
+):
     words = [["小熊", "买", "苹果", "兔子" * 9][index % 4] for index in range(size)]
     asked = ["狐狸"] * asked_size + ["XXXXX" if cloze else "什么"] + ["买"] * asked_size
     if cloze:
         words.insert(blank, "XXXXX")
     posed, task = (
         question(subwords, " ".join(words), " ".join(asked)),
-        Words(Featuriser(subwords, 128, crowding=0.3)),
+        Words(Featuriser(subwords, 128, crowding=crowding)),
     )
     windows = task.windows(posed)
     assert {word for window in windows for word in range(*window)} == set(range(len(words)))
