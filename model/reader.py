@@ -137,7 +137,7 @@ class TrainedModel(ABC):
     def history_of(self, task: Task) -> list[dict[str, Any]]:
         return self.history
 
-    def temperature_of(self, task: Task) -> float:
+    def temperature_of(self, example: Example) -> float:
         return self.temperature
 
     def is_ready(self) -> bool:

@@ -150,10 +150,7 @@ class System:
     def read(self, examples: Sequence[Example]) -> list[Prediction]:
         """Calibrate and average what the readers give. Questions change each other's rounding."""
         by_model = [
-            [
-                one.calibrated(model.temperature_of(one.example.task))
-                for one in reader.read(examples)
-            ]
+            [one.calibrated(model.temperature_of(one.example)) for one in reader.read(examples)]
             for model, reader in zip(self.models, self.readers, strict=True)
         ]
         return [average(members) for members in zip(*by_model, strict=True)]

@@ -22,7 +22,7 @@ from cmrc.model.reader import (
 )
 from cmrc.model.runtime.session import Exported
 from cmrc.model.transformer.source import EncoderSource, could_be_in, locate
-from cmrc.preprocess.example import Task
+from cmrc.preprocess.example import Example, Task
 from cmrc.support.arrays import Arrays, read_archive
 from cmrc.support.cache import cache_folder, is_built
 
@@ -44,6 +44,7 @@ class PretrainedModel(TrainedModel):
     encoder_bytes: int  # of its checkpoint, to know before a download whether there is room
     encoder_graph: str  # a digest of what its graph computes
     tasks: dict[Task, TrainedTask]
+    cloze: TrainedTask | None = None  # the cloze track's own weights, if not those of words
 
     @classmethod
     def from_manifest(cls, path: Path, manifest: Mapping[str, Any], place: str) -> Self:
@@ -52,10 +53,10 @@ class PretrainedModel(TrainedModel):
         source = EncoderSource(**manifest["encoder"])
         # A task that only a later release knows is passed over.
         tasks = {t: TrainedTask(**manifest["tasks"][t]) for t in TASKS if t in manifest["tasks"]}
-        model = cls(
-            path, *run, source, int(manifest["encoder_bytes"]), manifest["encoder_graph"], tasks
-        )
-        for task, trained in tasks.items():
+        cloze = TrainedTask(**manifest["cloze"]) if manifest.get("cloze") else None
+        encoder = source, int(manifest["encoder_bytes"]), manifest["encoder_graph"]
+        model = cls(path, *run, *encoder, tasks, cloze)
+        for task, trained in model.trained():
             check_run(model.history_of(task), trained.temperature, f"{place}: {task}")
         return model
 
@@ -65,10 +66,19 @@ class PretrainedModel(TrainedModel):
             "encoder_bytes": self.encoder_bytes,
             "encoder_graph": self.encoder_graph,
             "tasks": {task: trained._asdict() for task, trained in self.tasks.items()},
+            "cloze": self.cloze and self.cloze._asdict(),
         }
 
+    def trained(self) -> list[tuple[Task, TrainedTask]]:
+        return [*self.tasks.items(), *([(Task.WORDS, self.cloze)] if self.cloze else [])]
+
+    def for_cloze(self) -> Self:
+        """The model as a cloze question meets it."""
+        tasks = self.tasks | ({Task.WORDS: self.cloze} if self.cloze else {})
+        return dataclasses.replace(self, tasks=tasks, cloze=None)
+
     def files(self) -> list[str]:
-        names = (name for one in self.tasks.values() for name in (one.weights, *one.graphs))
+        names = (name for _, one in self.trained() for name in (one.weights, *one.graphs))
         return [*self.encoder_files(), *dict.fromkeys(names)]
 
     def encoder_files(self) -> list[str]:
@@ -78,10 +88,11 @@ class PretrainedModel(TrainedModel):
         return read_archive(self.path / self.tasks[task].weights)
 
     def history_of(self, task: Task) -> list[dict[str, Any]]:
-        return [self.history[run] for run in self.tasks[task].runs] if task in self.tasks else []
+        runs = {run for its, trained in self.trained() if its is task for run in trained.runs}
+        return [self.history[run] for run in sorted(runs)]
 
-    def temperature_of(self, task: Task) -> float:
-        return self.tasks[task].temperature
+    def temperature_of(self, example: Example) -> float:
+        return (self.for_cloze() if example.is_cloze else self).tasks[example.task].temperature
 
     @property
     def capabilities(self) -> Capabilities:
@@ -92,7 +103,13 @@ class PretrainedModel(TrainedModel):
         if prepared.name not in options.shared:
             options.shared[prepared.name] = self.load_encoder(prepared, options)
         encoder = options.shared[prepared.name]
-        return PretrainedReader(functools.partial(self.load_task, encoder, options))
+
+        @functools.cache  # weights are loaded when they are first asked
+        def load(task: Task, cloze: bool) -> tuple[TaskReader, Runtime]:
+            return (self.for_cloze() if cloze else self).load_task(encoder, options, task)
+
+        apart = {Task.WORDS} if self.cloze else set()
+        return PretrainedReader(lambda one: load(one.task, one.is_cloze and one.task in apart))
 
     def load_encoder(self, prepared: Path, options: LoadOptions) -> Encoder:
         if not options.in_keras:

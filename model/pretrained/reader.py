@@ -1,6 +1,5 @@
 """`large` at work: each example goes to its task, which runs the encoder and its own head."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
@@ -68,15 +67,15 @@ class Encoder(NamedTuple):
 
 
 class PretrainedReader(BaseReader):
-    def __init__(self, load: Callable[[Task], tuple[TaskReader, Runtime]]) -> None:
-        self._load = functools.cache(load)  # a task is loaded when it is first asked
+    def __init__(self, load: Callable[[Example], tuple[TaskReader, Runtime]]) -> None:
+        self._load = load
 
     def read(self, examples: Sequence[Example]) -> list[Prediction]:
-        loaded = (self._load(example.task) for example in examples)
+        loaded = map(self._load, examples)
         return [task.predict(one, run) for one, (task, run) in zip(examples, loaded, strict=True)]
 
     def why_unreadable(self, example: Example) -> str | None:
-        if (excess := self._load(example.task)[0].excess(example)) <= 0:
+        if (excess := self._load(example)[0].excess(example)) <= 0:
             return None
         what = {Task.CHOICES: "question with its options", Task.CLAIMS: "claim or question"}
         return (

@@ -9,6 +9,7 @@ from cmrc.preprocess.example import Task
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-large@c23d21b0620b635a76227c604d44e43a9f0ee389"
 PRECISIONS = ("auto", "float32", "bfloat16")
+TRACKS = ("auto", "both", "cloze", "user")
 LOWER_KERNELS = ("attention.self.query.kernel", "attention.self.value.kernel")
 _MOST_BLANKS = 16
 _TASK = f"(?:{'|'.join(Task)})"
@@ -36,6 +37,7 @@ class PretrainedSettings(Settings):
 
     # Its training
     task: str = "auto"  # what a run trains, as in spans,claims: by default, what its files ask
+    track: str = "auto"  # of words, whose weights it replaces: by default, that of its questions
     mixture: str = ""  # how often an epoch has each question of a task, as in spans:0.5,claims:2
     adapters: bool = True  # train them as well as the heads
     frozen_layers: int = 0  # from the bottom, whose adapters stay as they are, to save time
@@ -55,6 +57,8 @@ class PretrainedSettings(Settings):
     def requirement(self, name: str, value: object) -> str | None:
         if name == "precision":
             return None if value in PRECISIONS else f"one of {', '.join(PRECISIONS)}"
+        if name == "track":
+            return None if value in TRACKS else f"one of {', '.join(TRACKS)}"
         if name == "task":
             fits = re.fullmatch(rf"auto|{_TASK}(,{_TASK})*", str(value))
             return None if fits else f"auto, or some of {','.join(Task)}"

@@ -49,7 +49,7 @@ class _WithSecondPasses(BaseReader):
 
     def _once(self, example: Example) -> Prediction:
         (found,) = self._reader.read([example])
-        return found.calibrated(self._model.temperature_of(example.task))
+        return found.calibrated(self._model.temperature_of(example))
 
     def why_unreadable(self, example: Example) -> str | None:
         return self._reader.why_unreadable(example)
@@ -59,8 +59,8 @@ class StoredHeadsModel(PretrainedModel):
     def load(self, options: LoadOptions) -> BaseReader:
         return _WithSecondPasses(self, super().load(options))
 
-    def temperature_of(self, task: Task) -> float:
-        return super().temperature_of(task) if self.tasks[task].graphs else 1.0
+    def temperature_of(self, example: Example) -> float:
+        return super().temperature_of(example) if self.tasks[example.task].graphs else 1.0
 
     def load_task(
         self, encoder: Encoder, options: LoadOptions, task: Task

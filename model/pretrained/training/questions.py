@@ -19,9 +19,10 @@ from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
-_VERSION = 6  # raise this when a question is read otherwise, so that old caches are passed over
+_VERSION = 7  # raise this when a question is read otherwise, so that old caches are passed over
 _LINES, _INDEX = "questions.jsonl", "index.json"
 _BYTES_A_TOKEN = 4  # about, in Chinese and in English
+_STRAY = 0.01  # the share of a file's questions that may be of the other track
 
 
 def usable(source: Source, faults: Faults, left_out: list[str]) -> Iterator[Example]:
@@ -60,7 +61,7 @@ def _write(source: Source, folder: Path) -> None:
             text = "".join([one.passage.source, one.question.source, *one.options])
             asked = sum(len(p.text.encode()) // _BYTES_A_TOKEN + 2 for p in one.prompts)
             length = len(text.encode()) // _BYTES_A_TOKEN + min(asked, TAUGHT_TOKENS)
-            index.append([one.qid, stream.tell(), _group(one), length])
+            index.append([one.qid, stream.tell(), _group(one), length, one.is_cloze])
             texts = [(text.source, text.cut) for text in (one.passage, one.question)]
             row = [*texts, one.answer, one.options, one.answer_span, one.answer_parts]
             row += [one.references, one.evidences]
@@ -100,6 +101,7 @@ class QuestionFile:
         index, record = json.loads((self._folder / _INDEX).read_bytes())
         kept = [row for row in index if source.only is None or row[0] in source.only]
         self._offsets, self.groups, self.lengths = ([row[i] for row in kept] for i in (1, 2, 3))
+        self.cloze_questions: int = sum(row[4] for row in kept)
         made = made_from(source.questions, record["sha256"])
         self.record: FileRecord = {"file": source.questions.name, **record, **made}
         self.record["questions"], self.usable = len(kept), len(index)
@@ -142,3 +144,11 @@ def question_files(sources: Sequence[Source]) -> list[QuestionFile]:
             file.record.update(left_out=0, faults=0)
         own.setdefault(file.task, file)
     return files
+
+
+def track_of(files: Sequence[QuestionFile]) -> str:
+    """cloze, user or both."""
+    shares = [file.cloze_questions / len(file) for file in files if len(file)]
+    if all(share >= 1 - _STRAY for share in shares):
+        return "cloze"
+    return "user" if all(share <= _STRAY for share in shares) else "both"

@@ -24,7 +24,7 @@ from cmrc.model.pretrained.settings import (
 from cmrc.model.pretrained.tasks import Runtime
 from cmrc.model.pretrained.training import saving
 from cmrc.model.pretrained.training.dataset import Mixture, Validation, cached
-from cmrc.model.pretrained.training.questions import question_files, usable
+from cmrc.model.pretrained.training.questions import question_files, track_of, usable
 from cmrc.model.runtime.backend import has_bfloat16
 from cmrc.model.runtime.cpu_process import export_on_cpu
 from cmrc.model.runtime.devices import Device
@@ -38,8 +38,14 @@ from cmrc.preprocess.formats.sources import Source, usual_task
 from cmrc.support.arrays import Arrays, archive
 from cmrc.support.cache import cache_folder
 from cmrc.support.errors import Faults, InputError
+from cmrc.support.progress import say
 
 _ADAPTING_RATE = 1 / 2  # a trained model needs smaller steps than a new one
+_TRACK_NOTES = {
+    "cloze": "training the weights for cloze questions. Those for user questions are kept.",
+    "user": "training the weights for user questions. Those for cloze questions are kept.",
+    "both": "training one set of weights for both tracks. To keep one for each, give each a run.",
+}
 
 
 class PretrainedTraining(Training):
@@ -76,9 +82,24 @@ class PretrainedTraining(Training):
         lender = self.settings.deepen_from
         if lender and not (self._parent and lender in self._parent.tasks):
             raise InputError(f"--set deepen_from: pass --init with a model that has {lender}.")
-        if self._parent:
-            self._continue_from(self._parent)
+        track, known = self.settings.track, self._parent.tasks if self._parent else {}
+        if track != "auto" and tasks != [Task.WORDS]:
+            raise InputError("--set track: is for a run that trains words alone. Leave it out.")
+        if track == "cloze" and Task.WORDS not in known:
+            raise InputError("--set track: pass --init with a model that has words.")
+        if track == "user" and not (self._parent and self._parent.cloze):
+            raise InputError("--set track: --init has no cloze weights to keep. Leave it out.")
         return _for_tasks(train, tasks), _for_tasks(valid, tasks)
+
+    def _choose_track(self, parent: PretrainedModel) -> None:
+        """If the starting model has weights for each track, a run on one keeps the other's."""
+        if parent.cloze and Task.WORDS in self._tasks and self.settings.track == "auto":
+            track = track_of([*self._train, *self._valid]) if len(self._tasks) == 1 else "both"
+            self.settings = replace(self.settings, track=track)
+            say(_TRACK_NOTES[track])
+
+    def _for_track(self, parent: PretrainedModel) -> PretrainedModel:
+        return parent.for_cloze() if self.settings.track == "cloze" else parent
 
     def _origin(self, task: Task) -> Task | None:
         """The starting model's task that this one goes on from."""
@@ -115,6 +136,9 @@ class PretrainedTraining(Training):
         if lacking := set(self._tasks) - {source.task for source in train}:
             raise InputError(f"--set task: no --train file has {min(lacking)}. Leave it out.")
         self._train, self._valid = question_files(train), question_files(valid)
+        if parent := self._parent:
+            self._choose_track(parent)
+            self._continue_from(self._for_track(parent))
         return [file.record for file in self._train], [file.record for file in self._valid]
 
     def usable(self, source: Source) -> Iterable[Example]:
@@ -156,9 +180,8 @@ class PretrainedTraining(Training):
             options.out, options.preset, self.settings, [], 1.0, source, size, digest, {}
         )
         if parent:
-            model = replace(
-                model, history=parent.history, temperature=parent.temperature, tasks=parent.tasks
-            )
+            model = replace(model, history=parent.history, temperature=parent.temperature)
+            model = replace(model, tasks=parent.tasks, cloze=parent.cloze)
         return model, graph
 
     def prepare(self, device: Device) -> tuple[Dataset, Dataset]:
@@ -219,17 +242,19 @@ class PretrainedTraining(Training):
         samples: Sequence[Arrays],
     ) -> tuple[PretrainedModel, dict[str, bytes]]:
         """The starting model's other tasks are kept as they are."""
-        shared, kept = saving.unchanged_file(self._parent, self._tasks, weights)
+        start = self._parent and self._for_track(self._parent)
+        shared, kept = saving.unchanged_file(start, self._tasks, weights)
         model = saving.with_run(self._model, run, temperatures, self.earlier_runs(), shared)
+        if Task.WORDS in self._tasks:
+            model = saving.for_track(model, self._model, self.settings.track)
         return model, saving.contents(model, self._graph, kept | weights, self._parent)
 
     def earlier_runs(self) -> list[int]:
         """Those behind the weights that this run starts from."""
         lenders = [Task(name)] if (name := self.settings.deepen_from) else []
         origins = [*filter(None, map(self._origin, self._tasks)), *lenders]
-        return sorted(
-            {run for one in origins if self._parent for run in self._parent.tasks[one].runs}
-        )
+        known = self._for_track(self._parent).tasks if self._parent else {}
+        return sorted({run for one in origins for run in known[one].runs})
 
 
 def _for_tasks(sources: Sequence[Source], tasks: list[Task]) -> list[Source]:

@@ -34,8 +34,8 @@ def _head_graphs(
     return export_head(settings, prepared, task, weights)
 
 
-def graph_names(task: Task) -> list[str]:
-    return [f"{task}.features.onnx", f"{task}.head.onnx"]
+def graph_names(name: str) -> list[str]:
+    return [f"{name}.features.onnx", f"{name}.head.onnx"]
 
 
 def unchanged_file(
@@ -66,13 +66,24 @@ def with_run(
     return dataclasses.replace(model, history=history, temperature=temperature, tasks=tasks)
 
 
+def for_track(after: PretrainedModel, before: PretrainedModel, track: str) -> PretrainedModel:
+    """The words of `after` answer this track, and the other is answered as it was `before`."""
+    if track == "cloze":
+        cloze = after.tasks[Task.WORDS]._replace(weights="cloze.npz", graphs=graph_names("cloze"))
+        return dataclasses.replace(
+            after, temperature=before.temperature, tasks=before.tasks, cloze=cloze
+        )
+    return dataclasses.replace(after, cloze=before.cloze if track == "user" else None)
+
+
 def contents(
     model: PretrainedModel, graph: bytes, weights: Arrays, parent: PretrainedModel | None
 ) -> dict[str, bytes]:
     """`graph` is the encoder's, and `weights` are those of the model's last run."""
     files, prepared = {ENCODER: graph}, prepared_folder(model.encoder_source, model.encoder_graph)
-    for task, trained in model.tasks.items():
-        kept = parent if parent and parent.tasks.get(task) == trained else None
+    starts = [parent, parent.for_cloze()] if parent else []
+    for task, trained in model.trained():
+        kept = next((start for start in starts if start.tasks.get(task) == trained), None)
         own = kept.weights(task) if kept else weights
         if not kept or trained.weights not in files:
             files[trained.weights] = archive(own)
