@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,16 @@ from cmrc.model.recurrent.dataset import RecurrentDataset
 from cmrc.model.recurrent.model import as_recurrent
 from cmrc.model.recurrent.settings import DEFAULT_ENCODER, PRESETS
 from cmrc.model.runtime.backend import load_keras
+from cmrc.model.transformer.source import download
 from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.example import BLANK
 from cmrc.preprocess.features.inputs import Inputs
 from cmrc.preprocess.features.labelled import load_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.arrays import Arrays
+from cmrc.support.cache import cache_folder
 from cmrc.support.errors import Faults
+from cmrc.support.processes import cores, map_in_order
 from cmrc.vocab.vocabulary import Vocabulary
 
 _WARM_UP = 3  # batches, in which Keras traces the model
@@ -54,7 +57,6 @@ def _print_rate(
     network: Any, preset: str, load: Callable[[Any], Arrays], batches: Sequence[Any]
 ) -> None:
     from cmrc.model.recurrent.learner import RecurrentLearner
-    from cmrc.support.processes import map_in_order
 
     learner, questions, start = RecurrentLearner(network, PRESETS[preset], 1000), 0, 0.0
     for number, batch in enumerate(map_in_order(load, batches), 1):
@@ -92,23 +94,45 @@ def lite_train(source: Source) -> None:
     _print_rate(network, "lite", batches.load, batches.shuffled(0, 0))
 
 
+def _download(encoder: str) -> Path:
+    repository, _, revision = encoder.partition("@")
+    return download(repository, revision)
+
+
+def _passages(source: Source, folder: Path, masks: int) -> Iterator[list[int]]:
+    """The first 512 tokens of each. The baselines run the bare encoder on them, with no head."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    for example in source.examples(Faults()):
+        # Spaces between the words would each cost XLM-RoBERTa a token.
+        text = "".join(example.passage.spellings).replace(BLANK, tokenizer.mask_token * masks)
+        yield tokenizer(text, truncation=True, max_length=512)["input_ids"]
+
+
 def _transformers_predict(source: Source, encoder: str, masks: int) -> None:
-    """The bare encoder in float32, with no head, over the first 512 tokens of each passage."""
     import torch
     import transformers
 
-    from cmrc.model.transformer.source import download
-
-    repository, _, revision = encoder.partition("@")
-    folder = download(repository, revision)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    folder = _download(encoder)
     model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32).eval()
     with torch.inference_mode():
-        for example in source.examples(Faults()):
-            # Spaces between the words would each cost XLM-RoBERTa a token.
-            text = "".join(example.passage.spellings).replace(BLANK, tokenizer.mask_token * masks)
-            tokens = tokenizer(text, truncation=True, max_length=512, return_tensors="pt")
-            print(model(**tokens).last_hidden_state.shape[1])
+        for tokens in _passages(source, folder, masks):
+            print(model(torch.tensor([tokens])).last_hidden_state.shape[1])
+
+
+def ctranslate2_predict(source: Source) -> None:
+    """In int8, with one passage on each core, as ours runs. A first run converts the encoder."""
+    import ctranslate2
+
+    folder, converted = _download(pretrained.DEFAULT_ENCODER), cache_folder() / "ctranslate2"
+    if not (converted / "model.bin").exists():
+        converter = ctranslate2.converters.TransformersConverter(str(folder))
+        converter.convert(str(converted), quantization="int8", force=True)
+    encoder = ctranslate2.Encoder(str(converted), inter_threads=cores(), intra_threads=1)
+    passages = ([tokens] for tokens in _passages(source, folder, masks=1))
+    for output in map_in_order(encoder.forward_batch, passages):
+        print(output.last_hidden_state.shape[1])
 
 
 def bert_predict(source: Source) -> None:

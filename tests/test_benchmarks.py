@@ -39,10 +39,11 @@ def test_the_ratio_is_of_the_medians(tmp_path, capsys):
         "import pathlib, sys; path = pathlib.Path(sys.argv[1]);"
         "first, *rest = path.read_text().split(); path.write_text(' '.join(rest)); print(first)"
     )
-    compare(Work("work", *[("-c", script, rates)] * 2, prints_rate=True), rounds=3)
-    _, baseline, ours, ratio, spread = capsys.readouterr().out.strip("| \n").split(" | ")
+    command = "-c", script, rates
+    compare(Work("work", {"peer": command}, command, prints_rate=True), rounds=3)
+    *_, baseline, ours, ratio, spread = capsys.readouterr().out.strip("| \n").split(" | ")
     assert baseline.startswith("20.0 a second") and ours.startswith("400.0 a second")
-    assert (ratio, spread) == ("20.0×", "5.0–50.0")
+    assert (ratio, spread) == ("20.0×", "5.00–50.00")
 
 
 def test_a_question_over_documents_is_measured_beside_its_own_passage(tmp_path, capsys):
