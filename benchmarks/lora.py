@@ -101,7 +101,7 @@ def main() -> None:
         print(rate((ours if args.side == "ours" else theirs)(args.precision)))
         return
     command = "-m", "benchmarks.lora", "--precision", args.precision, "--side"
-    sides = (*command, "theirs"), (*command, "ours")
+    sides = {"PyTorch": (*command, "theirs")}, (*command, "ours")
     compare(Work(f"Tokens, in {args.precision}", *sides, prints_rate=True), args.rounds)
 
 
