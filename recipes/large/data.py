@@ -7,6 +7,7 @@ from typing import Any
 
 from cmrc.preprocess.candidates import answer_position
 from cmrc.preprocess.example import Example, Task
+from cmrc.preprocess.formats.doc_query import labelled_paths, write_labelled
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.errors import Faults, InputError
 from recipes.large.extracted import public_extractions, written_extractions
@@ -14,7 +15,7 @@ from recipes.large.generated import generated
 from recipes.large.generated.figures import figures
 from recipes.large.stories import story_cloze, story_questions
 from recipes.large.twins import twins
-from recipes.large.written import written_questions
+from recipes.large.written import one_word_rows, written_questions
 from recipes.tasks import training_sets as sets
 from recipes.workspace import CHILDREN, Workspace
 
@@ -28,6 +29,10 @@ def examples(sources: Iterable[Source]) -> list[Example]:
 
 def _only(source: Source, kept: Iterable[Example]) -> Source:
     return replace(source, only=frozenset(example.qid for example in kept))
+
+
+def _of(track: str, official: list[Source]) -> list[Source]:
+    return [source for source in official if source.questions.name.startswith(track)]
 
 
 def synthetic_cloze(workspace: Workspace, seed: int) -> list[Source]:
@@ -58,8 +63,8 @@ _FILES: dict[str, Callable[..., list[Source]]] = {
     **{make.__name__: make for make in (story_questions, story_cloze)},
     "written_questions": lambda workspace: [written_questions(workspace)],
     "tune": lambda workspace: workspace.official("tune"),
-    "tune_without": lambda workspace, fold: workspace.fold(fold)[0],
-    "tune_fold": lambda workspace, fold: workspace.fold(fold)[1],
+    "tune_without": lambda workspace, fold, track="": _of(track, workspace.fold(fold)[0]),
+    "tune_fold": lambda workspace, fold, track="": _of(track, workspace.fold(fold)[1]),
 }
 _ROWS: dict[str, Callable[..., Iterable[sets.Row]]] = {
     make.__name__: make
@@ -78,6 +83,7 @@ def sources(
     questions: int | None = None,
     skip: int = 0,
     times: int = 1,
+    as_words: bool = False,
     **arguments: Any,
 ) -> list[Source]:
     """Those of one entry of a recipe."""
@@ -87,8 +93,12 @@ def sources(
         stated = (key if value is True else value for key, value in arguments.items())
         parts = arguments.get("file", "model_written"), data, *stated, skip, questions
         name = ".".join(map(str, dict.fromkeys(filter(None, parts))))
-        rows = islice(_ROWS[data](workspace.data, **arguments), skip, stop)
-        return [Source(workspace.json_lines(name, rows), None)] * times
+        rows = _ROWS[data](workspace.data, **arguments)
+        if as_words:
+            prefix = workspace.work / "data" / f"{name}.words"
+            write_labelled(prefix, islice(one_word_rows(rows), skip, stop))
+            return [Source(*labelled_paths(prefix))] * times
+        return [Source(workspace.json_lines(name, islice(rows, skip, stop)), None)] * times
     if data not in _FILES:
         raise InputError(f"there is no data {data!r}. Use: {', '.join([*_FILES, *_ROWS])}.")
     found = _FILES[data](workspace, **arguments)

@@ -19,7 +19,7 @@ from cmrc.preprocess.segmentation.segment import segment
 from cmrc.preprocess.text.overlap import StoryIndex
 from cmrc.support.errors import Faults
 from cmrc.support.files import sha256
-from recipes.tasks.training_sets import read_tsv
+from recipes.tasks.training_sets import Row, read_tsv
 from recipes.workspace import CHILDREN, Workspace
 
 TABLE = Path(__file__).with_name("model_written_questions.tsv")
@@ -41,6 +41,16 @@ def user_question(number: int, story: str, question: str, answer: str) -> Exampl
     asked = [word for sentence in segment(question) for word in sentence]
     texts = Text.from_lines(passage), Text.from_lines([asked])
     return Example(f"<qid_{number}>", *texts, answer=answer)
+
+
+def one_word_rows(rows: Iterable[Row]) -> Iterator[Example]:
+    """Those span questions whose answer is one word of a passage in prose, as user questions."""
+    for number, row in enumerate(rows):
+        passage, question = row["context"], row["question"]
+        answer = "".join(row.get("answers", {}).get("text", []))
+        is_plain = answer.isalpha() and "\n" not in passage and "_" not in question
+        if is_plain and any(answer in sentence for sentence in segment(passage)):
+            yield user_question(number, passage, question, answer)
 
 
 def _examples(story_files: Iterable[Path]) -> Iterator[Example]:
