@@ -22,7 +22,7 @@ from cmrc.support.processes import map_in_order
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the agreement between runtimes.")
     parser.add_argument("questions", type=Path, nargs="+")
-    parser.add_argument("--system", default="full")
+    parser.add_argument("--system", default="large")
     parser.add_argument("--limit", type=int, default=1000, help="questions, drawn at random")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="of Keras")
     args = parser.parse_args()

@@ -228,8 +228,12 @@ def test_wheel_holds_everything_and_answers_outside_the_checkout(checkout, tmp_p
     [
         (["model/weights/lite/*", "model/weights/full/*", "vocab/*.npz"], 25),
         # What the 2017 job needs of large, which does not read the lexicon. Then its other tasks.
-        (["model/weights/large/[wm]*", "model/weights/large/encoder*", "vocab/gaps.npz"], 10),
-        (["model/weights/large/[!ewm]*"], 30),
+        (
+            [*(f"model/weights/large/{n}*" for n in ("we", "cloze", "m", "en")), "vocab/gaps.npz"],
+            10,
+        ),
+        (["model/weights/large/words*"], 16),
+        ([f"model/weights/large/{task}*" for task in ("choices", "claims", "spans")], 30),
         (["model/weights/large/extraction*"], 15),
     ],
 )

@@ -14,7 +14,7 @@ from cmrc.model.presets import DEFAULT_PRESET, PRESETS
 from cmrc.model.reader import TrainedModel
 from cmrc.model.runtime.backend import explaining_memory, load_keras
 from cmrc.model.runtime.devices import CPU, Device
-from cmrc.model.stored.migrations import finish_stored_run, is_released_start
+from cmrc.model.stored.migrations import as_released, finish_stored_run, is_released_start
 from cmrc.model.training import FileRecord, TrainingOptions, Tuning
 from cmrc.preprocess.formats.sources import Source
 from cmrc.support.cache import in_use
@@ -57,7 +57,7 @@ def train(
     parent = open_model(init) if init else None
     preset = preset or (parent.preset if parent else DEFAULT_PRESET)
     options = TrainingOptions(
-        out, seed, preset, parent, changes or {}, encoder_name, finetune, tuned
+        out, seed, preset, _begun_from(parent, out), changes or {}, encoder_name, finetune, tuned
     )
     training = _reader_of(preset, parent).training()(options)
     if resume and (out / MANIFEST).is_file():
@@ -162,6 +162,15 @@ def _check_out(out: Path, resume: bool) -> None:
             raise InputError(f"{out}: holds an unfinished run. Add --resume, or name a new folder.")
     elif out.exists() and (not out.is_dir() or any(out.glob("[!.]*"))):
         raise InputError(f"{out}: is not empty, and is never overwritten. Name a new folder.")
+
+
+def _begun_from(parent: TrainedModel | None, out: Path) -> TrainedModel | None:
+    """A shipped model may have gained weights since the run began."""
+    if not parent or not (out / CHECKPOINT).is_file():
+        return parent
+    run, now = Checkpoint.load(out / CHECKPOINT).run, sha256(parent.path / MANIFEST)
+    is_released = is_released_start(run["init_sha256"], now, run["settings"].get("task"))
+    return as_released(parent) if is_released else parent
 
 
 def _as_begun(sources: Sequence[Source], out: Path, part: str) -> Sequence[Source]:

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-# The manifest of the `large` of format 3, and today's, which has the same words.
+# The manifest of the `large` of format 3, and today's, which has its words as the cloze track's.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "92b4a37e1ad6e393bfd2e703312bad062f34c886c2b26069cdd1487dd8739270",
+    "cd9946bced3b58d0fc832eed3e6c22a48013182a7d92563a5ab386cdd68f5c52",
 )
 
 
@@ -84,6 +84,12 @@ def migrate_checkpoint(state: Json) -> Json:
 def is_released_start(begun: object, now: object, task: object) -> bool:
     """Tell whether these manifests, by their checksums, ship the same weights for a run's task."""
     return (begun, now) == _SAME_WEIGHTS and task in (None, "words")
+
+
+def as_released(shipped: Any) -> "TrainedModel":
+    """The shipped `large` with the words of format 3, for a run that began from those."""
+    model: TrainedModel = shipped.for_cloze()
+    return model
 
 
 def finish_stored_run(checkpoint: Any, training: Any, parent: Any) -> "TrainedModel":

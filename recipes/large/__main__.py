@@ -7,16 +7,18 @@ Each run is kept in --work, so a stopped command continues where it was.
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 
+from cmrc.datasets.subsets import TRACKS
 from cmrc.inference.system import System
 from cmrc.model.folder import MANIFEST, copy_model, open_model, shipped_folder
 from cmrc.model.prediction import Prediction
+from cmrc.model.pretrained.model import PretrainedModel
 from cmrc.model.reader import TrainedModel
-from cmrc.model.runtime.backend import load_keras
 from cmrc.preprocess.example import Example
 from cmrc.preprocess.query import to_query
 from cmrc.support.processes import map_in_order
@@ -36,18 +38,20 @@ _HARD: dict[str, Callable[[Example], bool]] = {
 }
 
 
-def on_tune(recipe: Recipe, model: TrainedModel, in_keras: bool = False) -> list[Prediction]:
-    system = System([model], in_keras=in_keras)
+def on_tune(recipe: Recipe, model: TrainedModel) -> list[Prediction]:
+    system = System([model])
     return list(map_in_order(system.answer, examples(recipe.workspace.official("tune"))))
 
 
 def cross_validated(recipe: Recipe) -> list[Prediction]:
+    """Each track has a run of its name, which trains on `tune`."""
     predictions: list[Prediction] = []
-    for fold in range(FOLDS):
-        run = recipe.runs["on_tune"]
+    for (number, track), fold in product(enumerate(TRACKS), range(FOLDS)):
+        run = recipe.runs[track]
         changes = {part: [one | {"fold": fold} for one in run[part]] for part in ("train", "valid")}
-        system = System([recipe.train("on_tune", f"fold{fold}" if fold else "", changes)])
-        predictions += map_in_order(system.answer, examples(recipe.workspace.fold(fold)[1]))
+        system = System([recipe.train(track, f"fold{fold}" if fold else "", changes)])
+        asked = examples([recipe.workspace.fold(fold)[1][number]])
+        predictions += map_in_order(system.answer, asked)
     return predictions
 
 
@@ -64,10 +68,16 @@ def _scores(predictions: Sequence[Prediction]) -> list[str]:
     return list(map(_accuracy, tracks))
 
 
+def _without_cloze(model: TrainedModel) -> TrainedModel:
+    """So that its words answer both tracks."""
+    return replace(model, cloze=None) if isinstance(model, PretrainedModel) else model
+
+
 def steps(recipe: Recipe) -> None:
     row("On tune", "Cloze", "User")
-    row("again", *_scores(on_tune(recipe, recipe.train("again"))))
-    row("on_tune, cross-validated", *_scores(cross_validated(recipe)))
+    for run in ("again", "deep"):
+        row(run, *_scores(on_tune(recipe, _without_cloze(recipe.train(run)))))
+    row("cross-validated", *_scores(cross_validated(recipe)))
 
 
 def parts(recipe: Recipe) -> None:
@@ -94,15 +104,6 @@ def held_out(recipe: Recipe) -> None:
     row(len(asked), *_scores(list(map_in_order(System([open_model("large")]).answer, asked))))
 
 
-def precision(recipe: Recipe) -> None:
-    """What int8 costs the shipped model, whose head has trained on these questions."""
-    load_keras()
-    int8, float32 = (on_tune(recipe, open_model("large"), in_keras) for in_keras in (False, True))
-    same = sum(one.answer == other.answer for one, other in zip(int8, float32, strict=True))
-    row("Questions", "int8", "float32", "Same answer")
-    row(len(int8), _accuracy(int8), _accuracy(float32), same)
-
-
 def train(recipe: Recipe) -> TrainedModel:
     return recipe.train(list(recipe.runs)[-1])
 
@@ -114,8 +115,7 @@ def ship(recipe: Recipe) -> None:
 
 
 WORK: dict[str, Callable[[Recipe], object]] = {
-    work.__name__: work
-    for work in (train, ship, steps, parts, hard, held_out, precision, shortcuts)
+    work.__name__: work for work in (train, ship, steps, parts, hard, held_out, shortcuts)
 }
 
 

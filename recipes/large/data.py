@@ -31,10 +31,6 @@ def _only(source: Source, kept: Iterable[Example]) -> Source:
     return replace(source, only=frozenset(example.qid for example in kept))
 
 
-def _of(track: str, official: list[Source]) -> list[Source]:
-    return [source for source in official if source.questions.name.startswith(track)]
-
-
 def synthetic_cloze(workspace: Workspace, seed: int) -> list[Source]:
     options = {"per_passage": 8, "seed": seed, "limit": 12_000}
     return [workspace.from_stories(f"large.cloze{seed}", "make-cloze", CHILDREN, **options)]
@@ -63,8 +59,8 @@ _FILES: dict[str, Callable[..., list[Source]]] = {
     **{make.__name__: make for make in (story_questions, story_cloze)},
     "written_questions": lambda workspace: [written_questions(workspace)],
     "tune": lambda workspace: workspace.official("tune"),
-    "tune_without": lambda workspace, fold, track="": _of(track, workspace.fold(fold)[0]),
-    "tune_fold": lambda workspace, fold, track="": _of(track, workspace.fold(fold)[1]),
+    "tune_without": lambda workspace, fold: workspace.fold(fold)[0],
+    "tune_fold": lambda workspace, fold: workspace.fold(fold)[1],
 }
 _ROWS: dict[str, Callable[..., Iterable[sets.Row]]] = {
     make.__name__: make

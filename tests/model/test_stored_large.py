@@ -12,13 +12,16 @@ from cmrc.inference.ask import for_system, to_example
 from cmrc.inference.system import System
 from cmrc.model.folder import MANIFEST, open_model, shipped_folder
 from cmrc.model.pretrained.reader import adapters_of
+from cmrc.model.stored import migrations
 from cmrc.model.stored.migrations import is_released_start
 from cmrc.preprocess.example import Task
-from cmrc.preprocess.formats.doc_query import read_questions
+from cmrc.preprocess.formats.doc_query import labelled_paths, read_questions, write_labelled
+from cmrc.preprocess.formats.sources import Source
 from cmrc.support.arrays import read_archive
 from cmrc.support.errors import Faults
 from cmrc.support.files import sha256
-from tests.helpers import ROOT, STORY, STORY_ANSWERS, write
+from cmrc.training.train import train
+from tests.helpers import ROOT, STORY, STORY_ANSWERS, toy_examples, write
 
 STORED = ROOT / "tests" / "stored" / "3"
 ENCODER, EVERY_TASK, MID_RUN = STORED / "roberta", STORED / "every-task", STORED / "mid-run"
@@ -91,12 +94,36 @@ def test_each_task_keeps_its_own_history():
     assert trained == [["words"], ["spans"], ["claims", "choices"], ["claims"]]
 
 
+def upgraded(out, monkeypatch):
+    """As the shipped `large` is: the released words answer cloze, and user has deeper weights."""
+    start = EVERY_TASK
+    for changes in ({"track": "cloze", "adapters": False}, {"track": "user", "upper_layers": 3}):
+        changes["learning_rate"] = 1e-9 if changes["track"] == "cloze" else 0.02
+        files = toy_sources(out.parent)
+        options = {"init": str(start), "encoder_name": str(ENCODER), "keep_start": False}
+        start = train(*files, out / changes["track"], changes=changes, **options).path
+    checksums = sha256(EVERY_TASK / MANIFEST), sha256(start / MANIFEST)
+    monkeypatch.setattr(migrations, "_SAME_WEIGHTS", checksums)
+    return start
+
+
+def toy_sources(folder):
+    for seed in (1, 2):
+        write_labelled(folder / str(seed), toy_examples(4, seed))
+        yield [Source(*labelled_paths(folder / str(seed)))]
+
+
 @pytest.mark.slow
-def test_a_run_on_words_resumes_to_the_pinned_weights_and_keeps_the_other_tasks(cmrc, tmp_path):
+@pytest.mark.parametrize("has_upgraded", [False, True])
+def test_a_run_on_words_resumes_to_the_pinned_weights_and_keeps_the_other_tasks(
+    cmrc, tmp_path, monkeypatch, has_upgraded
+):
     folder = shutil.copytree(MID_RUN / "words", tmp_path / "m")
+    start = upgraded(tmp_path / "shipped", monkeypatch) if has_upgraded else EVERY_TASK
     files = ["--train", *[STORY] * 3, "--answers", STORY_ANSWERS]
     files += ["--valid", STORY, "--valid-answers", STORY_ANSWERS]
-    code, _, err = cmrc("train", *files, *OPTIONS, "--set=epochs=1", "--out", folder)
+    options = *OPTIONS, "--set=epochs=1", "--init", start
+    code, _, err = cmrc("train", *files, *options, "--out", folder)
     assert code == 0 and "resuming after step 5" in err  # amid an accumulation
     actual, pinned = (
         open_model(str(folder)).weights(Task.WORDS),
