@@ -156,6 +156,7 @@ class Prompt(NamedTuple):
     text: str
     anchor: Span | None = None  # the span that it is about, such as an event's trigger
     spans: tuple[Span, ...] = ()  # for training only
+    names: tuple[str, str] = ("", "")  # of its type and its role, whatever the anchor
 
 
 @dataclass(frozen=True)

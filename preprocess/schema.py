@@ -35,7 +35,7 @@ class Wanted(NamedTuple):
     roles: tuple[str, ...] = ()  # an event's, a relation's own name, or the polarities
 
     def prompt(self, spans: tuple[Span, ...] = ()) -> Prompt:
-        return Prompt(_FIRST_LEVEL[self.key].format(self.name), None, spans)
+        return Prompt(_FIRST_LEVEL[self.key].format(self.name), None, spans, self._names(""))
 
     def role_prompt(
         self, role: str, passage: Text, anchor: Span, spans: tuple[Span, ...] = ()
@@ -43,9 +43,13 @@ class Wanted(NamedTuple):
         about = passage.excerpt(*anchor)[:_ANCHOR_CHARACTERS]
         if self.key == "events" and about != self.name:
             about = f"{self.name}:{about}"
-        return Prompt(
-            f"{about}的{POLARITIES[role] if self.key == 'opinions' else role}", anchor, spans
-        )
+        text = f"{about}的{POLARITIES[role] if self.key == 'opinions' else role}"
+        return Prompt(text, anchor, spans, self._names(role))
+
+    def _names(self, role: str) -> tuple[str, str]:
+        """Events share their roles, and all relations share one."""
+        role = "tail" if role and self.key == "relations" else role
+        return f"{self.key}:{self.name}", f"{self.key}/{role}"
 
 
 def _refusal(problem: str) -> InputError:

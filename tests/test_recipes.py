@@ -67,7 +67,7 @@ def test_a_table_of_extractions_places_each_string(tmp_path):
 def test_no_type_that_measures_extraction_is_trained_on():
     train, tune, report = (list(written_extractions(None, p)) for p in ("train", "tune", "report"))
     assert (len(tune), len(report)) == (150, 100) and len(train) > 900
-    train += written_extractions(None, tables="links")
+    train += written_extractions(None, tables="links+happenings+namesakes")
     trained, measured = (
         {n for r in rows for n in type_names(r)} for rows in (train, tune + report)
     )

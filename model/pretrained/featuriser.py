@@ -152,6 +152,7 @@ class Featuriser:
     positions: int
     stand_ins: bool = True
     crowding: float = 0.0
+    closed_set: bool = False
 
     def pieces(self, words: Sequence[str]) -> list[list[int]]:
         return [[self.subwords.mask] if w == BLANK else self.subwords.cut(w) for w in words]

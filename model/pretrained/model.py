@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cmrc.model.pretrained.prepare import ENCODER, TokenTable, prepare, prepared_folder
+from cmrc.model.pretrained.quantised import unpacked
 from cmrc.model.pretrained.reader import TASKS, Encoder, PretrainedReader
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
@@ -85,7 +86,7 @@ class PretrainedModel(TrainedModel):
         return [ENCODER]
 
     def weights(self, task: Task) -> Arrays:
-        return read_archive(self.path / self.tasks[task].weights)
+        return unpacked(read_archive(self.path / self.tasks[task].weights))
 
     def history_of(self, task: Task) -> list[dict[str, Any]]:
         runs = {run for its, trained in self.trained() if its is task for run in trained.runs}

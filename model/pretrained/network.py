@@ -15,6 +15,7 @@ from cmrc.model.pretrained.heads.labels import ChoiceHead, ClaimHead
 from cmrc.model.pretrained.heads.spans import SpanHead
 from cmrc.model.pretrained.heads.words import WordHead
 from cmrc.model.pretrained.prepare import TokenTable, frozen_shapes
+from cmrc.model.pretrained.quantised import rounded
 from cmrc.model.pretrained.reader import Encoder, adapters_of
 from cmrc.model.pretrained.settings import LOWER_KERNELS, PretrainedSettings
 from cmrc.model.runtime import session
@@ -50,6 +51,7 @@ class Network(keras.Model):
                 layers[: -settings.upper_layers], settings.rank, LOWER_KERNELS
             )
         self.heads = {str(task): HEADS[task](table, settings) for task in tasks}
+        self._int8_adapters = settings.int8_adapters
         self.built = True
 
     def call(self, batch: Tensors, task: str, training: bool = False) -> dict[str, Tensor]:
@@ -67,7 +69,8 @@ class Network(keras.Model):
     def arrays(self) -> Arrays:
         """The adapters, which are most of a model folder, are kept in half precision."""
         weights = {name: ops.convert_to_numpy(v) for name, v in self.learned().items()}
-        return weights | {name: x.astype("float16") for name, x in adapters_of(weights).items()}
+        halved = {name: x.astype("float16") for name, x in adapters_of(weights).items()}
+        return weights | {n: rounded(x) if self._int8_adapters else x for n, x in halved.items()}
 
     def assign(self, weights: Arrays) -> None:
         """A variable that `weights` lacks keeps its value."""

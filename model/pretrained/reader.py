@@ -53,8 +53,8 @@ class Encoder(NamedTuple):
         return cls(table, adapted)
 
     def featuriser(self, settings: PretrainedSettings) -> Featuriser:
-        positions = self.table.config.positions
-        return Featuriser(self.table.subwords, positions, settings.stand_ins, settings.crowding)
+        reading = settings.stand_ins, settings.crowding, settings.closed_set
+        return Featuriser(self.table.subwords, self.table.config.positions, *reading)
 
     def runtime(self, weights: Arrays, features: Network, head: Network) -> Runtime:
         encode = self.adapted(adapters_of(weights))

@@ -44,6 +44,8 @@ class PretrainedSettings(Settings):
     new_head: bool = False  # of the starting model, keep the adapters alone
     adapters_from: str = ""  # a fine-tuned copy of the encoder, whose changes they start as
     deepen_from: str = ""  # a task of the starting model, whose adapters fill the layers with none
+    closed_set: bool = False  # extraction learns a vector for each type, and reads no prompt
+    int8_adapters: bool = False  # round them, so that their file is half the size
     learning_rate: float = 2e-4
     epochs: int = 1
     dropout: float = 0.1

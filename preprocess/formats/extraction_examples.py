@@ -1,5 +1,6 @@
 """A file of labelled texts, as the examples that teach extraction."""
 
+import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -79,10 +80,15 @@ def _types_in(texts: Iterable[Extraction]) -> list[Wanted]:
 
 
 def _prompts(types: Iterable[Wanted], labels: list[_Label], passage: Text) -> Iterator[Prompt]:
+    """Each relation is also asked of one span that is not its head, to teach it to find no tail."""
+    ends = {end for o in labels if o.key == "relations" for end in (o.anchor, o.span) if end}
+    generator = random.Random(passage.source)
     for wanted in types:
         own = [one for one in labels if (one.key, one.name) == wanted[:2]]
         anchors = tuple(sorted({one.anchor for one in own}))
         yield wanted.prompt(anchors)
+        if wanted.key == "relations" and (others := ends.difference(anchors)):
+            anchors += (generator.choice(sorted(others)),)
         for anchor in anchors:
             for role in wanted.roles:
                 spans = {o.span for o in own if o.span and (o.anchor, o.role) == (anchor, role)}

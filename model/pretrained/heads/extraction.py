@@ -1,6 +1,7 @@
 """For each prompt and character: whether a span starts there, ends there, or runs on from there.
 
 A prompt meets the text through its last word's attention, and a low-rank product of their states.
+Where its names are known, a closed-set tagger answers too, and takes a share that it learns.
 A token may hold several characters, so its state is read anew for each place in it.
 
 Axes: B sequences, N tokens, M prompts, U characters, H hidden, A attention heads, T the three tags.
@@ -10,6 +11,7 @@ from keras import ops
 
 from cmrc.model.attention import Tensor, Tensors, take_rows
 from cmrc.model.pretrained.heads import Head, dense, log_attention
+from cmrc.model.pretrained.heads.closed_set import ClosedSetTagger
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.tasks.extraction import NEARNESS, PLACES, TAGS
@@ -27,6 +29,8 @@ class ExtractionHead(Head):
         self.matches = dense("matches", heads + _RANK + NEARNESS, TAGS)
         self.presence = dense("presence", width, TAGS)
         self.edges = dense("edges", width, TAGS * PLACES)
+        self.tagger = ClosedSetTagger(width, settings.dropout)
+        self._trains_tagger_alone = settings.closed_set
 
     def features(self, inputs: Tensors) -> dict[str, Tensor]:
         return {
@@ -35,15 +39,28 @@ class ExtractionHead(Head):
         }
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
+        by_token, by_place, share = self.tagger(inputs, training=training)
+        logits = _by_unit(inputs, by_token, by_place)
+        if not (training and self._trains_tagger_alone):
+            share = share[:, None, :, None]
+            logits = share * logits + (1 - share) * self._prompted(inputs)
+        odds = ops.reshape(logits + _PRIOR, (ops.shape(logits)[0], -1, 1))
+        return {"probabilities": ops.softmax(ops.concatenate([-odds, odds], axis=2) / 2)}
+
+    def _prompted(self, inputs: Tensors) -> Tensor:
         states = inputs["mean_states"]
         asking = take_rows(states, inputs["masks"])  # (B, M, H)
         products = self.text_keys(states)[:, :, None] * self.prompt_queries(asking)[:, None]
         matches = ops.concatenate([inputs["attention"], products, inputs["nearness"]], axis=3)
-        by_token = self.matches(matches) + self.presence(asking)[:, None]  # (B, N, M, T)
-        by_place, logits = ops.split(self.edges(states), TAGS, axis=2), []
-        for tag, side in enumerate((0, 1, 1)):  # a start reads the first token, the others the last
-            tokens, places = inputs["unit_tokens"][:, :, side], inputs["unit_places"][:, :, side]
-            edge = ops.sum(take_rows(by_place[tag], tokens) * places, axis=2, keepdims=True)
-            logits.append(take_rows(by_token[:, :, :, tag], tokens) + edge)  # (B, U, M)
-        odds = ops.reshape(ops.stack(logits, axis=3) + _PRIOR, (ops.shape(states)[0], -1, 1))
-        return {"probabilities": ops.softmax(ops.concatenate([-odds, odds], axis=2) / 2)}
+        by_token = self.matches(matches) + self.presence(asking)[:, None]
+        return _by_unit(inputs, by_token, self.edges(states))
+
+
+def _by_unit(inputs: Tensors, by_token: Tensor, by_place: Tensor) -> Tensor:
+    """(B, U, M, T), from (B, N, M, T) and each token's logits for each tag and place in it."""
+    by_place, logits = ops.split(by_place, TAGS, axis=2), []
+    for tag, side in enumerate((0, 1, 1)):  # a start reads the first token, the others the last
+        tokens, places = inputs["unit_tokens"][:, :, side], inputs["unit_places"][:, :, side]
+        edge = ops.sum(take_rows(by_place[tag], tokens) * places, axis=2, keepdims=True)
+        logits.append(take_rows(by_token[:, :, :, tag], tokens) + edge)
+    return ops.stack(logits, axis=3)

@@ -8,6 +8,7 @@ Axes: N tokens, M prompts, U units of a window, T the tags: a span starts, ends,
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from cmrc.model.prediction import Prediction, Probabilities
 from cmrc.model.pretrained.featuriser import Featuriser, Passage, Window, simplified
 from cmrc.model.pretrained.tasks import Runtime, TaskReader
+from cmrc.model.pretrained.tasks.known_names import name_code
 from cmrc.model.training import Scored
 from cmrc.preprocess.example import Example, Prompt, Span, Task, Text, Word
 from cmrc.preprocess.segmentation.unsegmented import cut_finely
@@ -27,6 +29,7 @@ TAGS = 3
 PLACES = 5  # at a word's edge, at a token's edge, or one, two or more characters inside a token
 NEARNESS = 5  # to the anchor: inside it, and close or far on each side
 TAUGHT_TOKENS = 200  # of prompts in a training sequence
+_TAUGHT_PROMPTS = 128  # in one of a closed set, where they cost no tokens
 _READ_TOKENS = 512  # of prompts in one call, since attention grows with the square
 _REACHES = (4, 30)  # tokens, for close and far
 # A span needs all its tags, so each is given these odds in its favour. Chosen on `tune`.
@@ -69,19 +72,22 @@ class _Encoded:
     def __init__(self, featuriser: Featuriser, example: Example) -> None:
         self._featuriser, subwords = featuriser, featuriser.subwords
         text = _read_whole(cut_finely(example).passage, subwords)
-        words, said = simplified(text), [to_simplified(one.text) for one in example.prompts]
-        stand_ins = subwords.stand_ins("".join([*words, *said]))
+        words, self._asked = simplified(text), example.prompts
+        said = to_simplified("".join(one.text for one in example.prompts))
+        self._stand_ins = stand_ins = subwords.stand_ins("".join([*words, said]))
         self.passage = Passage(featuriser.spaced_pieces(text, stand_ins))
-        most = featuriser.positions // 8  # tokens of a prompt
-        ending = subwords.cut("?")[-1], subwords.mask  # as a question ends
-        self.prompts = {
-            prompt: [*subwords.encode(one.translate(stand_ins))[-most:], *ending]
-            for prompt, one in zip(example.prompts, said, strict=True)
-        }
-        self.windows = list(self.passage.windows(featuriser.positions - most - 8))
+        self._most = featuriser.positions // 8  # tokens of a prompt
+        self.windows = list(self.passage.windows(featuriser.positions - self._most - 8))
         units = np.array([*self._units(text, [word.translate(stand_ins) for word in words])])
         self._words, self.spans = units[:, 0], units[:, 1:3]
         self._tokens, self._places = units[:, 3:5], units[:, 5:]
+
+    @cached_property
+    def prompts(self) -> dict[Prompt, list[int]]:
+        subwords = self._featuriser.subwords
+        ending = subwords.cut("?")[-1], subwords.mask  # as a question ends
+        said = {one: to_simplified(one.text).translate(self._stand_ins) for one in self._asked}
+        return {one: [*subwords.encode(said[one])[-self._most :], *ending] for one in said}
 
     def _units(self, text: Text, words: list[str]) -> Iterator[tuple[int, ...]]:
         """Each one's word, offsets in the source, first and last token, and places in those."""
@@ -106,22 +112,30 @@ class _Encoded:
     def prompts_in(self, window: Window) -> list[Prompt]:
         """Those with no anchor, and those whose anchor starts in it."""
         units = self.units_in(window)
-        return [p for p in self.prompts if not p.anchor or self.units_of(p.anchor).start in units]
+        asked = dict.fromkeys(self._asked)
+        return [p for p in asked if not p.anchor or self.units_of(p.anchor).start in units]
 
-    def arrays(self, window: Window, prompts: Sequence[Prompt]) -> Arrays:
+    def arrays(self, window: Window, prompts: Sequence[Prompt], read: bool = True) -> Arrays:
+        """Unless the prompts are `read`, the sequence is the text alone."""
         featuriser, units = self._featuriser, self.units_in(window)
         sequence = featuriser.sequence(self.passage.pieces[slice(*window)], [])
         end, tokens = range(sequence.size, sequence.size), self._tokens + 1
         tokens -= self.passage.ends[window.start]
         # The head reads a prompt's last word. Untrained, that attends to things of its own kind,
         # and the mask after it does not.
-        masks = [sequence.branch(self.prompts[one], end)[:-2][-1] for one in prompts]
+        masks = [sequence.branch(self.prompts[one], end)[:-2][-1] for one in prompts if read]
         nearness = np.zeros((len(sequence.tokens), len(prompts), NEARNESS), np.float32)
-        for column, prompt in enumerate(prompts):
-            if prompt.anchor and (own := self.units_of(prompt.anchor)):
+        anchors = np.zeros((len(prompts), 2), np.int32)
+        for anchor in {one.anchor for one in prompts if one.anchor}:
+            if own := self.units_of(anchor):
                 first, last = tokens[own[0], 0], tokens[own[-1], 1]
-                nearness[:, column] = _nearness(first, last, len(nearness))
-        return sequence.arrays(masks) | {
+                columns = [one.anchor == anchor for one in prompts]
+                nearness[:, columns] = _nearness(first, last, len(nearness))[:, None]
+                anchors[columns] = first, min(last, sequence.size - 2)
+        codes = [list(map(name_code, one.names)) for one in prompts]
+        return sequence.arrays(masks or [0]) | {
+            "name_codes": np.array(codes, np.float32),  # (M, 2)
+            "anchor_tokens": anchors,  # (M, 2), the first and last, or else 0
             "nearness": nearness,  # (N, M, NEARNESS)
             "unit_tokens": tokens[units].astype(np.int32),  # (U, 2)
             "unit_places": np.eye(PLACES, dtype=np.float32)[self._places[units]],  # (U, 2, PLACES)
@@ -177,12 +191,13 @@ class Extractor(TaskReader):
         window = encoded.windows[generator.integers(len(encoded.windows))]
         asked, units = encoded.prompts_in(window), encoded.units_in(window)
         asked.sort(key=lambda one: generator.random() / (4 if one.spans else 1))
-        prompts = next(encoded.calls(asked, TAUGHT_TOKENS))
+        read = not self.featuriser.closed_set
+        prompts = next(encoded.calls(asked, TAUGHT_TOKENS)) if read else asked[:_TAUGHT_PROMPTS]
         tags = np.ones((len(encoded.spans), len(prompts), TAGS), np.int32)
         for column, prompt in enumerate(prompts):
             for own in filter(None, map(encoded.units_of, prompt.spans)):
                 tags[own[0], column, 0] = tags[own[-1], column, 1] = tags[own[:-1], column, 2] = 2
-        return encoded.arrays(window, prompts) | {"answers": tags[units]}
+        return encoded.arrays(window, prompts, read) | {"answers": tags[units]}
 
     @classmethod
     def scored(cls, example: Example, prediction: Prediction) -> list[Scored]:

@@ -19,7 +19,7 @@ from cmrc.support.origins import note_origins
 from cmrc.support.progress import progress
 from cmrc.vocab.fold import fold
 
-_VERSION = 7  # raise this when a question is read otherwise, so that old caches are passed over
+_VERSION = 8  # raise this when a question is read otherwise, so that old caches are passed over
 _LINES, _INDEX = "questions.jsonl", "index.json"
 _BYTES_A_TOKEN = 4  # about, in Chinese and in English
 _STRAY = 0.01  # the share of a file's questions that may be of the other track
@@ -52,7 +52,7 @@ def _group(example: Example) -> str | None:
 
 
 def _write(source: Source, folder: Path) -> None:
-    faults, left_out, index = Faults(source.strict), list[str](), []
+    faults, left_out, index, names = Faults(source.strict), list[str](), [], set[str]()
     with (
         (folder / _LINES).open("wb") as stream,
         progress(f"reading {source.questions.name}", None) as bar,
@@ -62,6 +62,7 @@ def _write(source: Source, folder: Path) -> None:
             asked = sum(len(p.text.encode()) // _BYTES_A_TOKEN + 2 for p in one.prompts)
             length = len(text.encode()) // _BYTES_A_TOKEN + min(asked, TAUGHT_TOKENS)
             index.append([one.qid, stream.tell(), _group(one), length, one.is_cloze])
+            names.update(name for prompt in one.prompts for name in prompt.names)
             texts = [(text.source, text.cut) for text in (one.passage, one.question)]
             row = [*texts, one.answer, one.options, one.answer_span, one.answer_parts]
             row += [one.references, one.evidences]
@@ -75,7 +76,7 @@ def _write(source: Source, folder: Path) -> None:
             problem += "Pass the matching answer file."
         raise InputError(f"{source.questions}:1: {problem}")
     record = {**checksums(source), "left_out": len(left_out), "faults": faults.count}
-    (folder / _INDEX).write_text(json.dumps([index, record]), "utf-8")
+    (folder / _INDEX).write_text(json.dumps([index, record, sorted(names)]), "utf-8")
 
 
 def _text(source: str, cut: list[Any] | None) -> Text:
@@ -98,7 +99,7 @@ class QuestionFile:
         if not is_built(self._folder):
             with building(self._folder) as partial:
                 _write(source, partial)
-        index, record = json.loads((self._folder / _INDEX).read_bytes())
+        index, record, self.names = json.loads((self._folder / _INDEX).read_bytes())
         kept = [row for row in index if source.only is None or row[0] in source.only]
         self._offsets, self.groups, self.lengths = ([row[i] for row in kept] for i in (1, 2, 3))
         self.cloze_questions: int = sum(row[4] for row in kept)
@@ -126,8 +127,10 @@ class QuestionFile:
             references=tuple(references),
             evidences=tuple(evidences),
             prompts=tuple(
-                Prompt(text, anchor and Span(*anchor), tuple(Span(*one) for one in spans))
-                for text, anchor, spans in prompts
+                Prompt(
+                    text, anchor and Span(*anchor), tuple(Span(*one) for one in spans), (*names,)
+                )
+                for text, anchor, spans, names in prompts
             ),
         )
 

@@ -22,6 +22,7 @@ from cmrc.model.pretrained.settings import (
     PretrainedSettings,
 )
 from cmrc.model.pretrained.tasks import Runtime
+from cmrc.model.pretrained.tasks.known_names import with_names
 from cmrc.model.pretrained.training import saving
 from cmrc.model.pretrained.training.dataset import Mixture, Validation, cached
 from cmrc.model.pretrained.training.questions import question_files, track_of, usable
@@ -82,6 +83,11 @@ class PretrainedTraining(Training):
         lender = self.settings.deepen_from
         if lender and not (self._parent and lender in self._parent.tasks):
             raise InputError(f"--set deepen_from: pass --init with a model that has {lender}.")
+        if self.settings.closed_set and (tasks != [Task.EXTRACTION] or self.settings.adapters):
+            raise InputError(
+                "--set closed_set: is for a run that trains the head of extraction alone. Pass "
+                "only its files, and --set adapters=false."
+            )
         track, known = self.settings.track, self._parent.tasks if self._parent else {}
         if track != "auto" and tasks != [Task.WORDS]:
             raise InputError("--set track: is for a run that trains words alone. Leave it out.")
@@ -139,6 +145,8 @@ class PretrainedTraining(Training):
         if parent := self._parent:
             self._choose_track(parent)
             self._continue_from(self._for_track(parent))
+        if self.settings.closed_set:
+            self.start = with_names(self.start, {n for file in self._train for n in file.names})
         return [file.record for file in self._train], [file.record for file in self._valid]
 
     def usable(self, source: Source) -> Iterable[Example]:

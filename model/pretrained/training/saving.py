@@ -9,6 +9,7 @@ import numpy as np
 
 from cmrc.model.pretrained.model import PretrainedModel, TrainedTask
 from cmrc.model.pretrained.prepare import ENCODER, prepared_folder
+from cmrc.model.pretrained.quantised import packed
 from cmrc.model.pretrained.reader import adapters_of
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.runtime.cpu_process import export_on_cpu
@@ -86,7 +87,7 @@ def contents(
         kept = next((start for start in starts if start.tasks.get(task) == trained), None)
         own = kept.weights(task) if kept else weights
         if not kept or trained.weights not in files:
-            files[trained.weights] = archive(own)
+            files[trained.weights] = archive(packed(own))
         if kept and set(trained.graphs) <= set(kept.files()):
             files |= {name: (kept.path / name).read_bytes() for name in trained.graphs}
         elif trained.graphs:

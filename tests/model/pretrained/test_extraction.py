@@ -11,9 +11,10 @@ from cmrc.model.folder import open_model
 from cmrc.model.pretrained.reader import Encoder
 from cmrc.model.pretrained.tasks import Runtime
 from cmrc.model.pretrained.tasks.extraction import Extractor, tagged_spans
+from cmrc.model.pretrained.tasks.known_names import MOST_KNOWN, with_names
 from cmrc.preprocess.example import Example, Prompt, Span, Task, Text
 from cmrc.preprocess.formats.extraction_examples import extraction_examples
-from cmrc.support.errors import Faults
+from cmrc.support.errors import Faults, InputError
 from tests.helpers import ANIMALS, THINGS, TINY_LARGE, write
 
 
@@ -103,7 +104,7 @@ def test_a_labelled_file_asks_each_text_its_schema_or_the_files_types(tmp_path):
     warnings = []
     faults = Faults(show=warnings.append)
     examples = list(extraction_examples(jsonl(tmp_path / "l.jsonl", rows), faults, None))
-    assert [one.prompts for one in examples] == [
+    assert [tuple(Prompt(*p[:3]) for p in one.prompts) for one in examples] == [
         (Prompt("动物", None, ((3, 5), (6, 8))),),
         (Prompt("事件:寻找", None, ((8, 9),)), Prompt("寻找:找的目标", (8, 9), ((9, 11),))),
         (Prompt("动物"),),
@@ -111,6 +112,28 @@ def test_a_labelled_file_asks_each_text_its_schema_or_the_files_types(tmp_path):
         (),
     ]
     assert not examples[-1].readable and "l.jsonl:5: '老虎' is not in the text" in warnings[0]
+
+
+def test_a_relation_is_also_asked_of_a_wrong_head(tmp_path):
+    row = {"text": "甲是乙的父亲。", "relations": [{"head": "乙", "tail": "甲", "type": "父亲"}]}
+    (example,) = extraction_examples(jsonl(tmp_path / "l.jsonl", [row]), Faults(), None)
+    asked = [(one.text, one.spans) for one in example.prompts]
+    assert asked == [("谁的父亲", ((2, 3),)), ("乙的父亲", ((0, 1),)), ("甲的父亲", ())]
+
+
+def test_known_names_keep_their_places_and_have_a_limit():
+    first = with_names({}, ["猫", "PER"])
+    (before,), (after,) = first.values(), with_names(first, ["per", "貓", "一"]).values()
+    assert (after[0, :2] == before[0, :2]).all() and np.count_nonzero(after) == 3
+    with pytest.raises(InputError, match=f"has room for {MOST_KNOWN}"):
+        with_names(first, map(str, range(MOST_KNOWN)))
+
+
+def test_a_closed_set_needs_frozen_adapters(cmrc, tiny_large, tmp_path):
+    path = jsonl(tmp_path / "l.jsonl", toy_rows(20, 0))
+    options = "--init", tiny_large, "--set=closed_set=true", "--out", tmp_path / "m"
+    code, _, err = cmrc("train", "--train", path, *options)
+    assert code == 2 and "--set adapters=false" in err
 
 
 def test_the_recurrent_reader_refuses_such_a_file_by_name(cmrc, tmp_path):
@@ -143,3 +166,19 @@ def test_a_users_own_file_trains_a_model_that_extracts(cmrc, tiny_roberta, tmp_p
     listed = [(one["text"], one["type"]) for one in found["entities"]]
     assert listed == [("狐狸", "问"), ("苹", "答"), ("山羊", "问")]
     assert reader.extract(text, {"entities": ["答", "问"]}) == found
+
+    # A third name is learnt as a closed set, and the first two answer as before.
+    verb = {"entities": [{"text": "画了", "type": "说"}]}
+    train, valid = (
+        jsonl(tmp_path / f"{n}.jsonl", [row | verb for row in toy_rows(n, n % 2)])
+        for n in (200, 11)
+    )
+    settings = "closed_set=true", "adapters=false", "learning_rate=0.003", "accumulate=1"
+    options = *(f"--set={one}" for one in (*settings, "batch_tokens=64")), "--out", tmp_path / "c"
+    given = "--init", tmp_path / "m", "--encoder", tiny_roberta, "--train", train, "--valid", valid
+    assert cmrc("train", *given, *options)[0] == 0
+    reader = Reader.load(tmp_path / "c")
+    verbs = reader.extract(text, {"entities": ["说"]})["entities"]
+    assert [one["text"] for one in verbs] == ["画了"]
+    again = reader.extract(text, {"entities": ["问", "答"]})["entities"]
+    assert [(one["text"], one["type"]) for one in again] == listed
