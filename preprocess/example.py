@@ -157,6 +157,7 @@ class Prompt(NamedTuple):
     anchor: Span | None = None  # the span that it is about, such as an event's trigger
     spans: tuple[Span, ...] = ()  # for training only
     names: tuple[str, str] = ("", "")  # of its type and its role, whatever the anchor
+    threshold: float = 0.5  # a span is found if its probability is over this
 
 
 @dataclass(frozen=True)

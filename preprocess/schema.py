@@ -25,6 +25,7 @@ _FIRST_LEVEL = {
     "opinions": "评价对象",
 }
 _ANCHOR_CHARACTERS = 30
+_HEAD_THRESHOLD = 0.2  # low, since a head for which no tail is found is dropped. Chosen on `tune`
 
 
 class Wanted(NamedTuple):
@@ -35,7 +36,8 @@ class Wanted(NamedTuple):
     roles: tuple[str, ...] = ()  # an event's, a relation's own name, or the polarities
 
     def prompt(self, spans: tuple[Span, ...] = ()) -> Prompt:
-        return Prompt(_FIRST_LEVEL[self.key].format(self.name), None, spans, self._names(""))
+        prompt = Prompt(_FIRST_LEVEL[self.key].format(self.name), None, spans, self._names(""))
+        return prompt._replace(threshold=_HEAD_THRESHOLD) if self.key == "relations" else prompt
 
     def role_prompt(
         self, role: str, passage: Text, anchor: Span, spans: tuple[Span, ...] = ()

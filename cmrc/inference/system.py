@@ -44,12 +44,16 @@ def _with_joins_and_parts(by_word: Prediction, boundaries: Boundaries) -> Predic
 
 
 def _extracted_by_most(members: Sequence[Prediction]) -> Prediction:
-    """A member that lacks a span gives it no probability."""
+    """A member that lacks a span gives it no probability. What all have found is always kept."""
     extracted = {}
     for prompt in members[0].extracted:
         own = [one.extracted[prompt] for one in members]
         means = {s: sum(o.get(s, 0.0) for o in own) / len(own) for spans in own for s in spans}
-        extracted[prompt] = {span: mean for span, mean in means.items() if mean > 0.5}
+        extracted[prompt] = {
+            span: mean
+            for span, mean in means.items()
+            if mean > prompt.threshold or all(span in spans for spans in own)
+        }
     return replace(members[0], extracted=extracted)
 
 

@@ -37,13 +37,13 @@ _FAVOUR = np.array([3, 7])
 _UNIT = re.compile(r"[A-Za-zÀ-ɏ]+|\d+|\S")
 
 
-def tagged_spans(tags: Probabilities) -> dict[tuple[int, int], float]:
+def tagged_spans(tags: Probabilities, threshold: float) -> dict[tuple[int, int], float]:
     """The first and last units of the spans in (U, T). Each is as likely as its weakest tag.
 
     A stretch that runs on is one span. Any further start or end in it pairs with the nearest.
     """
-    found, stops = {}, np.flatnonzero(tags[:-1, 2] <= 0.5) + 1
-    every_start, every_end = (np.flatnonzero(tags[:, tag] > 0.5) for tag in (0, 1))
+    found, stops = {}, np.flatnonzero(tags[:-1, 2] <= threshold) + 1
+    every_start, every_end = (np.flatnonzero(tags[:, tag] > threshold) for tag in (0, 1))
     stretches = (np.split(one, one.searchsorted(stops)) for one in (every_start, every_end))
     for starts, ends in zip(*stretches, strict=True):
         if len(starts) and len(ends) and starts[0] <= ends[-1]:
@@ -175,7 +175,7 @@ class Extractor(TaskReader):
                 favoured = rows[:, 1] * _FAVOUR[1] / (rows @ _FAVOUR)
                 tags = favoured.reshape(len(units), len(prompts), TAGS).swapaxes(0, 1)
                 for prompt, own in zip(prompts, tags, strict=True):
-                    for (first, last), probability in tagged_spans(own).items():
+                    for (first, last), probability in tagged_spans(own, prompt.threshold).items():
                         if cuts.isdisjoint((first := units[first], last := units[last])):
                             span = Span(int(encoded.spans[first, 0]), int(encoded.spans[last, 1]))
                             found[prompt][span] = max(probability, found[prompt].get(span, 0))
@@ -204,7 +204,8 @@ class Extractor(TaskReader):
         """One for each span that is found or missed. Their accuracy rises and falls with F1."""
         rows = []
         for prompt, found in prediction.extracted.items():
-            for span in sorted({*found, *prompt.spans}):
+            likely = (span for span, probability in found.items() if probability > 0.5)
+            for span in sorted({*likely, *prompt.spans}):
                 probability = found.get(span, 0.0)
                 row = np.array([1 - probability, probability])
                 rows.append(Scored(row, int(span in prompt.spans), example.task))

@@ -10,7 +10,7 @@ from cmrc.support.errors import InputError
 from cmrc.vocab.fold import fold
 
 MOST_KNOWN = 512
-_WEIGHT = "extraction.known_names"
+_CODES, _GATE = "extraction.known_names", "extraction.closed_familiar"
 
 
 def name_code(name: str) -> int:
@@ -19,12 +19,19 @@ def name_code(name: str) -> int:
 
 
 def with_names(weights: Arrays, names: Iterable[str]) -> Arrays:
-    """The names that the weights know already keep their places."""
-    known = [int(code) for code in np.ravel(weights.get(_WEIGHT, ())) if code]
-    codes = list(dict.fromkeys([*known, *map(name_code, sorted(names))]))
-    if len(codes) > MOST_KNOWN:
+    """The weights that start a closed set of these names alone.
+
+    A name that they know keeps its place, and so its vector. The gate starts anew, since it has
+    learnt which texts the earlier names came from.
+    """
+    wanted = set(map(name_code, names))
+    if len(wanted) > MOST_KNOWN:
         raise InputError(
-            f"--set closed_set: the model would know {len(codes)} names of types and roles, and "
+            f"--set closed_set: the files have {len(wanted)} names of types and roles, and a model "
             f"has room for {MOST_KNOWN}. Leave it out, or label fewer types."
         )
-    return weights | {_WEIGHT: np.pad(np.float32([codes]), [(0, 0), (0, MOST_KNOWN - len(codes))])}
+    before = np.ravel(weights.get(_CODES, np.zeros(MOST_KNOWN)))
+    codes = np.where(np.isin(before, [*wanted]), before, 0).astype(np.float32)
+    new = sorted(wanted.difference(codes.tolist()))
+    codes[np.flatnonzero(codes == 0)[: len(new)]] = new
+    return {name: one for name, one in weights.items() if name != _GATE} | {_CODES: codes[None]}

@@ -207,7 +207,7 @@ class PretrainedTraining(Training):
         checkpoint = self._checkpoint if settings.adapters or device.card else None
         self._network = network = Network(settings, table, self._tasks, checkpoint)
         if settings.adapters_from:
-            self.start = extract_adapters(self._checkpoint, self._tuned, settings.rank)
+            self.start = self.start | extract_adapters(self._checkpoint, self._tuned, settings.rank)
         network.assign(self.start)
         if device.card:  # which has the adapters already
             self._encoder = Encoder(table, lambda _: on_arrays(network.encoder))

@@ -11,9 +11,10 @@ from cmrc.model.folder import open_model
 from cmrc.model.pretrained.reader import Encoder
 from cmrc.model.pretrained.tasks import Runtime
 from cmrc.model.pretrained.tasks.extraction import Extractor, tagged_spans
-from cmrc.model.pretrained.tasks.known_names import MOST_KNOWN, with_names
+from cmrc.model.pretrained.tasks.known_names import MOST_KNOWN, name_code, with_names
 from cmrc.preprocess.example import Example, Prompt, Span, Task, Text
 from cmrc.preprocess.formats.extraction_examples import extraction_examples
+from cmrc.preprocess.schema import Wanted
 from cmrc.support.errors import Faults, InputError
 from tests.helpers import ANIMALS, THINGS, TINY_LARGE, write
 
@@ -35,10 +36,10 @@ def jsonl(path, rows):
 def test_spans_nest_and_touch_and_each_is_as_likely_as_its_weakest_tag():
     starts, ends = [0.9, 0, 0, 0.8, 0], [0, 0.95, 0.7, 0.1, 0.99]
     runs_on = [0.85, 0.75, 0.2, 0.6, 0]
-    found = tagged_spans(np.transpose([starts, ends, runs_on]))
+    found = tagged_spans(np.transpose([starts, ends, runs_on]), 0.5)
     assert found == {(0, 1): 0.85, (0, 2): 0.7, (3, 4): 0.6}
     inside = np.transpose([[1, 0, 1, 0, 0], [0, 0, 0, 1, 1], [1, 1, 1, 1, 0]])
-    assert tagged_spans(inside) == {(0, 4): 1, (2, 3): 1}
+    assert tagged_spans(inside, 0.5) == {(0, 4): 1, (2, 3): 1}
 
 
 def test_every_character_of_a_very_long_word_has_its_token(task):
@@ -91,6 +92,19 @@ def test_windows_find_each_span_of_a_long_text_once_and_whole(task):
     assert sorted(found[prompt]) == [Span(start, start + 6) for start in range(0, 600, 10)]
 
 
+def test_a_doubtful_span_may_head_a_relation_but_is_no_entity(task):
+    def head(batch):
+        tags = np.zeros((batch["unit_tokens"].shape[1], 2, 3))
+        tags[0, :, :2] = 0.2
+        return {"probabilities": np.stack([1 - tags.ravel(), tags.ravel()], axis=1)[None]}
+
+    entity, relation = (Wanted(key, "朋友").prompt() for key in ("entities", "relations"))
+    found = task.predict(asking("他走了。", entity, relation), Runtime(dict, head))
+    assert [list(found.extracted[one]) for one in (entity, relation)] == [[], [Span(0, 1)]]
+    # Validation does not count it as a right answer.
+    assert [len(row.probabilities) for row in task.scored(found.example, found)] == [1]
+
+
 def test_a_labelled_file_asks_each_text_its_schema_or_the_files_types(tmp_path):
     text = "小熊找兔子，兔子找小熊。"
     event = {"trigger": {"start": 8, "end": 9}, "type": "寻找"}
@@ -121,12 +135,14 @@ def test_a_relation_is_also_asked_of_a_wrong_head(tmp_path):
     assert asked == [("谁的父亲", ((2, 3),)), ("乙的父亲", ((0, 1),)), ("甲的父亲", ())]
 
 
-def test_known_names_keep_their_places_and_have_a_limit():
-    first = with_names({}, ["猫", "PER"])
-    (before,), (after,) = first.values(), with_names(first, ["per", "貓", "一"]).values()
-    assert (after[0, :2] == before[0, :2]).all() and np.count_nonzero(after) == 3
+def test_a_closed_set_keeps_its_own_names_in_place_and_no_others_nor_the_gate():
+    first = with_names({}, ["猫", "狗", "PER"])
+    gate = {"extraction.closed_familiar": np.ones((4, 1))}
+    (before,), (after,) = first.values(), with_names(first | gate, ["per", "貓", "一"]).values()
+    assert set(after[0]) == {0, *map(name_code, ["PER", "猫", "一"])}
+    assert set(after[after == before]) == {0, *map(name_code, ["PER", "猫"])}
     with pytest.raises(InputError, match=f"has room for {MOST_KNOWN}"):
-        with_names(first, map(str, range(MOST_KNOWN)))
+        with_names(first, map(str, range(MOST_KNOWN + 1)))
 
 
 def test_a_closed_set_needs_frozen_adapters(cmrc, tiny_large, tmp_path):
