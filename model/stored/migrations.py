@@ -14,7 +14,7 @@ Json = dict[str, Any]
 # The manifest of the `large` of format 3, and today's, which has its words as the cloze track's.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "cd9946bced3b58d0fc832eed3e6c22a48013182a7d92563a5ab386cdd68f5c52",
+    "b237e5000fedaed99ad71848711faebc15b2d1d07abe9949ee67dcc91a9f9e84",
 )
 
 

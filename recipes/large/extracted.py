@@ -100,13 +100,18 @@ def _without(row: Row, names: set[str]) -> Row:
     return row
 
 
-def written_extractions(data: Path, part: str = "train", tables: str = _TRAINING) -> Iterator[Row]:
-    """Those of `train` come in random order, and lack every type of `tune` and of `report`."""
+def written_extractions(
+    data: Path, part: str = "train", tables: str = _TRAINING, having: str = "text"
+) -> Iterator[Row]:
+    """Those of `train` come in random order, and lack every type of `tune` and of `report`.
+
+    `having` keeps those of them that have this key.
+    """
     if part != "train":
         yield from _rows(part)
         return
     held_out = {name for row in _rows("tune", "report") for name in type_names(row)}
-    rows = _rows(*tables.split("+"))
+    rows = [row for row in _rows(*tables.split("+")) if having in row]
     yield from (_without(row, held_out) for row in random.Random(0).sample(rows, len(rows)))
 
 

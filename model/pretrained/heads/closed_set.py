@@ -33,6 +33,12 @@ def _normalised(x: Tensor) -> Tensor:
     return x / ops.sqrt(ops.mean(ops.square(x), axis=-1, keepdims=True) + 1e-6)
 
 
+def _of_text(inputs: Tensors) -> tuple[Tensor, Tensor]:
+    """The states, which are 0 outside the text, and (B, N, 1), which is 1 inside it."""
+    inside = ops.cast(inputs["word_ids"] > 0, "float32")[:, :, None]
+    return ops.clip(inputs["mean_states"], -_LARGEST_STATE, _LARGEST_STATE) * inside, inside
+
+
 class ClosedSetTagger(keras.layers.Layer):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
@@ -50,14 +56,12 @@ class ClosedSetTagger(keras.layers.Layer):
         self.near = _layer("near", NEARNESS, _PAIR_WIDTH)
         self.tags = dense("closed_tags", _PAIR_WIDTH, TAGS)
         self.edges = dense("closed_edges", _WIDTH, TAGS * PLACES)
-        self.familiar = dense("closed_familiar", width, 1)
         self.built = True
 
     def call(self, inputs: Tensors, training: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits for each token and prompt, and for each place in a token. Then its share (B, M)
-        of the answer: none for a name that it does not know, and less on an unfamiliar text."""
-        inside = ops.cast(inputs["word_ids"] > 0, "float32")[:, :, None]
-        states = ops.clip(inputs["mean_states"], -_LARGEST_STATE, _LARGEST_STATE) * inside
+        """Logits for each token and prompt, and for each place in a token. Then (B, M): 1 for the
+        prompts whose names it knows."""
+        states, inside = _of_text(inputs)
         tokens = self.narrow(self.dropout(states, training=training))
         for gap, convolution in zip(_DILATIONS, self.convolutions, strict=True):
             seen = self.dropout(_normalised(tokens), training=training)
@@ -81,7 +85,19 @@ class ClosedSetTagger(keras.layers.Layer):
         scale, shift = ops.split(self.conditions(gathered)[:, None], 2, axis=3)
         pairs = tagged[:, :, None] * scale + shift + self.near(inputs["nearness"] / 4)
 
-        mean = ops.sum(states, axis=1) / ops.maximum(ops.sum(inside, axis=1), 1.0)
         is_known = ops.min(ops.max(same, axis=3), axis=2)
-        share = is_known * ops.sigmoid(self.familiar(mean) + _TRUST)
-        return self.tags(ops.relu(pairs)), self.edges(tokens), share
+        return self.tags(ops.relu(pairs)), self.edges(tokens), is_known
+
+
+class Gate(keras.layers.Layer):
+    """The tagger's share (B, 1) of an answer: little, on a text unlike those that taught it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.familiar = dense("closed_familiar", width, 1)
+        self.built = True
+
+    def call(self, inputs: Tensors) -> Tensor:
+        states, inside = _of_text(inputs)
+        mean = ops.sum(states, axis=1) / ops.maximum(ops.sum(inside, axis=1), 1.0)
+        return ops.sigmoid(self.familiar(mean) + _TRUST)

@@ -11,7 +11,7 @@ from keras import ops
 
 from cmrc.model.attention import Tensor, Tensors, take_rows
 from cmrc.model.pretrained.heads import Head, dense, log_attention
-from cmrc.model.pretrained.heads.closed_set import ClosedSetTagger
+from cmrc.model.pretrained.heads.closed_set import ClosedSetTagger, Gate
 from cmrc.model.pretrained.prepare import TokenTable
 from cmrc.model.pretrained.settings import PretrainedSettings
 from cmrc.model.pretrained.tasks.extraction import NEARNESS, PLACES, TAGS
@@ -29,8 +29,11 @@ class ExtractionHead(Head):
         self.matches = dense("matches", heads + _RANK + NEARNESS, TAGS)
         self.presence = dense("presence", width, TAGS)
         self.edges = dense("edges", width, TAGS * PLACES)
-        self.tagger = ClosedSetTagger(width, settings.dropout)
-        self._trains_tagger_alone = settings.closed_set
+        self.tagger, self.gate = ClosedSetTagger(width, settings.dropout), Gate(width)
+        # A run trains either the tagger or the rest. A few texts would undo what many taught it.
+        self._trains_tagger = settings.closed_set
+        if not settings.closed_set:
+            self.tagger.trainable = False
 
     def features(self, inputs: Tensors) -> dict[str, Tensor]:
         return {
@@ -39,10 +42,11 @@ class ExtractionHead(Head):
         }
 
     def call(self, inputs: Tensors, training: bool = False) -> dict[str, Tensor]:
-        by_token, by_place, share = self.tagger(inputs, training=training)
+        alone = training and self._trains_tagger
+        by_token, by_place, is_known = self.tagger(inputs, training=alone)
         logits = _by_unit(inputs, by_token, by_place)
-        if not (training and self._trains_tagger_alone):
-            share = share[:, None, :, None]
+        if not alone:
+            share = (is_known * self.gate(inputs))[:, None, :, None]
             logits = share * logits + (1 - share) * self._prompted(inputs)
         odds = ops.reshape(logits + _PRIOR, (ops.shape(logits)[0], -1, 1))
         return {"probabilities": ops.softmax(ops.concatenate([-odds, odds], axis=2) / 2)}
