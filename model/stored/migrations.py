@@ -14,7 +14,7 @@ Json = dict[str, Any]
 # The manifest of the `large` of format 3, and today's, which has its words as the cloze track's.
 _SAME_WEIGHTS = (
     "02ada077bdb6f1484ba98a306aa51b81a6ff05c582999e294da8fc64429be394",
-    "b237e5000fedaed99ad71848711faebc15b2d1d07abe9949ee67dcc91a9f9e84",
+    "e60eb7e1743646d39334ddee84e9399535f64288cf9fbe2eb34032acd1e8b842",
 )
 
 
