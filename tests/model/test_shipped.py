@@ -89,3 +89,13 @@ def test_the_default_system_extracts_what_is_named_and_nothing_else():
     found = Reader.load().extract("王老师在北京吃了午饭。", {"entities": ["人物", "地点", "乐器"]})
     listed = [(one["text"], one["type"]) for one in found["entities"]]
     assert listed == [("王老师", "人物"), ("北京", "地点")]
+
+
+@pytest.mark.usefixtures("_large_encoder")
+def test_the_default_system_extracts_by_free_names_and_by_known_ones():
+    reader = Reader.load()
+    (found,) = reader.extract("《秋天的河》的作者是方小雨。", {"relations": ["作者"]})["relations"]
+    assert (found["head"]["text"], found["tail"]["text"]) == ("秋天的河", "方小雨")
+    found = reader.extract("刘敏从广州飞到了成都。", {"entities": ["PER", "LOC", "ORG"]})
+    listed = [(one["text"], one["type"]) for one in found["entities"]]
+    assert listed == [("刘敏", "PER"), ("广州", "LOC"), ("成都", "LOC")]
