@@ -101,8 +101,9 @@ def main() -> None:
         print(rate((ours if args.side == "ours" else theirs)(args.precision)))
         return
     command = "-m", "benchmarks.lora", "--precision", args.precision, "--side"
-    sides = {"PyTorch": (*command, "theirs")}, (*command, "ours")
-    compare(Work(f"Tokens, in {args.precision}", *sides, prints_rate=True), args.rounds)
+    title = f"Tokens, in {args.precision}"
+    work = Work(title, {"PyTorch": (*command, "theirs")}, (*command, "ours"), prints_rate=True)
+    compare(work, args.rounds)
 
 
 if __name__ == "__main__":

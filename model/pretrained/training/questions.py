@@ -66,8 +66,8 @@ def _write(source: Source, folder: Path) -> None:
             texts = [(text.source, text.cut) for text in (one.passage, one.question)]
             row = [*texts, one.answer, one.options, one.answer_span, one.answer_parts]
             row += [one.references, one.evidences]
-            row += [[(p.text, p.anchor, p.spans, p.names) for p in one.prompts]]
-            stream.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
+            prompts = [(p.text, p.anchor, p.spans, p.names) for p in one.prompts]
+            stream.write(json.dumps([*row, prompts], ensure_ascii=False).encode() + b"\n")
             bar.update()
     if not index:
         problem = f"has no labelled question for the task {source.task}. Leave it out, or add its "
