@@ -23,7 +23,7 @@ def _steps(adapter: NDArray[Any]) -> NDArray[np.float32]:
 
 def rounded(adapter: NDArray[Any]) -> NDArray[np.float16]:
     steps = _steps(adapter)
-    return np.asarray(np.round(adapter / steps) * steps, np.float16)
+    return np.asarray(np.round(adapter / steps).astype(np.int8) * steps, np.float16)
 
 
 def packed(weights: Arrays) -> Arrays:
