@@ -39,7 +39,9 @@ def test_large_declares_its_encoder_and_keeps_apart_what_only_validated():
     uses = {source["name"].partition(",")[0]: source["use"] for source in shipped("large")}
     assert uses["The encoder XLM-RoBERTa large"] == uses["Model-written examples"] == Use.CONTEST
     assert uses["OCNLI"] == Use.VALIDATION and "Word vectors" not in uses
-    assert uses["XLM-RoBERTa large"] == Use.OTHER_TASKS  # the fine-tuned one, for claims alone
+    # The fine-tuned one: the user track's lower adapters come from it, through those of spans.
+    assert uses["XLM-RoBERTa large"] == Use.CONTEST
+    assert uses["FinRE"] == Use.OTHER_TASKS
 
 
 @pytest.mark.parametrize("validating", [False, True])
