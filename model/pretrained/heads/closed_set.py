@@ -17,7 +17,7 @@ from cmrc.model.pretrained.tasks.known_names import MOST_KNOWN
 _WIDTH, _PAIR_WIDTH = 192, 96
 _DILATIONS = (1, 2, 4)
 _LARGEST_STATE = 2.5  # a few of the encoder's dimensions are many times the others
-_TRUST = 3.0  # log odds that it answers for a known name, before any other text is seen
+_TRUST = 3.0  # log odds of the tagger's share, until the gate is trained
 
 
 def _layer(name: str, inputs: int, outputs: int) -> keras.Layer:
@@ -90,7 +90,7 @@ class ClosedSetTagger(keras.layers.Layer):
 
 
 class Gate(keras.layers.Layer):
-    """The tagger's share (B, 1) of an answer: little, on a text unlike those that taught it."""
+    """The tagger's share (B, 1) of an answer, from the mean of the text's states."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -133,6 +133,8 @@ def test_a_relation_is_also_asked_of_a_wrong_head(tmp_path):
     (example,) = extraction_examples(jsonl(tmp_path / "l.jsonl", [row]), Faults(), None)
     asked = [(one.text, one.spans) for one in example.prompts]
     assert asked == [("谁的父亲", ((2, 3),)), ("乙的父亲", ((0, 1),)), ("甲的父亲", ())]
+    roles = "relations/", "relations/tail", "relations/tail"
+    assert [one.names for one in example.prompts] == [("relations:父亲", role) for role in roles]
 
 
 def test_a_closed_set_keeps_its_own_names_in_place_and_no_others_nor_the_gate():
